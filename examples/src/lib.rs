@@ -1,0 +1,4 @@
+//! Code that the examples and their tests share.
+
+pub mod database;
+pub mod operator;

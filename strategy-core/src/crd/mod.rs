@@ -1,0 +1,1 @@
+//! What a CustomResourceDefinition does to its objects.

@@ -1,0 +1,1 @@
+//! A strategy on a real cluster.

@@ -1,0 +1,1 @@
+//! The `#[derive(Strategy)]` macro. Use it through `strategy-core`.

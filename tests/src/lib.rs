@@ -1,0 +1,4 @@
+//! Support that the test binaries share.
+
+pub mod reference;
+pub mod scenario;

@@ -1,0 +1,1 @@
+//! Starts real Kubernetes programs on loopback.
