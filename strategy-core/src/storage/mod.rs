@@ -1,1 +1,150 @@
-//! Compare-and-swap stores.
+//! Where a server keeps its objects: a compare-and-swap [`Store`] with revisions, snapshots and watch.
+//!
+//! A key is `COLLECTION/REST`, such as `databases.example.com/default/orders`. The part before the
+//! first slash names the collection, which is one kind. A list or a watch covers the keys that
+//! start with a prefix, and a prefix holds at least a collection and its slash.
+
+mod entry;
+mod error;
+mod history;
+mod memory;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures::Stream;
+use futures::future::BoxFuture;
+
+pub use self::entry::{Encoded, Entry};
+pub use self::error::Error;
+pub use self::memory::MemoryStore;
+
+/// A point in a store's history, which clients see as `resourceVersion`.
+///
+/// Every write raises it, whatever its collection. It is never zero.
+pub type Revision = u64;
+
+/// The answer to a request to a [`Store`].
+pub type Reply<'a, T> = BoxFuture<'a, Result<T, Error>>;
+
+/// An ordered map from keys to objects, with a history.
+///
+/// Reads see every write that was acknowledged before they began, through any replica.
+pub trait Store: Send + Sync + 'static {
+    /// The entry at `key`, if there is one.
+    fn get<'a>(&'a self, key: &'a str) -> Reply<'a, Option<Entry>>;
+
+    /// What `key` probably holds, for a store whose [`get`](Self::get) costs a round trip.
+    ///
+    /// It may be stale. A write that expects its revision proves it right by succeeding. Any other
+    /// conclusion drawn from it, such as a refusal or "nothing changed", must be drawn again from
+    /// `get`.
+    fn guess(&self, _key: &str) -> Option<Entry> {
+        None
+    }
+
+    /// One page of entries, in the byte order of their keys.
+    fn list<'a>(&'a self, range: Range<'a>) -> Reply<'a, Page>;
+
+    /// Writes `object` if `key` was last written at `expected`, or is absent and `expected` is
+    /// `None`. Otherwise it fails with [`Error::Conflict`].
+    fn put<'a>(&'a self, key: &'a str, expected: Option<Revision>, object: Encoded) -> Reply<'a, Entry>;
+
+    /// Removes `key` if it was last written at `expected`, and returns the revision of the removal.
+    /// Otherwise it fails with [`Error::Conflict`].
+    fn delete<'a>(&'a self, key: &'a str, expected: Revision) -> Reply<'a, Revision>;
+
+    /// Every change under `prefix` with a revision above `after`, once each and in order.
+    ///
+    /// If those changes are forgotten, [`Error::Expired`] comes from this call or as the first item.
+    fn watch<'a>(&'a self, prefix: &'a str, after: Revision) -> Reply<'a, Box<dyn Watch>>;
+
+    /// The current revision. An answer also shows that the store is healthy.
+    fn revision(&self) -> Reply<'_, Revision>;
+}
+
+/// A stream of changes, which ends after its first error.
+///
+/// A watch that is read too slowly never holds up a writer: it ends with [`Error::Expired`].
+pub trait Watch: Stream<Item = Result<Change, Error>> + Send + Unpin {
+    /// The revision up to which every change has been yielded: the value for a bookmark.
+    fn progress(&self) -> Revision;
+}
+
+/// One write, as a watch reports it.
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// The key was absent before.
+    Created(Entry),
+    /// The key was written over.
+    Updated {
+        /// What it held before.
+        old: Entry,
+        /// What it holds now.
+        new: Entry,
+    },
+    /// The key was removed.
+    Deleted {
+        /// What it held before.
+        old: Entry,
+        /// The same content [at](Entry::at) the revision of the removal.
+        last: Entry,
+    },
+}
+
+impl Change {
+    /// The entry that bears this change's key and revision.
+    pub fn entry(&self) -> &Entry {
+        match self {
+            Self::Created(entry) | Self::Updated { new: entry, .. } | Self::Deleted { last: entry, .. } => entry,
+        }
+    }
+
+    /// What the key held before this change.
+    pub fn old(&self) -> Option<&Entry> {
+        match self {
+            Self::Created(_) => None,
+            Self::Updated { old, .. } | Self::Deleted { old, .. } => Some(old),
+        }
+    }
+}
+
+/// What to [list](Store::list).
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Range<'a> {
+    /// Only keys that start with this.
+    pub prefix: &'a str,
+    /// Only keys that sort after this one: the last key of the previous page.
+    pub after: Option<&'a str>,
+    /// At most this many entries. Zero means all.
+    pub limit: usize,
+    /// Read the snapshot at this revision, not the newest.
+    pub revision: Option<Revision>,
+}
+
+impl<'a> Range<'a> {
+    /// All of the newest entries under `prefix`.
+    pub fn prefix(prefix: &'a str) -> Self {
+        Self { prefix, ..Self::default() }
+    }
+}
+
+/// Part of a snapshot.
+#[derive(Clone, Debug)]
+pub struct Page {
+    /// The entries, in the byte order of their keys.
+    pub entries: Vec<Entry>,
+    /// The revision of the snapshot, from which to read the next page or to watch.
+    pub revision: Revision,
+    /// How many entries of the range follow this page.
+    pub remaining: usize,
+}
+
+fn collection_of(key: &str) -> &str {
+    key.split_once('/').map_or(key, |(collection, _)| collection)
+}
+
+/// No code that can panic runs under these locks, so poison says nothing about their data.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,43 @@
+use super::{Entry, Revision};
+
+/// Why a [`Store`](super::Store) did not do what was asked.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The key is not at the expected revision, and nothing was written.
+    #[error("the object was changed by another writer")]
+    Conflict {
+        /// What the key held at that moment: as good as the answer to a `get`.
+        current: Option<Entry>,
+    },
+    /// The history no longer reaches back to the revision.
+    #[error("too old resource version: {requested} ({oldest})")]
+    Expired {
+        /// The revision that was asked for, or that a slow watch had reached.
+        requested: Revision,
+        /// The oldest revision that may still be served.
+        oldest: Revision,
+    },
+    /// A snapshot was asked for at a revision that the store has not reached.
+    #[error("Too large resource version: {requested}, current: {current}")]
+    NotReached {
+        /// The revision that was asked for.
+        requested: Revision,
+        /// The store's revision.
+        current: Revision,
+    },
+    /// A stored value is not an object in a format that this version knows.
+    #[error("the value stored at {key:?} cannot be decoded: {cause}")]
+    Undecodable {
+        /// Where the value is.
+        key: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The object cannot be stored as it is: it is too large, too deep, or has no metadata.
+    #[error("the object cannot be stored: {0}")]
+    Unstorable(String),
+    /// The store did not answer in time, or refused. A write may or may not have happened.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+}
