@@ -10,15 +10,18 @@ pub mod apply;
 pub mod builtin;
 #[cfg(feature = "server")]
 mod crd;
+mod equality;
 #[cfg(feature = "fake")]
 pub mod fake;
 #[cfg(feature = "kube")]
 pub mod kube;
+mod lifecycle;
 pub mod limits;
 #[cfg(feature = "manifest")]
 pub mod manifest;
 #[cfg(feature = "server")]
 mod patch;
+mod path;
 #[cfg(feature = "server")]
 pub mod registry;
 #[cfg(feature = "apply")]
@@ -27,3 +30,18 @@ pub mod schema;
 pub mod server;
 #[cfg(feature = "server")]
 pub mod storage;
+mod strategy;
+
+pub use lifecycle::{Deletion, Error, before_create, before_delete, before_update};
+pub use path::FieldPath;
+pub use strategy::{
+    Context, Dropped, FieldError, FieldErrorKind, Gate, GateError, PrepareForCreate, PrepareForUpdate, StatusOf,
+    StatusRules, Strategy, Target,
+};
+
+/// All that a declaration and its hooks need.
+pub mod prelude {
+    pub use crate::{
+        Context, Dropped, FieldError, FieldPath, Gate, PrepareForCreate, PrepareForUpdate, StatusOf, Strategy, Target,
+    };
+}

@@ -1,0 +1,3 @@
+//! Semantic comparison.
+
+pub(crate) mod quantity;

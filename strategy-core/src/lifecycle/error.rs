@@ -1,0 +1,88 @@
+//! Why a write is refused.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Status, StatusCause, StatusDetails};
+
+use crate::FieldError;
+
+/// Why a write is refused. It converts to the `Status` that an API server would answer with.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Fields break rules: 422.
+    #[error("{name:?} is invalid: {}", list(errors))]
+    Invalid {
+        /// The name of the object.
+        name: String,
+        /// Every error that was found.
+        errors: Vec<FieldError>,
+    },
+    /// The request contradicts itself: 400.
+    #[error("{0}")]
+    BadRequest(String),
+    /// A precondition does not hold: 409.
+    #[error("{0}")]
+    Conflict(String),
+}
+
+fn list(errors: &[FieldError]) -> String {
+    let joined = errors.iter().map(FieldError::to_string).collect::<Vec<_>>().join(", ");
+    if errors.len() > 1 { format!("[{joined}]") } else { joined }
+}
+
+impl Error {
+    /// The field errors, which only [`Invalid`](Self::Invalid) has.
+    #[must_use]
+    pub fn field_errors(&self) -> &[FieldError] {
+        match self {
+            Self::Invalid { errors, .. } => errors,
+            Self::BadRequest(_) | Self::Conflict(_) => &[],
+        }
+    }
+
+    /// The `Status`, with the kind and group in its message and details. `Status::from` leaves those two out.
+    #[must_use]
+    pub fn to_status(&self, group: &str, kind: &str) -> Status {
+        let given = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
+        let (code, reason, message, details) = match self {
+            Self::BadRequest(message) => (400, "BadRequest", message.clone(), None),
+            Self::Conflict(message) => (409, "Conflict", message.clone(), None),
+            Self::Invalid { name, errors } => {
+                let details = StatusDetails {
+                    causes: Some(errors.iter().map(StatusCause::from).collect()),
+                    group: given(group),
+                    kind: given(kind),
+                    name: given(name),
+                    ..StatusDetails::default()
+                };
+                let message = match (kind, group) {
+                    ("", _) => self.to_string(),
+                    (_, "") => format!("{kind} {self}"),
+                    _ => format!("{kind}.{group} {self}"),
+                };
+                (422, "Invalid", message, Some(details))
+            }
+        };
+        Status {
+            code: Some(code),
+            details,
+            message: Some(message),
+            reason: given(reason),
+            status: given("Failure"),
+            ..Status::default()
+        }
+    }
+
+    pub(super) fn unless_valid(name: Option<&str>, errors: Vec<FieldError>) -> Result<(), Self> {
+        if errors.is_empty() {
+            Ok(())
+        } else {
+            Err(Self::Invalid { name: name.unwrap_or_default().to_owned(), errors })
+        }
+    }
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        error.to_status("", "")
+    }
+}

@@ -1,0 +1,14 @@
+//! The whole step before a write: system metadata, prepare, validate, warn, canonicalize.
+
+mod delete;
+mod error;
+pub(crate) mod metadata;
+mod rules;
+mod write;
+
+pub use delete::{Deletion, before_delete};
+pub(crate) use delete::{delete, validate_options};
+pub use error::Error;
+pub(crate) use rules::{Rules, Static};
+pub use write::{before_create, before_update};
+pub(crate) use write::{create, update};

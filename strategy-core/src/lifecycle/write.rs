@@ -1,0 +1,147 @@
+//! The steps before a create and before an update.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+
+use super::{Error, Rules, Static, metadata};
+use crate::{Context, Dropped, Strategy};
+
+/// Does to a new object all that an API server does before it stores it, and returns the warnings for the writer.
+///
+/// In order: settle the namespace, set `uid` and `creationTimestamp`, clear the deletion fields, generate a name,
+/// prepare, validate, warn, canonicalize.
+///
+/// ```
+/// use k8s_openapi::api::core::v1::PodTemplate;
+/// use strategy_core::prelude::*;
+///
+/// #[derive(Strategy)]
+/// #[strategy(remote = PodTemplate)]
+/// struct Rules;
+///
+/// let mut object = PodTemplate::default();
+/// object.metadata.generate_name = Some("web-".into());
+/// strategy_core::before_create::<Rules>(&mut object, &Context::default().with_namespace("shop"))?;
+///
+/// assert_eq!(object.metadata.generation, Some(1));
+/// assert_eq!(object.metadata.namespace.as_deref(), Some("shop"));
+/// assert!(object.metadata.name.is_some_and(|name| name.starts_with("web-")));
+/// # Ok::<(), strategy_core::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the object names another namespace than `cx`, or is invalid. It may then be partly prepared.
+pub fn before_create<S: Strategy>(object: &mut S::Object, cx: &Context) -> Result<Vec<String>, Error> {
+    create(&Static::<S>::RULES, object, cx)
+}
+
+/// Does to an update all that an API server does before it stores it, and returns the warnings for the writer.
+///
+/// In order: settle the namespace, take the stored generation, prepare, restore `uid`, `creationTimestamp` and the
+/// deletion fields, validate, warn, canonicalize. Comparing `resourceVersion` is left to the store. For a write to the
+/// status subresource, use [`StatusOf<S>`](crate::StatusOf) as the strategy.
+///
+/// ```
+/// use k8s_openapi::api::core::v1::Secret;
+/// use strategy_core::prelude::*;
+///
+/// #[derive(Strategy)]
+/// #[strategy(remote = Secret, immutable(type_))]
+/// struct Rules;
+///
+/// let mut old = Secret::default();
+/// old.metadata.name = Some("key".into());
+/// let mut new = Secret { type_: Some("Opaque".into()), ..old.clone() };
+///
+/// let error = strategy_core::before_update::<Rules>(&mut new, &old, &Context::default()).unwrap_err();
+/// assert_eq!(error.to_string(), r#""key" is invalid: type: Invalid value: "Opaque": field is immutable"#);
+/// ```
+///
+/// # Errors
+///
+/// If the object names another namespace than `cx`, or is invalid. It may then be partly prepared.
+pub fn before_update<S: Strategy>(new: &mut S::Object, old: &S::Object, cx: &Context) -> Result<Vec<String>, Error> {
+    update(&Static::<S>::RULES, new, old, cx)
+}
+
+pub(crate) fn create<R: Rules>(rules: &R, object: &mut R::Object, cx: &Context) -> Result<Vec<String>, Error> {
+    let meta = R::meta_mut(object);
+    settle_namespace(meta, rules.namespaced(), cx.namespace())?;
+    fill_system_fields(meta, cx);
+    if let (None, Some(prefix)) = (metadata::given(&meta.name), metadata::given(&meta.generate_name)) {
+        meta.name = Some(rules.generate_name(prefix, cx));
+    }
+    let dropped = rules.prepare(object, None, cx);
+    finish(rules, object, None, &dropped, cx)
+}
+
+pub(crate) fn update<R: Rules>(
+    rules: &R,
+    new: &mut R::Object,
+    old: &R::Object,
+    cx: &Context,
+) -> Result<Vec<String>, Error> {
+    let (meta, stored) = (R::meta_mut(new), R::meta(old));
+    let namespace = cx.namespace().or(stored.namespace.as_deref().filter(|_| meta.namespace.is_none()));
+    settle_namespace(meta, rules.namespaced(), namespace)?;
+    meta.generation = stored.generation;
+    let dropped = rules.prepare(new, Some(old), cx);
+    restore_system_fields(R::meta_mut(new), stored);
+    finish(rules, new, Some(old), &dropped, cx)
+}
+
+fn finish<R: Rules>(
+    rules: &R,
+    new: &mut R::Object,
+    old: Option<&R::Object>,
+    dropped: &[Dropped],
+    cx: &Context,
+) -> Result<Vec<String>, Error> {
+    let mut warnings = Vec::from_iter(metadata::drop_duplicate_owners(R::meta_mut(new)));
+    let (meta, stored) = (R::meta(new), old.map(R::meta));
+    let mut errors = match stored {
+        Some(stored) => metadata::validate_update(meta, stored),
+        None => metadata::validate_create(meta, &|name| rules.validate_name(name)),
+    };
+    errors.append(&mut rules.validate(new, old, cx));
+    Error::unless_valid(meta.name.as_deref(), errors)?;
+
+    warnings.extend(dropped.iter().map(Dropped::to_string));
+    warnings.append(&mut metadata::finalizer_warnings(meta, stored));
+    warnings.append(&mut rules.warnings(new, old, cx));
+    rules.canonicalize(new);
+    Ok(warnings)
+}
+
+fn settle_namespace(meta: &mut ObjectMeta, namespaced: bool, requested: Option<&str>) -> Result<(), Error> {
+    match (metadata::given(&meta.namespace), requested) {
+        _ if !namespaced => meta.namespace = None,
+        (None, _) => meta.namespace = requested.map(str::to_owned),
+        (Some(own), Some(requested)) if own != requested => {
+            return Err(Error::BadRequest(format!(
+                "the namespace of the object ({own}) does not match the namespace of the request ({requested})"
+            )));
+        }
+        (Some(_), _) => {}
+    }
+    Ok(())
+}
+
+fn fill_system_fields(meta: &mut ObjectMeta, cx: &Context) {
+    meta.uid = Some(cx.new_uid());
+    meta.creation_timestamp = Some(Time(cx.now()));
+    meta.deletion_timestamp = None;
+    meta.deletion_grace_period_seconds = None;
+    meta.self_link = None;
+}
+
+/// A `uid` or grace period that the client did send is left for validation to refuse.
+fn restore_system_fields(meta: &mut ObjectMeta, stored: &ObjectMeta) {
+    if metadata::given(&meta.uid).is_none() {
+        meta.uid.clone_from(&stored.uid);
+    }
+    meta.creation_timestamp = stored.creation_timestamp.clone().or(meta.creation_timestamp.take());
+    meta.deletion_timestamp = stored.deletion_timestamp.clone().or(meta.deletion_timestamp.take());
+    meta.deletion_grace_period_seconds = meta.deletion_grace_period_seconds.or(stored.deletion_grace_period_seconds);
+    meta.self_link = None;
+}

@@ -1,0 +1,119 @@
+//! The twin of a strategy for the status subresource.
+
+use std::{marker::PhantomData, mem};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::{Context, Dropped, FieldError, Gate, PrepareForCreate, PrepareForUpdate, Strategy, Target};
+
+/// Where a kind's status is, and what crosses the line between it and the main resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StatusRules {
+    /// The wire names that lead to the status, usually `["status"]`.
+    pub path: &'static [&'static str],
+    /// Whether a create keeps the status that it was sent.
+    pub kept_on_create: bool,
+    /// Whether an update of the main resource keeps the status that it was sent.
+    pub kept_on_update: bool,
+    /// The metadata that a write to the status may change: any of `labels`, `annotations`, `finalizers` and
+    /// `ownerReferences`.
+    pub writes_metadata: &'static [&'static str],
+}
+
+impl StatusRules {
+    /// The rules of a custom resource: only the subresource writes the status, and it writes nothing else.
+    #[must_use]
+    pub const fn at(path: &'static [&'static str]) -> Self {
+        Self { path, kept_on_create: false, kept_on_update: false, writes_metadata: &[] }
+    }
+
+    /// Sets [`kept_on_create`](Self::kept_on_create) and [`kept_on_update`](Self::kept_on_update).
+    #[must_use]
+    pub const fn kept(self, on_create: bool, on_update: bool) -> Self {
+        Self { kept_on_create: on_create, kept_on_update: on_update, ..self }
+    }
+
+    /// Sets [`writes_metadata`](Self::writes_metadata).
+    #[must_use]
+    pub const fn writing_metadata(self, fields: &'static [&'static str]) -> Self {
+        Self { writes_metadata: fields, ..self }
+    }
+
+    /// Moves into a copy of the stored metadata what a write to the status may change.
+    pub(crate) fn take_metadata(self, stored: &mut ObjectMeta, sent: &mut ObjectMeta) {
+        stored.managed_fields = sent.managed_fields.take();
+        for field in self.writes_metadata {
+            match *field {
+                "labels" => stored.labels = sent.labels.take(),
+                "annotations" => stored.annotations = sent.annotations.take(),
+                "finalizers" => stored.finalizers = sent.finalizers.take(),
+                "ownerReferences" => stored.owner_references = sent.owner_references.take(),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The strategy of `S`'s status subresource. An update takes the status from the request, keeps all else as it is
+/// stored, and never raises the generation. If `S` has no status, it changes nothing.
+///
+/// ```
+/// use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec, DeploymentStatus};
+/// use strategy_core::prelude::*;
+///
+/// #[derive(Strategy)]
+/// #[strategy(remote = Deployment, status(status))]
+/// struct Rules;
+///
+/// let old = Deployment::default();
+/// let status = Some(DeploymentStatus { replicas: Some(2), ..Default::default() });
+/// let mut new = Deployment { spec: Some(DeploymentSpec::default()), status: status.clone(), ..old.clone() };
+///
+/// StatusOf::<Rules>::prepare_for_update(&mut new, &old, &Context::default());
+/// assert_eq!(new, Deployment { status, ..old });
+/// ```
+pub struct StatusOf<S>(PhantomData<fn() -> S>);
+
+impl<S: Target> Target for StatusOf<S> {
+    type Object = S::Object;
+
+    fn object_meta(object: &S::Object) -> &ObjectMeta {
+        S::object_meta(object)
+    }
+
+    fn object_meta_mut(object: &mut S::Object) -> &mut ObjectMeta {
+        S::object_meta_mut(object)
+    }
+}
+
+impl<S: PrepareForCreate> PrepareForCreate for StatusOf<S> {
+    fn prepare_for_create(object: &mut S::Object, cx: &Context) -> Vec<Dropped> {
+        S::prepare_for_create(object, cx)
+    }
+}
+
+impl<S: Strategy<Object: Clone>> PrepareForUpdate for StatusOf<S> {
+    fn prepare_for_update(new: &mut S::Object, old: &S::Object, cx: &Context) -> Vec<Dropped> {
+        let mut sent = mem::replace(new, old.clone());
+        if let Some(rules) = S::STATUS {
+            S::swap_status(new, &mut sent);
+            rules.take_metadata(S::object_meta_mut(new), S::object_meta_mut(&mut sent));
+        }
+        S::drop_gated(new, Some(old), cx)
+    }
+}
+
+impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
+    const NAMESPACED: bool = S::NAMESPACED;
+    const UNCONDITIONAL_UPDATE: bool = S::UNCONDITIONAL_UPDATE;
+    const GATES: &'static [Gate] = S::GATES;
+
+    fn validate_update(new: &S::Object, old: &S::Object, cx: &Context) -> Vec<FieldError> {
+        S::validate_status(new, old, cx)
+    }
+
+    fn canonicalize(object: &mut S::Object) {
+        S::canonicalize(object);
+    }
+}

@@ -1,0 +1,132 @@
+//! The traits that `#[derive(Strategy)]` writes, and that can be written by hand.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::{Context, Dropped, FieldError, Gate, StatusRules, names};
+
+/// The kind of object that a strategy is for.
+pub trait Target {
+    /// The whole object, with its metadata. For all but a `remote` marker this is `Self`.
+    type Object;
+
+    /// The object's metadata.
+    fn object_meta(object: &Self::Object) -> &ObjectMeta;
+
+    /// The object's metadata, to change.
+    fn object_meta_mut(object: &mut Self::Object) -> &mut ObjectMeta;
+}
+
+/// Makes a new object fit to be stored.
+pub trait PrepareForCreate: Target {
+    /// Clears the status, drops gated fields and sets the first generation. Returns what was dropped.
+    fn prepare_for_create(object: &mut Self::Object, cx: &Context) -> Vec<Dropped>;
+}
+
+/// Makes an updated object fit to replace the stored one.
+pub trait PrepareForUpdate: Target {
+    /// Carries the stored status over, drops gated fields, and sets the generation to the stored one, plus one if a
+    /// tracked field differs. Returns what was dropped.
+    fn prepare_for_update(new: &mut Self::Object, old: &Self::Object, cx: &Context) -> Vec<Dropped>;
+}
+
+/// All that is particular to writing one kind. [`before_create`](crate::before_create),
+/// [`before_update`](crate::before_update) and [`before_delete`](crate::before_delete) call it in Kubernetes' order.
+///
+/// Usually derived. Every item has a default, so by hand it takes no more than this:
+///
+/// ```
+/// use strategy_core::prelude::*;
+/// use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+///
+/// struct CountEveryWrite;
+///
+/// impl Target for CountEveryWrite {
+///     type Object = ConfigMap;
+///     fn object_meta(object: &ConfigMap) -> &ObjectMeta { &object.metadata }
+///     fn object_meta_mut(object: &mut ConfigMap) -> &mut ObjectMeta { &mut object.metadata }
+/// }
+///
+/// impl PrepareForCreate for CountEveryWrite {
+///     fn prepare_for_create(object: &mut ConfigMap, _: &Context) -> Vec<Dropped> {
+///         object.metadata.generation = Some(1);
+///         Vec::new()
+///     }
+/// }
+///
+/// impl PrepareForUpdate for CountEveryWrite {
+///     fn prepare_for_update(new: &mut ConfigMap, old: &ConfigMap, _: &Context) -> Vec<Dropped> {
+///         new.metadata.generation = old.metadata.generation.map(|generation| generation + 1);
+///         Vec::new()
+///     }
+/// }
+///
+/// impl Strategy for CountEveryWrite {}
+/// ```
+#[allow(unused_variables)]
+pub trait Strategy: PrepareForCreate + PrepareForUpdate {
+    /// Whether objects live in a namespace.
+    const NAMESPACED: bool = true;
+
+    /// Whether a PUT to a missing name creates the object.
+    const CREATE_ON_UPDATE: bool = false;
+
+    /// Whether a PUT may leave out `resourceVersion`.
+    const UNCONDITIONAL_UPDATE: bool = false;
+
+    /// The status subresource, if there is one. Whoever sets this also writes [`swap_status`](Self::swap_status).
+    const STATUS: Option<StatusRules> = None;
+
+    /// The gates that the strategy consults.
+    const GATES: &'static [Gate] = &[];
+
+    /// Makes a name from `metadata.generateName`.
+    #[must_use]
+    fn generate_name(prefix: &str, cx: &Context) -> String {
+        names::generate(prefix, cx)
+    }
+
+    /// Checks a new object's name. By default it must be a DNS subdomain.
+    ///
+    /// # Errors
+    ///
+    /// The rule that the name breaks.
+    fn validate_name(name: &str) -> Result<(), String> {
+        names::dns_subdomain(name)
+    }
+
+    /// Checks a prepared object, on create and on update.
+    fn validate(object: &Self::Object, cx: &Context) -> Vec<FieldError> {
+        Vec::new()
+    }
+
+    /// Checks an update against the stored object.
+    fn validate_update(new: &Self::Object, old: &Self::Object, cx: &Context) -> Vec<FieldError> {
+        Vec::new()
+    }
+
+    /// Checks a write to the status subresource, in place of the two checks above.
+    fn validate_status(new: &Self::Object, old: &Self::Object, cx: &Context) -> Vec<FieldError> {
+        Vec::new()
+    }
+
+    /// Advice for the writer of a valid object. `old` is `None` on create.
+    fn warnings(new: &Self::Object, old: Option<&Self::Object>, cx: &Context) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Puts a valid object into the form in which it is stored.
+    fn canonicalize(object: &mut Self::Object) {}
+
+    /// The seconds that an object gets to shut down, given those that a delete asks for. `None` deletes at once.
+    fn grace_period(object: &Self::Object, requested: Option<i64>) -> Option<i64> {
+        None
+    }
+
+    /// Exchanges the statuses of two objects, which is how [`StatusOf`](crate::StatusOf) takes one from a request.
+    fn swap_status(a: &mut Self::Object, b: &mut Self::Object) {}
+
+    /// Removes the fields whose gate is off and that `old` does not use. Part of each `prepare` step.
+    fn drop_gated(new: &mut Self::Object, old: Option<&Self::Object>, cx: &Context) -> Vec<Dropped> {
+        Vec::new()
+    }
+}
