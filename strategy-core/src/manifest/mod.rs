@@ -1,1 +1,215 @@
-//! Reads manifests.
+//! Read Kubernetes manifests as people save them.
+//!
+//! YAML and JSON are read as `kubectl` reads them: in UTF-8 or, after a byte order mark, UTF-16; with comments, anchors
+//! and merge keys; and with the scalars of YAML 1.1, where `no` is a boolean and `0644` is octal. Empty documents are
+//! skipped, and a `List` stands for its items. A repeated key is an error, because one of its values would be lost.
+
+pub(crate) mod stack;
+mod yaml;
+
+use std::fmt::{self, Display};
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+#[cfg(feature = "server")]
+pub(crate) use self::yaml::request_body;
+use self::yaml::{Lines, Node};
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// Reads the objects in YAML or JSON text.
+///
+/// ```
+/// use k8s_openapi::api::core::v1::Namespace;
+///
+/// let documents = strategy_core::manifest::parse("apiVersion: v1\nkind: Namespace\nmetadata: {name: tea}\n---\n")?;
+/// let namespace: Namespace = documents[0].deserialize()?;
+/// assert_eq!(namespace.metadata.name.as_deref(), Some("tea"));
+/// # Ok::<(), strategy_core::manifest::Error>(())
+/// ```
+pub fn parse(text: &str) -> Result<Vec<Document>, Error> {
+    parse_file(text, None)
+}
+
+/// Reads the objects in a file, or in the `.yaml`, `.yml` and `.json` files of a folder.
+///
+/// A folder's files are read in the order of their names. Its subfolders, hidden files and `kustomization.yaml` are
+/// left out, and a folder with nothing to read is an error.
+///
+/// ```
+/// let error = strategy_core::manifest::read("no-such-folder/crd.yaml").unwrap_err();
+/// assert!(error.to_string().starts_with("no-such-folder/crd.yaml: "));
+/// ```
+pub fn read(path: impl AsRef<Path>) -> Result<Vec<Document>, Error> {
+    let path = path.as_ref();
+    if !path.is_dir() {
+        return read_file(path);
+    }
+    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<_> = entries.map_err(|error| Error::in_file(path, None, error))?;
+    files.retain(|file| is_manifest(file));
+    files.sort();
+    if files.is_empty() {
+        return Err(Error::in_file(path, None, "the folder has no .yaml, .yml or .json file"));
+    }
+    let mut documents = Vec::new();
+    for file in files {
+        documents.extend(read_file(&file)?);
+    }
+    Ok(documents)
+}
+
+fn is_manifest(file: &Path) -> bool {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let extension = file.extension().unwrap_or_default();
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        && !stem.starts_with('.')
+        && stem != "kustomization"
+        && !file.is_dir()
+}
+
+fn read_file(path: &Path) -> Result<Vec<Document>, Error> {
+    let bytes = fs::read(path).map_err(|error| Error::in_file(path, None, error))?;
+    let text = decode(&bytes).map_err(|error| Error::in_file(path, error.line, error.cause))?;
+    parse_file(&text, Some(path.into()))
+}
+
+fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).map(|index| index + 1);
+        return Err(Error::at(line, format_args!("the text is not valid {}; save it as UTF-8", encoding.name())));
+    }
+    Ok(text)
+}
+
+fn parse_file(text: &str, file: Option<Arc<Path>>) -> Result<Vec<Document>, Error> {
+    let mut documents = Vec::new();
+    for Node { value, lines } in yaml::documents(text).map_err(|error| Error { file: file.clone(), ..error })? {
+        Document { value, lines, file: file.clone() }.unpack(&mut documents)?;
+    }
+    Ok(documents)
+}
+
+/// One object of a manifest, which remembers where it was written.
+#[derive(Clone, Debug)]
+pub struct Document {
+    value: Value,
+    lines: Lines,
+    file: Option<Arc<Path>>,
+}
+
+impl Document {
+    /// The object. It has an `apiVersion` and a `kind`.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// The object, by value.
+    pub fn into_value(self) -> Value {
+        self.value
+    }
+
+    /// The object as a `T`. The error names the field that does not fit, and its line.
+    pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_path_to_error::deserialize(&self.value).map_err(|error| {
+            let mut lines = &self.lines;
+            for segment in error.path() {
+                let child = match segment {
+                    Segment::Seq { index } => lines.children.get(&index.to_string()),
+                    Segment::Map { key } | Segment::Enum { variant: key } => lines.children.get(key),
+                    Segment::Unknown => None,
+                };
+                let Some(child) = child else { break };
+                lines = child;
+            }
+            Error { line: lines.first, ..self.error(error) }
+        })
+    }
+
+    /// An error that points at this object.
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error { file: self.file.clone(), line: self.lines.first, cause: cause.to_string() }
+    }
+
+    /// Adds this object to `documents`, or its items if it is a list.
+    fn unpack(mut self, documents: &mut Vec<Document>) -> Result<(), Error> {
+        if !self.value.is_object() {
+            return Err(self.error("a document must be an object with an apiVersion and a kind"));
+        }
+        let (kind, api_version) = (self.required("kind")?, self.required("apiVersion")?);
+        let is_list = kind == "List" || self.value.get("items").is_some();
+        let Some(item_kind) = kind.strip_suffix("List").filter(|_| is_list) else {
+            documents.push(self);
+            return Ok(());
+        };
+        let items = match self.value["items"].take() {
+            Value::Array(items) => items,
+            Value::Null => Vec::new(),
+            _ => return Err(self.error(format_args!("the items of a {kind} must be a list"))),
+        };
+        let mut item_lines = self.lines.children.remove("items").unwrap_or_default().children;
+        for (index, mut value) in items.into_iter().enumerate() {
+            // An API server leaves the type out of the items of a typed list.
+            if let Some(item) = value.as_object_mut().filter(|_| !item_kind.is_empty()) {
+                item.entry("kind").or_insert_with(|| item_kind.into());
+                item.entry("apiVersion").or_insert_with(|| api_version.as_str().into());
+            }
+            let lines = item_lines.remove(&index.to_string()).unwrap_or_else(|| Lines::at(self.lines.first));
+            Document { value, lines, file: self.file.clone() }.unpack(documents)?;
+        }
+        Ok(())
+    }
+
+    fn required(&self, key: &str) -> Result<String, Error> {
+        let text = self.value[key].as_str().filter(|text| !text.is_empty());
+        text.map(str::to_owned).ok_or_else(|| self.error(format_args!("the object has no {key}")))
+    }
+}
+
+/// Why a manifest cannot be read, displayed as `file:line: cause`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    file: Option<Arc<Path>>,
+    line: Option<usize>,
+    cause: String,
+}
+
+impl Error {
+    fn at(line: Option<usize>, cause: impl Display) -> Self {
+        Self { file: None, line, cause: cause.to_string() }
+    }
+
+    fn in_file(file: &Path, line: Option<usize>, cause: impl Display) -> Self {
+        Self { file: Some(file.into()), ..Self::at(line, cause) }
+    }
+
+    /// The file or folder, unless the manifest was given as text.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// The line, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Error {}

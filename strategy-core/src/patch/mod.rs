@@ -1,1 +1,201 @@
-//! JSON Patch and merge patch.
+//! JSON Patch and JSON merge patch, as an API server applies them.
+//!
+//! Merge patch is the `json-patch` crate's. Its JSON Patch keeps to RFC 6902, and clients rely on the ways in which
+//! Kubernetes does not: `test` against null passes on a missing key, `replace` adds one, and a negative index counts
+//! from the end.
+
+use std::mem;
+
+pub(crate) use json_patch::merge;
+use serde_json::{Map, Value};
+
+use crate::limits::{NESTING_DEPTH, JSON_PATCH_COPY_BYTES, JSON_PATCH_OPERATIONS};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PatchError {
+    /// The body is not a list of objects: 400.
+    #[error("error decoding patch: {0}")]
+    Malformed(String),
+    /// 413.
+    #[error("The allowed maximum operations in a JSON patch is {JSON_PATCH_OPERATIONS}, got {0}")]
+    TooManyOperations(usize),
+    /// An operation does not apply to the object: 422.
+    #[error("{0}")]
+    Failed(String),
+}
+
+type Operation = Map<String, Value>;
+
+/// A list of operations. What each says is checked only when it is applied, as in Kubernetes.
+#[derive(Clone, Debug)]
+pub(crate) struct JsonPatch(Vec<Operation>);
+
+impl JsonPatch {
+    pub(crate) fn parse(body: Value) -> Result<Self, PatchError> {
+        let malformed = || PatchError::Malformed("a JSON patch is a list of operations, each an object".into());
+        let items = match body {
+            Value::Array(items) => items,
+            Value::Null => Vec::new(),
+            _ => return Err(malformed()),
+        };
+        if items.len() > JSON_PATCH_OPERATIONS {
+            return Err(PatchError::TooManyOperations(items.len()));
+        }
+        let operations = items.into_iter().map(|item| match item {
+            Value::Object(operation) => Ok(operation),
+            Value::Null => Ok(Operation::new()),
+            _ => Err(malformed()),
+        });
+        operations.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(crate) fn apply(&self, object: Value) -> Result<Value, PatchError> {
+        let mut target = Target { depth_bound: depth(&object), root: object, copied_bytes: 0 };
+        for (index, operation) in self.0.iter().enumerate() {
+            let failed = |cause| PatchError::Failed(format!("operation {index} of the JSON patch failed: {cause}"));
+            target.apply(operation).map_err(failed)?;
+        }
+        Ok(target.root)
+    }
+}
+
+struct Target {
+    root: Value,
+    /// Grows by what `copy` duplicates, and by what `move` makes us measure.
+    copied_bytes: usize,
+    /// No value lies deeper than this.
+    depth_bound: usize,
+}
+
+impl Target {
+    fn apply(&mut self, operation: &Operation) -> Result<(), String> {
+        let text = |key| operation.get(key).and_then(Value::as_str).ok_or_else(|| format!("it has no {key:?}"));
+        let value = operation.get("value").unwrap_or(&Value::Null);
+        let (name, path) = (text("op")?, text("path")?);
+        match name {
+            "add" => self.add(path, value.clone(), depth(value)),
+            "remove" => self.remove(path).map(drop),
+            "replace" => self.replace(path, value.clone()),
+            "move" => self.relocate(text("from")?, path),
+            "copy" => {
+                let value = self.get(text("from")?)?.clone();
+                let height = self.measure(&value)?;
+                self.add(path, value, height)
+            }
+            "test" if path.is_empty() && self.root == *value => Ok(()),
+            "test" if self.get(path)? == value => Ok(()),
+            "test" => Err(format!("the value at {path:?} is not the one tested for")),
+            _ => Err(format!("{name:?} is not an operation")),
+        }
+    }
+
+    fn get(&mut self, path: &str) -> Result<&Value, String> {
+        match self.parent(path)? {
+            (Parent::Object(entries), key) => Ok(entries.get(&key).unwrap_or(&Value::Null)),
+            (Parent::List(items), key) => Ok(&items[position(&key, items.len())?]),
+        }
+    }
+
+    fn add(&mut self, path: &str, value: Value, height: usize) -> Result<(), String> {
+        self.make_room(path, height)?;
+        match self.parent(path)? {
+            (Parent::Object(entries), key) => drop(entries.insert(key, value)),
+            (Parent::List(items), key) if key == "-" => items.push(value),
+            (Parent::List(items), key) => items.insert(position(&key, items.len() + 1)?, value),
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, path: &str) -> Result<Value, String> {
+        match self.parent(path)? {
+            (Parent::Object(entries), key) => entries.remove(&key).ok_or_else(|| format!("{path:?} does not exist")),
+            (Parent::List(items), key) => Ok(items.remove(position(&key, items.len())?)),
+        }
+    }
+
+    fn replace(&mut self, path: &str, mut value: Value) -> Result<(), String> {
+        self.make_room(path, depth(&value))?;
+        if path.is_empty() && value.is_object() {
+            mem::swap(&mut self.root, &mut value);
+            return Ok(());
+        }
+        match self.parent(path)? {
+            (Parent::Object(entries), key) => drop(entries.insert(key, value)),
+            (Parent::List(items), key) => {
+                let index = position(&key, items.len())?;
+                items[index] = value;
+            }
+        }
+        Ok(())
+    }
+
+    fn relocate(&mut self, from: &str, path: &str) -> Result<(), String> {
+        let value = self.remove(from)?;
+        // Measuring every moved value would let a small patch walk a large object thousands of times.
+        let estimate = self.depth_bound.saturating_sub(level(from));
+        let height = if level(path) + estimate <= NESTING_DEPTH { estimate } else { self.measure(&value)? };
+        self.add(path, value, height)
+    }
+
+    /// The depth of a value, at the price of its size.
+    fn measure(&mut self, value: &Value) -> Result<usize, String> {
+        self.copied_bytes += value.to_string().len();
+        if self.copied_bytes > JSON_PATCH_COPY_BYTES {
+            return Err(format!("the patch copies more than {JSON_PATCH_COPY_BYTES} bytes"));
+        }
+        Ok(depth(value))
+    }
+
+    fn make_room(&mut self, path: &str, height: usize) -> Result<(), String> {
+        self.depth_bound = self.depth_bound.max(level(path) + height);
+        if level(path) + height > NESTING_DEPTH {
+            return Err(format!("the object would be nested more than {NESTING_DEPTH} levels deep"));
+        }
+        Ok(())
+    }
+
+    /// The object or list that holds `path`, and the last step to it.
+    fn parent(&mut self, path: &str) -> Result<(Parent<'_>, String), String> {
+        let missing = || format!("the parent of {path:?} does not exist");
+        let mut steps = path.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"));
+        let mut key = steps.next().ok_or_else(|| format!("{path:?} is not a path to a field"))?;
+        let mut value = &mut self.root;
+        for next in steps {
+            value = match value {
+                Value::Object(entries) => entries.get_mut(&key).ok_or_else(missing)?,
+                Value::Array(items) => position(&key, items.len()).map(|index| &mut items[index])?,
+                _ => return Err(missing()),
+            };
+            key = next;
+        }
+        match value {
+            Value::Object(entries) => Ok((Parent::Object(entries), key)),
+            Value::Array(items) => Ok((Parent::List(items), key)),
+            _ => Err(missing()),
+        }
+    }
+}
+
+enum Parent<'a> {
+    Object(&'a mut Map<String, Value>),
+    List(&'a mut Vec<Value>),
+}
+
+/// The index below `count` that a step names.
+fn position(step: &str, count: usize) -> Result<usize, String> {
+    let index: isize = step.parse().map_err(|_| format!("{step:?} is not an index"))?;
+    let index = usize::try_from(index).ok().or_else(|| count.checked_add_signed(index));
+    index.filter(|index| *index < count).ok_or_else(|| format!("index {step} is outside the list"))
+}
+
+fn level(path: &str) -> usize {
+    path.matches('/').count()
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Object(entries) => 1 + entries.values().map(depth).max().unwrap_or(0),
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

@@ -1,0 +1,3 @@
+//! Manifests, patches and custom resource definitions.
+
+mod manifest;
