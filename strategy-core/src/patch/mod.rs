@@ -9,7 +9,7 @@ use std::mem;
 pub(crate) use json_patch::merge;
 use serde_json::{Map, Value};
 
-use crate::limits::{NESTING_DEPTH, JSON_PATCH_COPY_BYTES, JSON_PATCH_OPERATIONS};
+use crate::limits::{JSON_PATCH_COPY_BYTES, JSON_PATCH_OPERATIONS, NESTING_DEPTH};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PatchError {

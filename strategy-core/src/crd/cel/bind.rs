@@ -1,0 +1,80 @@
+//! JSON values as CEL sees them, which depends on their schema.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use kube_cel::cel::{Value as Cel, functions};
+use serde_json::{Map, Value};
+
+use crate::crd::cel_name;
+use crate::crd::correlate::identity;
+use crate::crd::format::{self, Format};
+use crate::crd::node::{Additional, ListType, Node, Type, list};
+
+/// The fields of `metadata` that a rule can always read.
+pub(super) const METADATA_FIELDS: [&str; 2] = ["name", "generateName"];
+
+/// Converts `json`.
+///
+/// Order does not count when sets and map lists are compared, but the interpreter has only one kind of list. So those
+/// of an old value are put in the order of its `successor`.
+pub(super) fn value(node: &Node, json: &Value, successor: Option<&Value>) -> Cel {
+    match json {
+        Value::Null => Cel::Null,
+        Value::Bool(flag) => Cel::Bool(*flag),
+        Value::Number(number) => match number.as_i64() {
+            Some(integer) if node.ty != Type::Number => Cel::Int(integer),
+            _ => Cel::Float(number.as_f64().unwrap_or_default()),
+        },
+        Value::String(text) => formatted(node, text).unwrap_or_else(|| text.as_str().into()),
+        Value::Array(items) => items_of(node, items, successor.map(list).unwrap_or_default()),
+        Value::Object(entries) => entries_of(node, entries, successor),
+    }
+}
+
+fn formatted(node: &Node, text: &str) -> Option<Cel> {
+    match node.format.as_ref().map(Format::name)? {
+        "byte" => BASE64_STANDARD.decode(text).ok().map(|bytes| Cel::Bytes(bytes.into())),
+        "date" => format!("{text}T00:00:00Z").parse().ok().map(Cel::Timestamp),
+        "date-time" => text.parse().ok().map(Cel::Timestamp),
+        "duration" => functions::duration(format!("{}ns", format::duration(text)?.as_nanos()).into()).ok(),
+        _ => None,
+    }
+}
+
+fn items_of(node: &Node, items: &[Value], successors: &[Value]) -> Cel {
+    let mut paired: Vec<_> = items.iter().enumerate().map(|(index, item)| (index, item)).collect();
+    if !matches!(node.list_type, ListType::Atomic) && !successors.is_empty() {
+        let identify = |item| identity(&node.list_type, item);
+        let positions: HashMap<_, _> = successors.iter().map(identify).zip(0..).collect();
+        for (position, item) in &mut paired {
+            *position = positions.get(&identify(item)).copied().unwrap_or(usize::MAX);
+        }
+        paired.sort_by_key(|(position, _)| *position);
+    }
+    let unspecified = Node::default();
+    let item_node = node.items.as_deref().unwrap_or(&unspecified);
+    Cel::List(Arc::new(paired.into_iter().map(|(at, item)| value(item_node, item, successors.get(at))).collect()))
+}
+
+fn entries_of(node: &Node, entries: &Map<String, Value>, successor: Option<&Value>) -> Cel {
+    let is_struct = node.ty == Type::Object && matches!(node.additional, Additional::Unspecified);
+    let unspecified = Node::default();
+    let mut bound = HashMap::with_capacity(entries.len());
+    for (key, entry) in entries.iter().filter(|(_, entry)| !(is_struct && entry.is_null())) {
+        let child = node.child(key).unwrap_or(&unspecified);
+        let converted = if node.is_root && key == "metadata" {
+            let visible = METADATA_FIELDS.into_iter().filter_map(|name| Some((name, entry[name].as_str()?)));
+            visible.collect::<HashMap<_, _>>().into()
+        } else {
+            value(child, entry, successor.and_then(|successor| successor.get(key)))
+        };
+        let escaped = cel_name::escape(key).filter(|escaped| is_struct && escaped != key);
+        // A reserved word may be written either way.
+        bound.extend(escaped.map(|escaped| (escaped, converted.clone())));
+        bound.insert(key.clone(), converted);
+    }
+    bound.into()
+}

@@ -1,0 +1,140 @@
+//! A budget for evaluation, which the interpreter does not have.
+//!
+//! Calls that charge for work are written into the syntax tree. A unit is one step of a loop, or about ten bytes or
+//! four values handled, which is near what Kubernetes charges.
+
+use std::cell::Cell;
+use std::mem;
+
+use kube_cel::cel::common::ast::{Expr, IdedExpr, LiteralValue, operators};
+use kube_cel::cel::objects::OptionalValue;
+use kube_cel::cel::{ExecutionError, FunctionContext, ResolveResult, Value};
+
+use super::library::NAMESPACES;
+use super::loops::is_loop;
+use super::program::{call, literal, name_of, operands, variable};
+
+pub(super) const WEIGH: &str = "@weigh";
+pub(super) const PREPAY: &str = "@prepay";
+
+/// Functions whose work is not linear in their operands.
+const COSTLY: [&str; 6] = ["replace", "join", "distinct", "range", "equivalent", "intersects"];
+
+const BYTES_PER_UNIT: usize = 10;
+const BYTES_PER_VALUE: usize = 3;
+
+thread_local! {
+    /// What the running evaluation may still spend, or `None` once it has overspent.
+    static BALANCE: Cell<Option<u64>> = const { Cell::new(None) };
+}
+
+/// Runs `evaluate`, and returns its cost too if that is within `budget`.
+pub(super) fn with_budget<T>(budget: u64, evaluate: impl FnOnce() -> T) -> (T, Option<u64>) {
+    BALANCE.set(budget.checked_sub(1));
+    (evaluate(), BALANCE.get().map(|left| budget - left))
+}
+
+pub(super) fn charge(units: usize) -> Result<(), ExecutionError> {
+    BALANCE.set(BALANCE.get().and_then(|left| left.checked_sub(units as u64)));
+    BALANCE.get().map(drop).ok_or_else(|| ExecutionError::function_error("rule", "the cost limit is exceeded"))
+}
+
+pub(super) fn instrument(tree: &mut IdedExpr) {
+    visit(tree, Position { in_loop: false, borrowed: false });
+}
+
+#[derive(Clone, Copy)]
+struct Position {
+    in_loop: bool,
+    /// The value is only looked into, not copied.
+    borrowed: bool,
+}
+
+fn visit(tree: &mut IdedExpr, position: Position) {
+    select_by_index(tree);
+    let (mut skip, mut looks_into, mut loops, mut computes, mut costly) = (0..0, false, false, false, false);
+    match &tree.expr {
+        Expr::Call(call) if is_loop(call) => (skip, loops) = (1..3, true),
+        Expr::Call(call) => {
+            let name = call.func_name.as_str();
+            let namespace = call.target.as_deref().and_then(name_of).filter(|name| NAMESPACES.contains(name));
+            skip = 0..usize::from(namespace.is_some());
+            looks_into = name == operators::INDEX || name == operators::OPT_INDEX;
+            computes = name == operators::ADD || name.starts_with(char::is_alphabetic);
+            costly = COSTLY.contains(&name) || namespace == Some("sets");
+        }
+        Expr::Select(_) => looks_into = true,
+        _ => {}
+    }
+    let reads = looks_into || matches!(tree.expr, Expr::Ident(_));
+    for (index, operand) in operands(tree).into_iter().enumerate().filter(|(index, _)| !skip.contains(index)) {
+        let in_loop = position.in_loop || (loops && index > 0);
+        visit(operand, Position { in_loop, borrowed: looks_into && index == 0 });
+    }
+    if costly {
+        let mut args = Vec::new();
+        for (index, operand) in operands(tree).into_iter().skip(skip.end).enumerate() {
+            args.push(mem::replace(operand, variable(&format!("@{index}"))));
+        }
+        args.insert(0, mem::take(tree));
+        *tree = call(PREPAY, args);
+    }
+    if computes || (reads && position.in_loop && !position.borrowed) {
+        *tree = call(WEIGH, vec![mem::take(tree)]);
+    }
+}
+
+/// The interpreter's selection copies the field, fails on `a.?b` where `b` is absent and does not carry on through an
+/// optional. Its indexing has none of these faults.
+fn select_by_index(tree: &mut IdedExpr) {
+    match &mut tree.expr {
+        Expr::Select(select) if !select.test => {
+            let field = literal(LiteralValue::String(select.field.as_str().into()));
+            *tree = call(operators::INDEX, vec![mem::take(&mut select.operand), field]);
+        }
+        Expr::Call(call) if call.func_name == operators::OPT_SELECT => call.func_name = operators::OPT_INDEX.into(),
+        _ => {}
+    }
+}
+
+/// `@weigh(value)` charges for the size of the value, and gives it back.
+pub(super) fn weigh(call: &FunctionContext<'_, '_>) -> ResolveResult {
+    charge(1)?;
+    let value = call.ptx.resolve(call.args.first().ok_or(ExecutionError::NoSuchOverload)?)?;
+    charge(bytes(&value) / BYTES_PER_UNIT).map(|()| value)
+}
+
+/// `@prepay(call, operands...)` charges for a costly call before it is made. The call names its operands `@0`, `@1`...
+pub(super) fn prepay(call: &FunctionContext<'_, '_>) -> ResolveResult {
+    let Some((inner @ IdedExpr { expr: Expr::Call(costly), .. }, operands)) = call.args.split_first() else {
+        return Err(ExecutionError::NoSuchOverload);
+    };
+    let values = operands.iter().map(|operand| call.ptx.resolve(operand)).collect::<Result<Vec<_>, _>>()?;
+    charge(match (costly.func_name.as_str(), values.as_slice()) {
+        ("replace", [Value::String(text), Value::String(from), Value::String(to), ..]) => {
+            text.matches(from.as_str()).count().saturating_mul(to.len()) / BYTES_PER_UNIT
+        }
+        ("join", [Value::List(items), Value::String(glue)]) => items.len().saturating_mul(glue.len()) / BYTES_PER_UNIT,
+        ("range", [Value::Int(count)]) => usize::try_from(*count).unwrap_or_default(),
+        ("distinct", [Value::List(items)]) => items.len().saturating_mul(items.len()),
+        (_, [Value::List(left), Value::List(right)]) => left.len().saturating_mul(right.len()),
+        _ => 0,
+    })?;
+    let mut scope = call.ptx.new_inner_scope();
+    for (index, value) in values.into_iter().enumerate() {
+        scope.add_variable_from_value(format!("@{index}"), value);
+    }
+    scope.resolve(inner)
+}
+
+fn bytes(value: &Value) -> usize {
+    BYTES_PER_VALUE
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Bytes(data) => data.len(),
+            Value::List(items) => items.iter().map(bytes).sum(),
+            Value::Map(map) => map.map.values().map(bytes).sum(),
+            Value::Opaque(opaque) => opaque.downcast_ref().and_then(OptionalValue::value).map_or(0, bytes),
+            _ => 0,
+        }
+}

@@ -1,0 +1,237 @@
+//! `x-kubernetes-validations`.
+//!
+//! The parser, the interpreter and Kubernetes' function library are kube-cel's. Its own walk over a schema pairs list
+//! items by position, does not ratchet and has no budget, so the walk is ours.
+
+mod bind;
+mod library;
+mod loops;
+mod meter;
+mod program;
+mod types;
+
+use std::sync::OnceLock;
+
+use kube_cel::cel::objects::OptionalValue;
+use kube_cel::cel::{ExecutionError, Value as Cel};
+use serde_json::Value;
+
+use self::program::Program;
+use self::types::Kind;
+use super::Verdict;
+use super::correlate::{OldItems, unchanged};
+use super::node::{Node, list, text};
+use super::place::{Place, or_nil};
+use crate::{FieldError, FieldErrorKind, FieldPath};
+
+/// Steps that one evaluation of one expression may take.
+const CEL_CALL_COST: u64 = 1_000_000;
+
+/// Steps that all rules may take on one object.
+const CEL_OBJECT_COST: u64 = 10_000_000;
+
+/// Bytes in the result of a `messageExpression`.
+const CEL_MESSAGE_BYTES: usize = 5 << 10;
+
+/// One rule, compiled on first use.
+#[derive(Debug)]
+pub(super) struct Rule {
+    source: Value,
+    condition: OnceLock<Result<Program, String>>,
+    message: OnceLock<Option<Result<Program, String>>>,
+}
+
+impl Rule {
+    pub(super) fn new(source: &Value) -> Self {
+        Self { source: source.clone(), condition: OnceLock::new(), message: OnceLock::new() }
+    }
+
+    /// The compiled `rule`. `node` is the schema that the rule is part of.
+    pub(super) fn condition(&self, node: &Node) -> &Result<Program, String> {
+        self.condition.get_or_init(|| Program::compile(self.get("rule"), node, self.is_old_optional(), Kind::Bool))
+    }
+
+    /// The compiled `messageExpression`, if there is one.
+    pub(super) fn message(&self, node: &Node) -> Option<&Result<Program, String>> {
+        let source = Some(self.get("messageExpression")).filter(|source| !source.is_empty());
+        let compile = |source| Program::compile(source, node, self.is_old_optional(), Kind::String);
+        self.message.get_or_init(|| source.map(compile)).as_ref()
+    }
+
+    fn get(&self, key: &str) -> &str {
+        text(&self.source[key]).trim()
+    }
+
+    fn is_old_optional(&self) -> bool {
+        self.source["optionalOldSelf"] == true
+    }
+
+    fn description(&self) -> &str {
+        Some(self.get("message")).filter(|message| !message.is_empty()).unwrap_or(self.get("rule"))
+    }
+
+    fn refusal(&self, node: &Node, place: Place<'_>, computed: Option<String>) -> FieldError {
+        let path = follow(node, self.get("fieldPath"), place.path()).map_or_else(|_| place.path(), |(path, _)| path);
+        let prefix = if self.get("message").is_empty() { "failed rule: " } else { "" };
+        let detail = computed.unwrap_or_else(|| format!("{prefix}{}", self.description()));
+        match self.get("reason") {
+            "FieldValueForbidden" => FieldError::new(FieldErrorKind::Forbidden, or_nil(path), detail),
+            "FieldValueRequired" => FieldError::new(FieldErrorKind::Required, or_nil(path), detail),
+            "FieldValueDuplicate" => FieldError::duplicate(or_nil(path), node.ty.name()),
+            _ => FieldError::invalid(or_nil(path), node.ty.name(), detail),
+        }
+    }
+}
+
+/// Follows a path such as `.labels['a.b']` from `node`, which lies at `path`.
+pub(super) fn follow<'a>(
+    mut node: &'a Node,
+    steps: &str,
+    mut path: FieldPath,
+) -> Result<(FieldPath, &'a Node), String> {
+    let mut rest = steps;
+    while !rest.is_empty() {
+        let name;
+        if let Some(dotted) = rest.strip_prefix('.') {
+            let (step, after) = dotted.split_at(dotted.find(['.', '[', ']']).unwrap_or(dotted.len()));
+            (name, rest) = (step.to_owned(), after);
+        } else if let Some((step, after)) = rest.strip_prefix("['").and_then(|quoted| quoted.split_once("']")) {
+            (name, rest) = (step.replace(r"\'", "'").replace(r"\\", r"\"), after);
+        } else {
+            return Err(format!("expected .name or ['name'] but got: {rest}"));
+        }
+        path = node.place_of(&name, &Place::At(&path)).path();
+        node = node.child(&name).ok_or("does not refer to a valid field")?;
+    }
+    Ok((path, node))
+}
+
+pub(super) fn validate(node: &Node, new: &Value, old: Option<&Value>, place: Place<'_>) -> Verdict {
+    let mut walk = Walk { verdict: Verdict::default(), budget: CEL_OBJECT_COST };
+    if let Err(OutOfBudget(error)) = walk.visit(Pair { node, new, old }, None, place) {
+        walk.verdict.errors.push(*error);
+    }
+    walk.verdict
+}
+
+/// A value, its schema and its predecessor.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    node: &'a Node,
+    new: &'a Value,
+    old: Option<&'a Value>,
+}
+
+/// The nearest value that has a predecessor, which decides whether a broken rule is excused.
+struct Anchor<'a> {
+    pair: Pair<'a>,
+    unchanged: OnceLock<bool>,
+}
+
+impl Anchor<'_> {
+    fn is_unchanged(&self) -> bool {
+        let Pair { node, new, old } = self.pair;
+        *self.unchanged.get_or_init(|| old.is_some_and(|old| unchanged(node, new, old)))
+    }
+}
+
+struct OutOfBudget(Box<FieldError>);
+
+struct Walk {
+    verdict: Verdict,
+    budget: u64,
+}
+
+impl Walk {
+    fn visit(&mut self, pair: Pair<'_>, above: Option<&Anchor<'_>>, place: Place<'_>) -> Result<(), OutOfBudget> {
+        let Pair { node, new, old } = pair;
+        if !node.has_rules || new.is_null() {
+            return Ok(());
+        }
+        let own = Anchor { pair, unchanged: OnceLock::new() };
+        let anchor = above.filter(|_| old.is_none()).unwrap_or(&own);
+        if !node.rules.is_empty() {
+            self.run_rules(pair, anchor, place)?;
+        }
+        for (key, new) in new.as_object().into_iter().flatten() {
+            if let Some(child) = node.child(key) {
+                let pair = Pair { node: child, new, old: old.and_then(|old| old.get(key)) };
+                self.visit(pair, Some(anchor), node.place_of(key, &place))?;
+            }
+        }
+        if let Some(item_node) = node.items.as_deref().filter(|items| items.has_rules) {
+            let old_items = OldItems::new(node, old);
+            for (index, new) in list(new).iter().enumerate() {
+                let pair = Pair { node: item_node, new, old: old_items.predecessor(new) };
+                self.visit(pair, Some(anchor), Place::Index(&place, index))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_rules(&mut self, pair: Pair<'_>, anchor: &Anchor<'_>, place: Place<'_>) -> Result<(), OutOfBudget> {
+        let Pair { node, new, old } = pair;
+        let failure = |detail: String| FieldError::invalid(or_nil(place.path()), node.ty.name(), detail);
+        let is_transition = |rule: &Rule| rule.condition(node).as_ref().is_ok_and(|program| program.uses_old_self);
+        let old = old.filter(|old| !old.is_null() && node.rules.iter().any(is_transition));
+        let old = old.map(|old| bind::value(node, old, Some(new)));
+        let plain = library::scope(bind::value(node, new, None), old.clone());
+        for rule in &node.rules {
+            let program = match rule.condition(node) {
+                Ok(program) if program.uses_old_self && old.is_none() && !rule.is_old_optional() => continue,
+                Ok(program) => program,
+                Err(why) => {
+                    self.verdict.errors.push(failure(format!("rule compile error: {why}")));
+                    continue;
+                }
+            };
+            let mut scope = plain.new_inner_scope();
+            if rule.is_old_optional() {
+                let optional = old.clone().map_or_else(OptionalValue::none, OptionalValue::of);
+                scope.add_variable_from_value("oldSelf", Cel::Opaque(std::sync::Arc::new(optional)));
+            }
+            let mut run = |program: &Program| {
+                let (outcome, cost) = program.run(&scope, self.budget.min(CEL_CALL_COST));
+                self.budget -= cost.ok_or_else(|| {
+                    let detail = "validation failed due to running out of cost budget, no further validation rules \
+                                  will be run; at rule";
+                    OutOfBudget(failure(format!("{detail}: {}", rule.description())).into())
+                })?;
+                Ok(outcome)
+            };
+            match run(program)? {
+                Ok(Cel::Bool(true)) => {}
+                Ok(_) => {
+                    let computed = rule.message(node).and_then(|message| message.as_ref().ok()).map(run).transpose()?;
+                    let error = rule.refusal(node, place, computed.and_then(Result::ok).and_then(usable_message));
+                    if !program.uses_old_self && anchor.is_unchanged() {
+                        self.verdict.warnings.push(error.to_string());
+                    } else {
+                        self.verdict.errors.push(error);
+                    }
+                }
+                Err(why) => {
+                    self.verdict.errors.push(failure(format!(
+                        "{} evaluating rule: {}",
+                        explain(&why),
+                        rule.description()
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn usable_message(result: Cel) -> Option<String> {
+    let Cel::String(message) = result else { return None };
+    let message = message.trim();
+    ((1..=CEL_MESSAGE_BYTES).contains(&message.len()) && !message.contains('\n')).then(|| message.to_owned())
+}
+
+fn explain(error: &ExecutionError) -> String {
+    match error {
+        ExecutionError::NoSuchKey(key) => format!("no such key: {key}"),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,131 @@
+//! The `CustomResourceDefinition` object itself: its fields, defaults, validation and status.
+
+mod fields;
+mod keywords;
+mod names;
+mod schema;
+mod spec;
+mod structural;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::names::establish;
+use super::go_type;
+use super::node::{list, text};
+use super::place::Place;
+use crate::{FieldError, FieldPath};
+
+/// Removes unknown fields, whose paths it returns, and empty ones. `metadata` is left alone.
+pub(crate) fn prune(crd: &mut Value) -> Result<Vec<String>, String> {
+    go_type::decode(&fields::DEFINITION, crd, Place::Root)
+}
+
+pub(crate) fn default(crd: &mut Value) {
+    let Some(spec) = crd.get_mut("spec").and_then(Value::as_object_mut) else { return };
+    spec.entry("conversion").or_insert_with(|| json!({"strategy": "None"}));
+    if let Some(Value::Object(service)) = spec["conversion"].pointer_mut("/webhook/clientConfig/service") {
+        service.entry("port").or_insert(443.into());
+    }
+    if let Some(Value::Object(names)) = spec.get_mut("names") {
+        let kind = names.get("kind").map(text).unwrap_or_default().to_owned();
+        if !kind.is_empty() {
+            names.entry("singular").or_insert_with(|| kind.to_lowercase().into());
+            names.entry("listKind").or_insert_with(|| format!("{kind}List").into());
+        }
+    }
+    if list(&crd["status"]["storedVersions"]).is_empty() {
+        record_storage_version(crd);
+    }
+}
+
+pub(crate) fn prepare_for_create(crd: &mut Value) {
+    set(
+        crd,
+        "/status",
+        json!({"acceptedNames": {"plural": "", "kind": ""}, "conditions": null, "storedVersions": null}),
+    );
+    set(crd, "/metadata/generation", 1.into());
+    record_storage_version(crd);
+}
+
+pub(crate) fn prepare_for_update(new: &mut Value, old: &Value) {
+    set(new, "/status", old["status"].clone());
+    if new["spec"] != old["spec"] {
+        let generation = old["metadata"]["generation"].as_i64().unwrap_or_default();
+        set(new, "/metadata/generation", generation.saturating_add(1).into());
+    }
+    record_storage_version(new);
+}
+
+/// Checks a create, or an update of `old`.
+pub(crate) fn validate(new: &Value, old: Option<&Value>) -> Vec<FieldError> {
+    let mut errors = Errors::default();
+    spec::check(new, old, &mut errors);
+    errors.0.extend(validate_status(new));
+    errors.0
+}
+
+/// Checks a write to the status subresource.
+pub(crate) fn validate_status(new: &Value) -> Vec<FieldError> {
+    let mut errors = Errors::default();
+    names::check(&new["status"]["acceptedNames"], &"status.acceptedNames".into(), &mut errors);
+    errors.0
+}
+
+fn storage_version(crd: &Value) -> Option<&Value> {
+    list(&crd["spec"]["versions"]).iter().find(|version| version["storage"] == true).map(|version| &version["name"])
+}
+
+fn record_storage_version(crd: &mut Value) {
+    let stored = list(&crd["status"]["storedVersions"]);
+    if let Some(name) = storage_version(crd).filter(|name| !stored.contains(name)) {
+        let stored = stored.iter().chain([name]).cloned().collect();
+        set(crd, "/status/storedVersions", stored);
+    }
+}
+
+/// Sets a field, and makes its parents objects.
+fn set(mut target: &mut Value, path: &str, value: Value) {
+    for name in path.split('/').skip(1) {
+        if !target.is_object() {
+            *target = json!({});
+        }
+        target = &mut target[name];
+    }
+    *target = value;
+}
+
+#[derive(Default)]
+struct Errors(Vec<FieldError>);
+
+impl Errors {
+    fn required(&mut self, path: impl Into<FieldPath>, detail: &str) {
+        self.0.push(FieldError::required(path, detail));
+    }
+
+    fn forbidden(&mut self, path: impl Into<FieldPath>, detail: &str) {
+        self.0.push(FieldError::forbidden(path, detail));
+    }
+
+    fn invalid(&mut self, path: impl Into<FieldPath>, value: &Value, detail: &str) {
+        self.0.push(FieldError::invalid(path, value, detail));
+    }
+
+    /// Reports a value as missing or as wrong, whichever it is.
+    fn expected(&mut self, path: impl Into<FieldPath>, value: &Value, detail: &str) {
+        if text(value).is_empty() { self.required(path, detail) } else { self.invalid(path, value, detail) }
+    }
+
+    fn unless_well_formed(&mut self, path: impl Into<FieldPath>, value: &Value, check: fn(&str) -> Result<(), String>) {
+        if let Err(why) = check(text(value)) {
+            self.invalid(path, value, &why);
+        }
+    }
+
+    /// An absent value passes.
+    fn unless_one_of(&mut self, path: impl Into<FieldPath>, value: &Value, choices: &[&str]) {
+        if value.as_str().is_some_and(|value| !choices.contains(&value)) {
+            self.0.push(FieldError::not_supported(path, value, choices));
+        }
+    }
+}

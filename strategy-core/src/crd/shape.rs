@@ -1,0 +1,119 @@
+//! Pruning and defaulting, which bring an object into the shape of its schema.
+
+use serde_json::Value;
+
+use super::go_type::{self, drop_fraction};
+use super::node::{Additional, Node, RESOURCE_FIELDS};
+use super::place::Place;
+use crate::FieldError;
+
+/// Prunes `value`, and returns the sorted paths of its unknown fields.
+pub(super) fn prune(node: &Node, value: &mut Value) -> Result<Vec<String>, FieldError> {
+    let mut pruner = Pruner::default();
+    pruner.prune(node, value, false, Place::Root);
+    pruner.unknown.sort();
+    pruner.malformed.map_or(Ok(pruner.unknown), Err)
+}
+
+#[derive(Default)]
+struct Pruner {
+    unknown: Vec<String>,
+    malformed: Option<FieldError>,
+}
+
+impl Pruner {
+    /// `preserving` comes from a list that preserves unknown fields, and holds for its items.
+    fn prune(&mut self, node: &Node, value: &mut Value, preserving: bool, place: Place<'_>) {
+        let preserving = preserving || node.preserves_unknown;
+        match value {
+            Value::Object(entries) => {
+                entries.retain(|key, entry| self.keeps(node, key, entry, preserving, Place::Field(&place, key)));
+            }
+            Value::Array(items) => {
+                let unspecified = Node::default();
+                let item_node = node.items.as_deref().unwrap_or(&unspecified);
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.prune(item_node, item, preserving, Place::Index(&place, index));
+                }
+            }
+            _ => drop_fraction(value),
+        }
+    }
+
+    fn keeps(&mut self, parent: &Node, key: &str, value: &mut Value, preserving: bool, place: Place<'_>) -> bool {
+        let node = parent.child(key);
+        if value.is_null() && node.is_some_and(|node| !node.nullable && node.default.is_none()) {
+            return false;
+        }
+        if parent.is_resource() && RESOURCE_FIELDS.contains(&key) {
+            if !parent.is_root {
+                self.coerce_embedded(key, value, place);
+            }
+            return true;
+        }
+        match node {
+            Some(node) => self.prune(node, value, false, place),
+            None if matches!(parent.additional, Additional::Allowed(_)) => {
+                self.prune(&Node::default(), value, false, place);
+            }
+            None if preserving => self.prune(&Node { preserves_unknown: true, ..Node::default() }, value, true, place),
+            None => {
+                self.unknown.push(place.path().to_string());
+                return false;
+            }
+        }
+        true
+    }
+
+    fn coerce_embedded(&mut self, key: &str, value: &mut Value, place: Place<'_>) {
+        let outcome = match key {
+            "metadata" => go_type::decode(&go_type::METADATA, value, place),
+            _ if value.is_string() => Ok(Vec::new()),
+            _ => Err("must be a string".to_owned()),
+        };
+        match outcome {
+            Ok(unknown) => self.unknown.extend(unknown),
+            Err(detail) => self.malformed = Some(FieldError::invalid(place.path(), value, detail)),
+        }
+    }
+}
+
+/// Gives absent fields their defaults, and nulls too unless they are allowed. A default gets defaults of its own.
+pub(super) fn fill_defaults(node: &Node, value: &mut Value) {
+    if !node.has_defaults {
+        return;
+    }
+    if let Some(default) = node.default.as_ref().filter(|_| value.is_null() && !node.nullable) {
+        value.clone_from(default);
+    }
+    match (value, &node.items) {
+        (Value::Object(entries), _) => {
+            for (name, property) in &node.properties {
+                if let Some(default) = property.default.as_ref().filter(|_| !entries.contains_key(name)) {
+                    entries.insert(name.clone(), default.clone());
+                }
+            }
+            for (key, entry) in entries {
+                if let Some(child) = node.child(key) {
+                    fill_defaults(child, entry);
+                }
+            }
+        }
+        (Value::Array(items), Some(item_node)) => items.iter_mut().for_each(|item| fill_defaults(item_node, item)),
+        _ => {}
+    }
+}
+
+pub(super) fn lacks_defaults(node: &Node, value: &Value) -> bool {
+    let mut lacks = false;
+    node.walk(value, Place::Root, |node| node.has_defaults, &mut |node, value, _| {
+        lacks |= match value {
+            Value::Null => node.default.is_some() && !node.nullable,
+            Value::Object(entries) => {
+                node.properties.iter().any(|(name, field)| field.default.is_some() && !entries.contains_key(name))
+            }
+            _ => false,
+        };
+    });
+    lacks
+}
