@@ -13,14 +13,12 @@ use serde::ser::{Error as _, Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
 use super::{Error, Revision};
+use crate::limits::NESTING_DEPTH;
 
 const FORMAT: &str = "strategy/1\n";
 const OPENING: &str = r#"{"metadata":{"#;
 const METADATA: &str = "metadata";
 const RESOURCE_VERSION: &str = "resourceVersion";
-
-/// serde_json reads no deeper, so a deeper object could be written but never read again.
-const MAX_DEPTH: usize = 127;
 
 /// An object that is ready to be stored.
 #[derive(Clone)]
@@ -108,6 +106,11 @@ impl Entry {
     /// The same content at another revision, as a watch reports an object that has gone.
     pub fn at(&self, revision: Revision) -> Self {
         Self::from_parts(self.0.key.clone(), self.0.bytes.clone(), revision, OnceLock::new())
+    }
+
+    /// A copy that shares only the bytes, to keep for long without keeping the decoded object.
+    pub(super) fn bare(&self) -> Self {
+        self.at(self.revision())
     }
 
     /// The object with its `resourceVersion`, decoded at most once.
@@ -202,8 +205,9 @@ impl Canonical<'_> {
 impl Serialize for Canonical<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.value {
-            Value::Object(_) | Value::Array(_) if self.depth > MAX_DEPTH => {
-                Err(S::Error::custom(format_args!("it is nested more than {MAX_DEPTH} levels deep")))
+            // A deeper object could be written, but serde_json would never read it again.
+            Value::Object(_) | Value::Array(_) if self.depth > NESTING_DEPTH => {
+                Err(S::Error::custom(format_args!("it is nested more than {NESTING_DEPTH} levels deep")))
             }
             Value::Object(map) => self.serialize_map(map, serializer),
             Value::Array(items) => serializer.collect_seq(items.iter().map(|item| self.child(item, Place::Elsewhere))),

@@ -1,6 +1,6 @@
 //! The recent changes of one collection, shared by all of its watchers.
 //!
-//! A watcher has no buffer of its own, only a position in the history. A write therefore costs the
+//! A watcher has no buffer of its own, only a place in the history. A write therefore costs the
 //! same memory for one watcher as for a thousand, and a watcher that falls off the end is closed.
 
 use std::collections::{HashMap, VecDeque};
@@ -19,7 +19,7 @@ pub(super) const DEFAULT_CHANGES: usize = 10_000;
 /// How many bytes of objects those changes may hold.
 const MAX_BYTES: usize = 64 << 20;
 
-/// A decoded object is about ten times its encoding, so only the newest changes keep theirs.
+/// A decoded object is many times the size of its encoding, so only the newest changes keep theirs.
 const DECODED_CHANGES: usize = 128;
 
 pub(super) struct History {
@@ -29,19 +29,31 @@ pub(super) struct History {
     capacity: usize,
 }
 
+#[derive(Default)]
 struct State {
+    log: Log,
+    readers: HashMap<u64, Reader>,
+    next_reader: u64,
+    /// The readers that hold a waker.
+    asleep: Vec<u64>,
+}
+
+/// Changes are numbered, because one etcd transaction gives several of them the same revision.
+#[derive(Default)]
+struct Log {
     changes: VecDeque<Change>,
+    first_number: u64,
     bytes: usize,
     /// Every change above this revision is still here.
     floor: Revision,
-    readers: HashMap<u64, Reader>,
-    next_reader: u64,
-    asleep: Vec<u64>,
+    /// No more changes will come, though some were missed.
+    broken: bool,
 }
 
 struct Reader {
     prefix: Box<str>,
-    position: Revision,
+    after: Revision,
+    next_number: u64,
     /// Set while the reader has asked for a change and none has come.
     waker: Option<Waker>,
 }
@@ -49,46 +61,49 @@ struct Reader {
 impl History {
     /// An empty history. Its owner raises `complete_to` after each push.
     pub(super) fn new(floor: Revision, complete_to: Arc<AtomicU64>, capacity: usize) -> Arc<Self> {
-        let state = State {
-            changes: VecDeque::new(),
-            bytes: 0,
-            floor,
-            readers: HashMap::new(),
-            next_reader: 0,
-            asleep: Vec::new(),
-        };
+        let state = State { log: Log { floor, ..Log::default() }, ..State::default() };
         Arc::new(Self { state: Mutex::new(state), complete_to, capacity: capacity.max(1) })
     }
 
-    /// Appends a change, and returns the watchers to wake once the caller holds no lock.
+    /// Appends changes, and returns the watchers to wake once the caller holds no lock.
     #[must_use]
-    pub(super) fn push(&self, change: Change) -> Vec<Waker> {
+    pub(super) fn push(&self, changes: impl IntoIterator<Item = Change>) -> Vec<Waker> {
         let mut state = lock(&self.state);
-        let wakers = state.rouse(change.entry());
-        state.bytes += size(&change);
-        state.changes.push_back(change);
-        if let Some(aged) = state.changes.iter_mut().nth_back(DECODED_CHANGES) {
-            *aged = without_decoded(aged);
-        }
-        while state.changes.len() > self.capacity || (state.bytes > MAX_BYTES && state.changes.len() > 1) {
-            state.forget_oldest();
+        let mut wakers = Vec::new();
+        for change in changes {
+            state.rouse(|reader| reader.wants(&change), &mut wakers);
+            state.log.push(change, self.capacity);
         }
         wakers
     }
 
-    /// Forgets every change up to `revision`.
-    pub(super) fn compact(&self, revision: Revision) {
+    /// Forgets every change so far, the last of which is at most at `revision`.
+    pub(super) fn clear(&self, revision: Revision) {
+        let log = &mut lock(&self.state).log;
+        while log.forget_oldest() {}
+        log.floor = revision;
+    }
+
+    /// Ends every watch once it has read what is here, because the changes up to `resumes_at` are lost.
+    #[cfg(feature = "etcd")]
+    pub(super) fn break_off(&self, resumes_at: Revision) {
+        let mut wakers = Vec::new();
         let mut state = lock(&self.state);
-        while state.changes.front().is_some_and(|change| change.entry().revision() <= revision) {
-            state.forget_oldest();
-        }
-        state.floor = state.floor.max(revision);
+        (state.log.broken, state.log.floor) = (true, resumes_at);
+        state.rouse(|_| true, &mut wakers);
+        drop(state);
+        wakers.into_iter().for_each(Waker::wake);
+    }
+
+    #[cfg(feature = "etcd")]
+    pub(super) fn is_broken(&self) -> bool {
+        lock(&self.state).log.broken
     }
 
     /// The entries that stood at `revision` and have been replaced or removed since, by key.
     pub(super) fn overwritten(&self, revision: Revision, wanted: impl Fn(&str) -> bool) -> Result<Vec<Entry>, Error> {
-        let state = lock(&self.state);
-        let replaced = state.since(revision)?.filter_map(Change::old);
+        let log = &lock(&self.state).log;
+        let replaced = log.changes.range(log.index_after(revision)?..).filter_map(Change::old);
         let mut entries: Vec<_> =
             replaced.filter(|old| old.revision() <= revision && wanted(old.key())).cloned().collect();
         entries.sort_unstable_by(|a, b| a.key().cmp(b.key()));
@@ -97,10 +112,10 @@ impl History {
 
     pub(super) fn watch(self: &Arc<Self>, prefix: &str, after: Revision) -> Result<Cursor, Error> {
         let mut state = lock(&self.state);
-        state.reaches(after)?;
+        let next_number = state.log.first_number + state.log.index_after(after)? as u64;
         let id = state.next_reader;
         state.next_reader += 1;
-        state.readers.insert(id, Reader { prefix: prefix.into(), position: after, waker: None });
+        state.readers.insert(id, Reader { prefix: prefix.into(), after, next_number, waker: None });
         Ok(Cursor { history: self.clone(), id, yielded: after })
     }
 
@@ -112,36 +127,73 @@ impl History {
 }
 
 impl State {
-    fn reaches(&self, revision: Revision) -> Result<(), Error> {
-        if revision < self.floor { Err(Error::Expired { requested: revision, oldest: self.floor }) } else { Ok(()) }
+    /// Takes the wakers of the sleeping readers that the next change concerns.
+    fn rouse(&mut self, is_concerned: impl Fn(&Reader) -> bool, wakers: &mut Vec<Waker>) {
+        self.asleep.retain(|id| {
+            let Some(reader) = self.readers.get_mut(id).filter(|reader| is_concerned(reader)) else { return true };
+            // It slept through nothing of its own, so changes to other keys never expire it.
+            reader.next_number = self.log.end_number();
+            wakers.extend(reader.waker.take());
+            false
+        });
+    }
+}
+
+impl Log {
+    fn end_number(&self) -> u64 {
+        self.first_number + self.changes.len() as u64
     }
 
-    fn since(&self, revision: Revision) -> Result<impl Iterator<Item = &Change>, Error> {
-        self.reaches(revision)?;
-        Ok(self.changes.range(self.changes.partition_point(|change| change.entry().revision() <= revision)..))
+    fn expired(&self, requested: Revision) -> Error {
+        Error::Expired { requested, oldest: self.floor }
     }
 
-    fn forget_oldest(&mut self) {
-        if let Some(change) = self.changes.pop_front() {
-            self.bytes -= size(&change);
-            self.floor = change.entry().revision();
+    fn index_after(&self, revision: Revision) -> Result<usize, Error> {
+        if revision < self.floor || self.broken {
+            return Err(self.expired(revision));
+        }
+        Ok(self.changes.partition_point(|change| change.entry().revision() <= revision))
+    }
+
+    fn push(&mut self, change: Change, capacity: usize) {
+        self.bytes += size(&change);
+        self.changes.push_back(change);
+        if let Some(aged) = self.changes.iter_mut().nth_back(DECODED_CHANGES) {
+            *aged = without_decoded(aged);
+        }
+        while self.changes.len() > capacity || (self.bytes > MAX_BYTES && self.changes.len() > 1) {
+            self.forget_oldest();
         }
     }
 
-    /// Takes the wakers of the sleeping readers that `entry` concerns.
-    fn rouse(&mut self, entry: &Entry) -> Vec<Waker> {
-        let mut wakers = Vec::new();
-        self.asleep.retain(|id| {
-            let Some(reader) = self.readers.get_mut(id) else { return false };
-            let concerned = entry.key().starts_with(&*reader.prefix);
-            if concerned {
-                // It slept through nothing of its own, so changes to other keys cannot expire it.
-                reader.position = reader.position.max(entry.revision() - 1);
-                wakers.extend(reader.waker.take());
-            }
-            !concerned
-        });
-        wakers
+    fn forget_oldest(&mut self) -> bool {
+        let Some(change) = self.changes.pop_front() else { return false };
+        self.first_number += 1;
+        self.bytes -= size(&change);
+        self.floor = change.entry().revision();
+        true
+    }
+
+    /// The reader's next change with its number, if there is one yet.
+    fn next_for(&self, reader: &Reader, yielded: Revision) -> Result<Option<(&Change, u64)>, Error> {
+        if reader.waker.is_some() {
+            return Ok(None);
+        }
+        if reader.next_number < self.first_number && reader.after < self.floor {
+            return Err(self.expired(yielded));
+        }
+        let number = reader.next_number.max(self.first_number);
+        let mut unread = self.changes.range((number - self.first_number) as usize..).zip(number..);
+        match unread.find(|(change, _)| reader.wants(change)) {
+            None if self.broken => Err(self.expired(yielded)),
+            next => Ok(next),
+        }
+    }
+}
+
+impl Reader {
+    fn wants(&self, change: &Change) -> bool {
+        change.entry().revision() > self.after && change.entry().key().starts_with(&*self.prefix)
     }
 }
 
@@ -150,15 +202,14 @@ fn size(change: &Change) -> usize {
 }
 
 fn without_decoded(change: &Change) -> Change {
-    let bare = |entry: &Entry| entry.at(entry.revision());
     match change {
-        Change::Created(entry) => Change::Created(bare(entry)),
-        Change::Updated { old, new } => Change::Updated { old: bare(old), new: bare(new) },
-        Change::Deleted { old, last } => Change::Deleted { old: bare(old), last: bare(last) },
+        Change::Created(entry) => Change::Created(entry.bare()),
+        Change::Updated { old, new } => Change::Updated { old: old.bare(), new: new.bare() },
+        Change::Deleted { old, last } => Change::Deleted { old: old.bare(), last: last.bare() },
     }
 }
 
-/// One watcher's position in a [`History`].
+/// One watcher's place in a [`History`].
 pub(super) struct Cursor {
     history: Arc<History>,
     id: u64,
@@ -170,26 +221,24 @@ impl Stream for Cursor {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Self { history, id, yielded } = self.get_mut();
-        let state = &mut *lock(&history.state);
-        let Some(mut reader) = state.readers.remove(id) else { return Poll::Ready(None) };
-        let mut next = None;
-        if reader.waker.is_none() {
-            match state.since(reader.position) {
-                Ok(mut changes) => {
-                    next = changes.find(|change| change.entry().key().starts_with(&*reader.prefix)).cloned()
+        let State { log, readers, asleep, .. } = &mut *lock(&history.state);
+        let Some(reader) = readers.get_mut(id) else { return Poll::Ready(None) };
+        match log.next_for(reader, *yielded) {
+            Ok(Some((change, number))) => {
+                (reader.next_number, *yielded) = (number + 1, change.entry().revision());
+                Poll::Ready(Some(Ok(change.clone())))
+            }
+            Ok(None) => {
+                if reader.waker.replace(cx.waker().clone()).is_none() {
+                    asleep.push(*id);
                 }
-                Err(error) => return Poll::Ready(Some(Err(error))),
+                Poll::Pending
             }
-            if next.is_none() {
-                state.asleep.push(*id);
+            Err(error) => {
+                readers.remove(id);
+                Poll::Ready(Some(Err(error)))
             }
         }
-        match &next {
-            Some(change) => (reader.position, *yielded) = (change.entry().revision(), change.entry().revision()),
-            None => reader.waker = Some(cx.waker().clone()),
-        }
-        state.readers.insert(*id, reader);
-        next.map_or(Poll::Pending, |change| Poll::Ready(Some(Ok(change))))
     }
 }
 
@@ -198,11 +247,8 @@ impl Watch for Cursor {
         // Read first: whatever it covers is then certain to be in the history.
         let complete_to = self.history.complete_to.load(Ordering::Acquire);
         let state = lock(&self.history.state);
-        let Some(reader) = state.readers.get(&self.id) else { return self.yielded };
-        let is_mine = |change: &Change| change.entry().key().starts_with(&*reader.prefix);
-        let caught_up =
-            reader.waker.is_some() || state.since(reader.position).is_ok_and(|mut changes| !changes.any(is_mine));
-        if caught_up { reader.position.max(complete_to) } else { reader.position }
+        let next = state.readers.get(&self.id).map(|reader| state.log.next_for(reader, self.yielded));
+        if matches!(next, Some(Ok(None))) { self.yielded.max(complete_to) } else { self.yielded }
     }
 }
 

@@ -71,7 +71,7 @@ impl MemoryStore {
     /// Forgets the history, so that older revisions are [expired](Error::Expired).
     pub fn compact(&self) {
         for collection in lock(&self.collections).values() {
-            collection.history.compact(self.current_revision());
+            collection.history.clear(self.current_revision());
         }
     }
 
@@ -101,7 +101,7 @@ impl MemoryStore {
                 Change::Deleted { .. } => entries.remove(key),
                 _ => entries.insert(key.into(), entry.clone()),
             };
-            let wakers = history.push(change);
+            let wakers = history.push([change]);
             self.revision.store(revision, Ordering::Release);
             Ok((entry, wakers))
         })?;

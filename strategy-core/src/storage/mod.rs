@@ -6,6 +6,8 @@
 
 mod entry;
 mod error;
+#[cfg(feature = "etcd")]
+mod etcd;
 mod history;
 mod memory;
 
@@ -16,6 +18,8 @@ use futures::future::BoxFuture;
 
 pub use self::entry::{Encoded, Entry};
 pub use self::error::Error;
+#[cfg(feature = "etcd")]
+pub use self::etcd::{EtcdBuilder, EtcdConnectError, EtcdStore};
 pub use self::memory::MemoryStore;
 
 /// A point in a store's history, which clients see as `resourceVersion`.

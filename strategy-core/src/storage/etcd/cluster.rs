@@ -1,0 +1,237 @@
+//! Requests to etcd: which member gets them, how long they may take, and when they are sent again.
+
+use std::error::Error as StdError;
+use std::io;
+use std::iter::successors;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use etcd_client::{
+    Client, ConnectOptions, Error as EtcdError, GetOptions, GetResponse, KeyValue, KvClient, ResponseHeader, Txn,
+    TxnResponse, WatchClient, WatchOptions, WatchStream,
+};
+use tokio::time::{sleep, timeout};
+
+use crate::storage::{Entry, Error, Revision};
+
+/// The rest after every member has failed once.
+pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(100);
+
+// etcd's errors share a few gRPC codes, so its own client also tells them apart by their text.
+const COMPACTED: &str = "mvcc: required revision has been compacted";
+const FUTURE_REVISION: &str = "mvcc: required revision is a future revision";
+const NO_LEADER: &str = "etcdserver: no leader";
+const TOO_LARGE: [&str; 2] = ["etcdserver: request is too large", "received message larger than max"];
+
+pub(super) struct Member {
+    endpoint: String,
+    keys: KvClient,
+    watches: WatchClient,
+}
+
+impl Member {
+    pub(super) async fn connect(endpoint: &str, options: ConnectOptions) -> Result<Self, EtcdError> {
+        let client = Client::connect([endpoint], Some(options)).await?;
+        // A page of objects, or a batch of changes, passes gRPC's default limit of 4 MiB.
+        Ok(Self {
+            endpoint: endpoint.into(),
+            keys: client.kv_client().max_decoding_message_size(usize::MAX),
+            watches: client.watch_client().max_decoding_message_size(usize::MAX),
+        })
+    }
+}
+
+/// Requests go to one member until it fails, and then to the next.
+pub(super) struct Cluster {
+    members: Vec<Member>,
+    preferred: AtomicUsize,
+    prefix: String,
+    timeout: Duration,
+}
+
+/// Why a request has no response.
+enum Failure {
+    Compacted,
+    FutureRevision,
+    Other(Error),
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Compacted => Self::Unavailable(COMPACTED.into()),
+            Failure::FutureRevision => Self::Unavailable(FUTURE_REVISION.into()),
+            Failure::Other(error) => error,
+        }
+    }
+}
+
+impl Cluster {
+    pub(super) fn new(members: Vec<Member>, prefix: String, timeout: Duration) -> Self {
+        Self { members, preferred: AtomicUsize::new(0), prefix, timeout }
+    }
+
+    /// etcd's name for a key of the store.
+    pub(super) fn path(&self, key: &str) -> Vec<u8> {
+        [self.prefix.as_bytes(), key.as_bytes()].concat()
+    }
+
+    pub(super) fn entry(&self, pair: KeyValue) -> Entry {
+        let revision = unsigned(pair.mod_revision());
+        let (path, value) = pair.into_key_value();
+        Entry::new(&String::from_utf8_lossy(path.get(self.prefix.len()..).unwrap_or_default()), value.into(), revision)
+    }
+
+    /// The current revision, as a quorum confirms it.
+    pub(super) async fn revision(&self) -> Result<Revision, Error> {
+        let read = |member: &Member| {
+            let mut keys = member.keys.clone();
+            async move { keys.get(self.path(""), None).await }
+        };
+        Ok(revision_of(self.send(read, |_| true).await?.header()))
+    }
+
+    pub(super) async fn read(
+        &self,
+        path: &[u8],
+        options: GetOptions,
+        at: Option<Revision>,
+    ) -> Result<GetResponse, Error> {
+        let requested = at.unwrap_or(0);
+        let options = options.with_revision(signed(requested));
+        let read = |member: &Member| {
+            let (mut keys, options) = (member.keys.clone(), options.clone());
+            async move { keys.get(path, Some(options)).await }
+        };
+        match self.send(read, |_| true).await {
+            Ok(response) => Ok(response),
+            // etcd does not say how far it has compacted.
+            Err(Failure::Compacted) => Err(Error::Expired { requested, oldest: requested.saturating_add(1) }),
+            Err(Failure::FutureRevision) => Err(Error::NotReached { requested, current: self.revision().await? }),
+            Err(Failure::Other(error)) => Err(error),
+        }
+    }
+
+    /// Sends a transaction again only if it certainly did not run. One that did run would conflict
+    /// with itself, and the caller would then make its change a second time.
+    pub(super) async fn commit(&self, transaction: Txn) -> Result<TxnResponse, Error> {
+        let commit = |member: &Member| {
+            let (mut keys, transaction) = (member.keys.clone(), transaction.clone());
+            async move { keys.txn(transaction).await }
+        };
+        Ok(self.send(commit, never_ran).await?)
+    }
+
+    pub(super) async fn compact(&self, revision: Revision) -> Result<(), Error> {
+        let compact = |member: &Member| {
+            let mut keys = member.keys.clone();
+            async move { keys.compact(signed(revision), None).await }
+        };
+        match self.send(compact, |_| true).await {
+            Ok(_) | Err(Failure::Compacted) => Ok(()),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    pub(super) async fn watch(&self, path: &[u8], options: WatchOptions) -> Result<WatchStream, Error> {
+        let watch = |member: &Member| {
+            let (mut watches, options) = (member.watches.clone(), options.clone());
+            async move { watches.watch(path, Some(options)).await }
+        };
+        Ok(self.send(watch, |_| true).await?)
+    }
+
+    async fn send<T, F: Future<Output = Result<T, EtcdError>>>(
+        &self,
+        request: impl Fn(&Member) -> F,
+        may_repeat: fn(&EtcdError) -> bool,
+    ) -> Result<T, Failure> {
+        let mut index = 0;
+        let mut last_error = None;
+        let attempts = async {
+            let mut failures = 0;
+            loop {
+                index = self.preferred.load(Ordering::Relaxed);
+                let member = &self.members[index];
+                let error = match request(member).await {
+                    Ok(response) => return Ok(response),
+                    Err(error) => error,
+                };
+                if let Some(refusal) = refusal(&error) {
+                    return Err(refusal);
+                }
+                self.pass_over(index);
+                let cause = format!("{}: {}", member.endpoint, describe(&error));
+                if !may_repeat(&error) {
+                    return Err(Failure::Other(Error::Unavailable(cause)));
+                }
+                last_error = Some(cause);
+                failures += 1;
+                if failures % self.members.len() == 0 {
+                    sleep(RETRY_PAUSE).await;
+                }
+            }
+        };
+        timeout(self.timeout, attempts).await.unwrap_or_else(|_| {
+            self.pass_over(index);
+            let cause = last_error.unwrap_or_else(|| self.members[index].endpoint.clone());
+            Err(Failure::Other(Error::Unavailable(format!("no answer from etcd within {:?} ({cause})", self.timeout))))
+        })
+    }
+
+    /// Many requests see one member fail, and only the first moves on from it.
+    fn pass_over(&self, failed: usize) {
+        let next = (failed + 1) % self.members.len();
+        let _ = self.preferred.compare_exchange(failed, next, Ordering::Relaxed, Ordering::Relaxed);
+    }
+}
+
+/// An answer that every member would give.
+fn refusal(error: &EtcdError) -> Option<Failure> {
+    let EtcdError::GRpcStatus(status) = error else { return None };
+    match status.message() {
+        message if message.ends_with(COMPACTED) => Some(Failure::Compacted),
+        message if message.ends_with(FUTURE_REVISION) => Some(Failure::FutureRevision),
+        message if TOO_LARGE.iter().any(|text| message.contains(text)) => {
+            Some(Failure::Other(Error::Unstorable("it is larger than etcd's --max-request-bytes".into())))
+        }
+        _ => None,
+    }
+}
+
+fn never_ran(error: &EtcdError) -> bool {
+    let is_refused = |cause: &(dyn StdError + 'static)| {
+        cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
+    };
+    matches!(error, EtcdError::GRpcStatus(status) if status.message() == NO_LEADER) || causes(error).any(is_refused)
+}
+
+fn causes(error: &EtcdError) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+    let first = match error {
+        EtcdError::GRpcStatus(status) => status.source(),
+        EtcdError::TransportError(error) => error.source(),
+        _ => None,
+    };
+    successors(first, |&cause| cause.source())
+}
+
+/// The innermost cause, which is the one that says "connection refused" or "unknown issuer".
+pub(super) fn describe(error: &EtcdError) -> String {
+    match (causes(error).last(), error) {
+        (Some(cause), _) => cause.to_string(),
+        (None, EtcdError::GRpcStatus(status)) => status.message().into(),
+        (None, error) => error.to_string(),
+    }
+}
+
+pub(super) fn revision_of(header: Option<&ResponseHeader>) -> Revision {
+    header.map_or(0, |header| unsigned(header.revision()))
+}
+
+pub(super) fn signed(revision: Revision) -> i64 {
+    revision.try_into().unwrap_or(i64::MAX)
+}
+
+pub(super) fn unsigned(revision: i64) -> Revision {
+    revision.try_into().unwrap_or(0)
+}
