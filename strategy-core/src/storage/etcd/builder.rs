@@ -3,6 +3,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etcd_client::{Certificate, ConnectOptions, Identity, TlsOptions};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 
 use super::cluster::{Cluster, Member, describe};
 use super::recent::Recent;
@@ -25,7 +27,7 @@ pub struct EtcdBuilder {
     endpoints: Vec<String>,
     prefix: String,
     authority: Option<Certificate>,
-    identity: Option<Identity>,
+    identity: Option<(Certificate, Vec<u8>)>,
     timeout: Duration,
     compaction: Option<Duration>,
     history: usize,
@@ -61,7 +63,7 @@ impl EtcdBuilder {
 
     /// Proves who the store is with this certificate and its private key, both as PEM.
     pub fn client_certificate(self, certificate: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Self {
-        Self { identity: Some(Identity::from_pem(certificate, key)), ..self }
+        Self { identity: Some((Certificate::from_pem(certificate), key.as_ref().into())), ..self }
     }
 
     /// How long one request to etcd may take, retries included. The default is five seconds.
@@ -122,8 +124,11 @@ impl EtcdBuilder {
             }
             (Some(("https", _)), None, _) => return Err("an https URL needs a CA certificate".into()),
             (Some(("https", _)), Some(authority), identity) => {
-                let tls = TlsOptions::new().ca_certificate(authority.clone());
-                options.with_tls(identity.iter().cloned().fold(tls, TlsOptions::identity))
+                let mut tls = TlsOptions::new().ca_certificate(checked("CA", authority)?);
+                if let Some((certificate, key)) = identity {
+                    tls = tls.identity(Identity::from_pem(checked("client", certificate)?, key));
+                }
+                options.with_tls(tls)
             }
             _ => return Err("the URL must start with http:// or https://".into()),
         };
@@ -136,6 +141,13 @@ impl fmt::Debug for EtcdBuilder {
         let Self { endpoints, prefix, .. } = self;
         f.debug_struct("EtcdBuilder").field("endpoints", endpoints).field("prefix", prefix).finish_non_exhaustive()
     }
+}
+
+/// The TLS library takes text with no certificate in it for an empty list, and fails only later.
+fn checked(role: &str, pem: &Certificate) -> Result<Certificate, String> {
+    CertificateDer::from_pem_slice(pem.as_ref())
+        .map_err(|error| format!("the {role} certificate is not PEM: {error}"))?;
+    Ok(pem.clone())
 }
 
 /// Replicas need not agree on who compacts: each leaves at least one interval of history.

@@ -1,0 +1,8 @@
+//! The stores. Tests that need etcd are ignored by default, and exist only with the feature `etcd`.
+
+mod contract;
+mod encoding;
+#[cfg(feature = "etcd")]
+mod etcd;
+mod memory;
+mod support;

@@ -1,0 +1,76 @@
+use std::sync::Arc;
+
+use futures::StreamExt;
+use serde_json::json;
+use strategy_core::storage::{Encoded, MemoryStore, Store};
+
+use crate::support::{assert_expired, next, set, take};
+
+#[tokio::test]
+async fn old_versions_are_freed_even_under_a_watcher_that_never_reads() {
+    let store = MemoryStore::with_history(1_000);
+    let _stalled = store.watch("a/", 1).await.unwrap();
+    let mut versions = Vec::new();
+    for number in 0..5_000 {
+        let entry = set(&store, "a/x", number).await;
+        versions.push((entry.bytes().clone(), Arc::downgrade(entry.object().unwrap())));
+    }
+    assert_eq!(versions.iter().filter(|(bytes, _)| !bytes.is_unique()).count(), 1_001);
+    assert!(versions.iter().filter(|(_, object)| object.strong_count() > 0).count() < 200);
+}
+
+#[tokio::test]
+async fn large_objects_shorten_the_history() {
+    let store = MemoryStore::new();
+    let large = Encoded::new(json!({"metadata": {}, "data": "x".repeat(1 << 20)})).unwrap();
+    let mut revision = None;
+    for _ in 0..40 {
+        revision = Some(store.put("a/x", revision, large.clone()).await.unwrap().revision());
+    }
+    assert_expired(store.watch("a/", 1).await).await;
+    assert!(store.watch("a/", store.current_revision() - 20).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_busy_collection_does_not_expire_a_quiet_one() {
+    let store = MemoryStore::with_history(2);
+    set(&store, "quiet/x", 1).await;
+    for number in 0..10 {
+        set(&store, "busy/x", number).await;
+    }
+    let mut watch = store.watch("quiet/", 1).await.unwrap();
+    assert_eq!(take(&mut watch, 1).await, ["quiet/x >1"]);
+    assert_eq!(watch.progress(), store.current_revision());
+}
+
+#[tokio::test]
+async fn the_writer_and_all_watchers_share_one_decoded_object() {
+    let store = MemoryStore::new();
+    let watches = [store.watch("a/", 1).await.unwrap(), store.watch("a/", 1).await.unwrap()];
+    let written = set(&store, "a/x", 1).await;
+    for mut watch in watches {
+        let change = next(&mut watch).await.unwrap();
+        assert!(Arc::ptr_eq(change.entry().object().unwrap(), written.object().unwrap()));
+    }
+}
+
+#[tokio::test]
+async fn a_store_is_drained_once_every_watcher_is_back_for_more() {
+    let store = MemoryStore::new();
+    assert!(store.is_drained());
+    let mut watch = store.watch("a/n/", 1).await.unwrap();
+    assert!(futures::poll!(watch.next()).is_pending());
+    set(&store, "a/other/x", 1).await;
+    assert!(store.is_drained());
+
+    set(&store, "a/n/x", 1).await;
+    assert!(!store.is_drained());
+    take(&mut watch, 1).await;
+    assert!(!store.is_drained(), "the change is still being handled");
+    assert!(futures::poll!(watch.next()).is_pending());
+    assert!(store.is_drained());
+
+    set(&store, "a/n/x", 2).await;
+    drop(watch);
+    assert!(store.is_drained());
+}
