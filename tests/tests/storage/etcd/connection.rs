@@ -90,6 +90,23 @@ async fn the_store_moves_on_from_a_dead_member() {
 
 #[tokio::test]
 #[ignore = "needs etcd"]
+async fn requests_and_watches_move_on_from_a_member_that_hangs() {
+    let etcd = Etcd::start(3);
+    let (mut endpoints, leader) = etcd.leader_first();
+    endpoints.rotate_left(1);
+    let store = EtcdStore::builder(endpoints).connect().await.unwrap();
+    let mut watch = store.watch("a/", 1).await.unwrap();
+    set(&store, "a/x", 1).await;
+    assert_eq!(take(&mut watch, 1).await, ["a/x >1"]);
+
+    etcd.freeze((leader + 1) % 3);
+    assert!(matches!(store.get("a/x").await, Err(Error::Unavailable(_))));
+    set(&store, "a/x", 2).await;
+    assert_eq!(take(&mut watch, 1).await, ["a/x 1>2"]);
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
 async fn requests_fail_while_etcd_is_away_and_a_write_waits_for_its_return() {
     let mut etcd = Etcd::start(1);
     let hasty = etcd.builder().timeout(SHORT).connect().await.unwrap();

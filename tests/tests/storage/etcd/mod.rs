@@ -118,6 +118,12 @@ impl Etcd {
         }
     }
 
+    /// Makes a member hang with its connections open, as it seems to when the network drops packets.
+    pub fn freeze(&self, index: usize) {
+        let id = self.members[index].process.as_ref().unwrap().id().to_string();
+        assert!(Command::new("sh").args(["-c", "kill -STOP $0", &id]).status().unwrap().success());
+    }
+
     /// Moves a stopped member to another port, where earlier clients cannot find it. Returns the old port.
     pub fn move_to(&mut self, index: usize, port: u16) -> u16 {
         std::mem::replace(&mut self.members[index].client_port, port)
