@@ -8,6 +8,8 @@ extern crate self as strategy_core;
 pub mod apply;
 #[cfg(feature = "builtin")]
 pub mod builtin;
+#[cfg(any(feature = "kube", feature = "server"))]
+mod cel_name;
 #[cfg(feature = "server")]
 mod crd;
 mod equality;

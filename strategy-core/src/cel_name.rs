@@ -1,0 +1,1 @@
+//! The names that CEL gives to fields.
