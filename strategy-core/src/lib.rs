@@ -12,6 +12,8 @@ pub mod builtin;
 mod cel_name;
 #[cfg(feature = "server")]
 mod crd;
+#[doc(hidden)]
+pub mod derived;
 mod equality;
 #[cfg(feature = "fake")]
 pub mod fake;
@@ -34,6 +36,8 @@ pub mod server;
 pub mod storage;
 mod strategy;
 
+pub use derived::Tracked;
+pub use equality::Change;
 pub use lifecycle::{Deletion, Error, before_create, before_delete, before_update};
 pub use path::FieldPath;
 pub use strategy::{
@@ -41,9 +45,12 @@ pub use strategy::{
     StatusRules, Strategy, Target,
 };
 
+pub use strategy_derive::Strategy;
+
 /// All that a declaration and its hooks need.
 pub mod prelude {
     pub use crate::{
         Context, Dropped, FieldError, FieldPath, Gate, PrepareForCreate, PrepareForUpdate, StatusOf, Strategy, Target,
+        Tracked,
     };
 }

@@ -1,3 +1,23 @@
-//! Semantic comparison.
+//! Comparison of any two values that serde can serialize.
+//!
+//! Each side is written to a [`Tape`] in a canonical form, so that equal values have equal bytes. Equality compares
+//! tapes, the fingerprint hashes one, and [`diff`] reads them back to say where they differ.
 
+mod diff;
+mod encoder;
 pub(crate) mod quantity;
+mod selection;
+mod tape;
+
+pub use diff::Change;
+pub(crate) use diff::{Depth, diff};
+pub use selection::Selection;
+pub(crate) use selection::WireStep;
+pub(crate) use tape::{Form, Tape};
+
+/// Semantic equality of two whole values.
+#[cfg(feature = "builtin")]
+pub(crate) fn equal<T: serde::Serialize + ?Sized>(a: &T, b: &T) -> bool {
+    let [a, b] = [a, b].map(|value| Tape::of(value, Selection::ALL, Form::comparing(false)));
+    a.equals(&b)
+}

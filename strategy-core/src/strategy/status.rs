@@ -100,7 +100,9 @@ impl<S: Strategy<Object: Clone>> PrepareForUpdate for StatusOf<S> {
             S::swap_status(new, &mut sent);
             rules.take_metadata(S::object_meta_mut(new), S::object_meta_mut(&mut sent));
         }
-        S::drop_gated(new, Some(old), cx)
+        let dropped = S::drop_gated(new, Some(old), cx);
+        S::prepare_for_status(new, old, cx);
+        dropped
     }
 }
 

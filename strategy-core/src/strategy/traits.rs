@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::{Context, Dropped, FieldError, Gate, StatusRules, names};
+use crate::Change;
 
 /// The kind of object that a strategy is for.
 pub trait Target {
@@ -121,6 +122,18 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     fn grace_period(object: &Self::Object, requested: Option<i64>) -> Option<i64> {
         None
     }
+
+    /// Why the generation rises: the tracked leaves that differ, ordered by path. Call it after
+    /// [`prepare_for_update`](PrepareForUpdate::prepare_for_update), which may drop some of what the client changed.
+    ///
+    /// For a derived strategy the list is empty exactly when the generation stays. A hand-written one explains
+    /// nothing unless it overrides this.
+    fn changes(new: &Self::Object, old: &Self::Object) -> Vec<Change> {
+        Vec::new()
+    }
+
+    /// Adjusts a write to the status subresource, once the status is taken and gated fields are dropped.
+    fn prepare_for_status(new: &mut Self::Object, old: &Self::Object, cx: &Context) {}
 
     /// Exchanges the statuses of two objects, which is how [`StatusOf`](crate::StatusOf) takes one from a request.
     fn swap_status(a: &mut Self::Object, b: &mut Self::Object) {}

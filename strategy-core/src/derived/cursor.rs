@@ -1,0 +1,148 @@
+//! Follows a path through sample objects, and records what serde says about each step.
+
+use serde::Serialize;
+
+use super::{
+    collection::{Items, Keyed},
+    probe::{Identity, Shape},
+};
+
+/// What the macro knows about a field's name on the wire.
+#[derive(Clone, Copy)]
+pub enum Name {
+    Known(&'static str),
+    Flattened,
+    /// The field belongs to a type that the macro cannot see. This is its Rust name.
+    Ask(&'static str),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Field(Name),
+    Key(&'static str),
+    Each,
+}
+
+/// One value that a step led to.
+pub(super) struct Place {
+    /// An index into the places of the step before.
+    pub(super) parent: usize,
+    /// The value, and what lies inside each `Option` or `Box` around it: serde may be handed any of them.
+    pub(super) identities: Vec<Identity>,
+    pub(super) shape: Shape,
+}
+
+/// All that a cursor saw, without its types. `places[0]` are the roots, and `steps[n]` leads to `places[n + 1]`.
+pub struct Trail {
+    pub(super) steps: Vec<Step>,
+    pub(super) places: Vec<Vec<Place>>,
+}
+
+impl Trail {
+    fn place(&mut self, index: usize) -> Option<&mut Place> {
+        self.places.last_mut()?.get_mut(index)
+    }
+}
+
+pub struct Cursor<'a, T: ?Sized> {
+    /// Each value with its index among the trail's last places.
+    values: Vec<(usize, &'a T)>,
+    trail: Trail,
+}
+
+impl<'a, T: ?Sized> Cursor<'a, T> {
+    pub fn new(roots: &[&'a T]) -> Self {
+        Self::arrive(Trail { steps: Vec::new(), places: Vec::new() }, roots.iter().map(|root| (0, *root)).collect())
+    }
+
+    fn arrive(mut trail: Trail, mut values: Vec<(usize, &'a T)>) -> Self {
+        let places = values.iter_mut().enumerate().map(|(index, (parent, value))| Place {
+            parent: std::mem::replace(parent, index),
+            identities: vec![Identity::of::<T>(value)],
+            shape: Shape::Zero,
+        });
+        trail.places.push(places.collect());
+        Self { values, trail }
+    }
+
+    fn step<U, I: IntoIterator<Item = &'a U>>(mut self, step: Step, children: impl Fn(&'a T) -> I) -> Cursor<'a, U> {
+        let mut found = Vec::new();
+        for (parent, value) in self.values {
+            found.extend(children(value).into_iter().map(|child| (parent, child)));
+        }
+        self.trail.steps.push(step);
+        Cursor::arrive(self.trail, found)
+    }
+
+    fn unwrap<U: ?Sized>(mut self, inner: impl Fn(&'a T) -> Option<&'a U>) -> Cursor<'a, U> {
+        let values = self.values.into_iter().filter_map(|(index, value)| {
+            let inner = inner(value)?;
+            self.trail.place(index)?.identities.push(Identity::of(inner));
+            Some((index, inner))
+        });
+        Cursor { values: values.collect(), trail: self.trail }
+    }
+
+    fn describe(mut self, shape: fn(&T) -> Shape) -> Self {
+        for (index, value) in &self.values {
+            if let Some(place) = self.trail.place(*index) {
+                place.shape = shape(value);
+            }
+        }
+        self
+    }
+
+    pub fn field<U>(self, name: Name, field: fn(&T) -> &U) -> Cursor<'a, U> {
+        self.step(Step::Field(name), |parent| Some(field(parent)))
+    }
+
+    pub fn key<V>(self, key: &'static str) -> Cursor<'a, V>
+    where
+        T: Keyed<Value = V>,
+    {
+        self.step(Step::Key(key), |map| map.at(key))
+    }
+
+    pub fn each<U>(self) -> Cursor<'a, U>
+    where
+        T: Items<Item = U>,
+    {
+        self.step(Step::Each, T::items)
+    }
+
+    pub fn end(self) -> Trail {
+        self.trail
+    }
+}
+
+impl<'a, T> Cursor<'a, Option<T>> {
+    pub fn peel(self) -> Cursor<'a, T> {
+        self.unwrap(Option::as_ref)
+    }
+}
+
+impl<'a, T: ?Sized> Cursor<'a, Box<T>> {
+    pub fn peel(self) -> Cursor<'a, T> {
+        self.unwrap(|boxed| Some(&**boxed))
+    }
+}
+
+impl<T: Serialize + ?Sized> Cursor<'_, T> {
+    pub fn inspect(self) -> Self {
+        self.describe(Shape::of)
+    }
+}
+
+pub trait CursorFallback: Sized {
+    fn peel(self) -> Self {
+        self
+    }
+
+    fn inspect(self) -> Self;
+}
+
+impl<T: ?Sized> CursorFallback for Cursor<'_, T> {
+    fn inspect(self) -> Self {
+        self.describe(|_| Shape::Other)
+    }
+}

@@ -1,0 +1,69 @@
+//! Follows a path through two objects, to try `==` before anything is serialized.
+
+use super::collection::Keyed;
+
+/// The same place in the new object and in the stored one.
+pub struct Pair<'a, T: ?Sized>(Option<&'a T>, Option<&'a T>);
+
+impl<'a, T: ?Sized> Pair<'a, T> {
+    #[inline]
+    pub fn new(new: &'a T, old: &'a T) -> Self {
+        Self(Some(new), Some(old))
+    }
+
+    #[inline]
+    fn follow<U: ?Sized>(self, step: impl Fn(&'a T) -> Option<&'a U>) -> Pair<'a, U> {
+        Pair(self.0.and_then(&step), self.1.and_then(&step))
+    }
+
+    #[inline]
+    pub fn field<U>(self, field: impl Fn(&T) -> &U) -> Pair<'a, U> {
+        self.follow(|parent| Some(field(parent)))
+    }
+
+    #[inline]
+    pub fn key<V>(self, key: &str) -> Pair<'a, V>
+    where
+        T: Keyed<Value = V>,
+    {
+        self.follow(|map| map.at(key))
+    }
+}
+
+impl<'a, T> Pair<'a, Option<T>> {
+    #[inline]
+    pub fn peel(self) -> Pair<'a, T> {
+        self.follow(Option::as_ref)
+    }
+}
+
+impl<'a, T: ?Sized> Pair<'a, Box<T>> {
+    #[inline]
+    pub fn peel(self) -> Pair<'a, T> {
+        self.follow(|boxed| Some(&**boxed))
+    }
+}
+
+impl<T: PartialEq + ?Sized> Pair<'_, T> {
+    /// `false` settles nothing: `1Gi` is not `==` to `1024Mi`.
+    #[inline]
+    pub fn surely_same(self) -> bool {
+        self.0 == self.1
+    }
+}
+
+pub trait PairFallback: Sized {
+    #[inline]
+    fn peel(self) -> Self {
+        self
+    }
+
+    fn surely_same(self) -> bool;
+}
+
+impl<T: ?Sized> PairFallback for Pair<'_, T> {
+    #[inline]
+    fn surely_same(self) -> bool {
+        self.0.is_none() && self.1.is_none()
+    }
+}

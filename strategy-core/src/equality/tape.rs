@@ -1,0 +1,179 @@
+//! The canonical bytes of a value. They are the fingerprint's input, so their format is a promise: see
+//! `docs/fingerprint.md`.
+
+use std::{cell::Cell, mem, ops::Range};
+
+use serde::Serialize;
+
+use super::{Selection, encoder::Encoder, quantity::Amount};
+
+/// The first byte of each value.
+pub(super) mod tag {
+    pub const NULL: u8 = b'0';
+    pub const FALSE: u8 = b'f';
+    pub const TRUE: u8 = b't';
+    pub const INTEGER: u8 = b'i';
+    pub const BIG_INTEGER: u8 = b'b';
+    pub const FLOAT: u8 = b'd';
+    pub const QUANTITY: u8 = b'q';
+    pub const STRING: u8 = b's';
+    pub const LIST: u8 = b'l';
+    pub const MAP: u8 = b'm';
+    pub const STRUCT: u8 = b'r';
+    /// In place of a value whose `Serialize` returned an error.
+    pub const FAILED: u8 = b'!';
+}
+
+/// Closes a collection. Like [`END_OF_TEXT`], it never occurs in UTF-8.
+pub(super) const END: u8 = 0xFE;
+pub(super) const END_OF_TEXT: u8 = 0xFF;
+
+/// A thread keeps buffers up to this size for its next tapes.
+const KEPT_BYTES: usize = 256 * 1024;
+
+thread_local! {
+    static SPARE: [Cell<Buffers>; 2] = Default::default();
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Form {
+    /// Quantities stay text, and empty lists and maps stay.
+    pub(crate) exact: bool,
+    /// Needed only to compare values of different types, such as two releases of one struct.
+    pub(crate) sorted_fields: bool,
+}
+
+impl Form {
+    pub(crate) const fn comparing(exact: bool) -> Self {
+        Self { exact, sorted_fields: false }
+    }
+}
+
+#[derive(Default)]
+struct Buffers {
+    bytes: Vec<u8>,
+    /// Where the keys or items of the open collections are, for those that may need sorting.
+    marks: Vec<Range<usize>>,
+}
+
+/// An absent value leaves no bytes at all.
+pub(crate) struct Tape {
+    pub(super) bytes: Vec<u8>,
+    pub(super) marks: Vec<Range<usize>>,
+    pub(super) form: Form,
+    failed: bool,
+}
+
+impl Tape {
+    pub(crate) fn of<T: Serialize + ?Sized>(value: &T, selection: &Selection, form: Form) -> Self {
+        let take = |spare: &[Cell<Buffers>; 2]| spare.iter().map(Cell::take).find(|kept| kept.bytes.capacity() > 0);
+        let Buffers { bytes, marks } = SPARE.try_with(take).ok().flatten().unwrap_or_default();
+        let mut tape = Self { bytes, marks, form, failed: false };
+        if !selection.is_nothing() {
+            tape.value(value, selection, false);
+        }
+        tape
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// A value that cannot be serialized equals nothing: to miss a change is worse than to see one too many.
+    pub(crate) fn equals(&self, other: &Self) -> bool {
+        !self.failed && self.bytes == other.bytes
+    }
+
+    /// Whether the value is absent, or a struct whose fields all are.
+    pub(crate) fn is_blank(&self) -> bool {
+        matches!(*self.bytes, [] | [tag::STRUCT, END])
+    }
+
+    /// Appends a value, and says whether it was present.
+    #[inline]
+    pub(super) fn value<T: Serialize + ?Sized>(&mut self, value: &T, selection: &Selection, keep_unit: bool) -> bool {
+        let (start, marks) = (self.bytes.len(), self.marks.len());
+        if value.serialize(Encoder { tape: self, selection, keep_unit }).is_err() {
+            self.fail(start, marks);
+        }
+        self.bytes.len() > start
+    }
+
+    #[cold]
+    fn fail(&mut self, start: usize, marks: usize) {
+        self.bytes.truncate(start);
+        self.marks.truncate(marks);
+        self.bytes.push(tag::FAILED);
+        self.failed = true;
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self, text: &str) {
+        self.bytes.reserve(text.len() + 1);
+        self.bytes.extend_from_slice(text.as_bytes());
+        self.bytes.push(END_OF_TEXT);
+    }
+
+    #[inline]
+    pub(super) fn scalar(&mut self, tag: u8, payload: [u8; 8]) {
+        self.bytes.push(tag);
+        self.bytes.extend_from_slice(&payload);
+    }
+
+    /// Replaces the string at `start` with its amount, if it has one.
+    pub(super) fn read_as_quantity(&mut self, start: usize) {
+        let [tag::STRING, text @ .., END_OF_TEXT] = &self.bytes[start..] else { return };
+        let Some(Amount { negative, digits, exponent }) = str::from_utf8(text).ok().and_then(Amount::parse) else {
+            return;
+        };
+        self.bytes.truncate(start);
+        self.scalar(tag::QUANTITY, exponent.to_le_bytes());
+        self.bytes.extend_from_slice(&digits.to_le_bytes());
+        self.bytes.push(negative.into());
+    }
+
+    /// Orders the entries that start at `marks[first..]` by the bytes that they mark, and forgets those marks.
+    #[inline]
+    pub(super) fn sort_from(&mut self, first: usize) {
+        let bytes = &self.bytes;
+        // Most neighbours differ in their first byte.
+        let in_order = |a: &Range<usize>, b: &Range<usize>| {
+            (!b.is_empty() && bytes[a.start] < bytes[b.start]) || bytes[a.clone()] <= bytes[b.clone()]
+        };
+        if !self.marks[first..].is_sorted_by(in_order) {
+            self.reorder(first);
+        }
+        self.marks.truncate(first);
+    }
+
+    fn reorder(&mut self, first: usize) {
+        let (start, end, count) = (self.marks[first].start, self.bytes.len(), self.marks.len() - first);
+        // Each entry ends where the next begins, which sorting would lose: keep (index, end) pairs above the marks.
+        for index in 0..count {
+            let entry_end = self.marks.get(first + index + 1).filter(|_| index + 1 < count).map_or(end, |m| m.start);
+            self.marks.push(index..entry_end);
+        }
+        let (keys, entries) = self.marks[first..].split_at_mut(count);
+        entries.sort_by_key(|entry| &self.bytes[keys[entry.start].clone()]);
+        for entry in entries {
+            self.bytes.extend_from_within(keys[entry.start].start..entry.end);
+        }
+        self.bytes.drain(start..end);
+    }
+}
+
+impl Drop for Tape {
+    fn drop(&mut self) {
+        if self.bytes.capacity() <= KEPT_BYTES {
+            self.bytes.clear();
+            let buffers = Buffers { bytes: mem::take(&mut self.bytes), marks: mem::take(&mut self.marks) };
+            // A thread that is ending has no use for them.
+            let _ = SPARE.try_with(|[newer, older]| {
+                let displaced = newer.replace(buffers);
+                if displaced.bytes.capacity() > 0 {
+                    older.set(displaced);
+                }
+            });
+        }
+    }
+}
