@@ -1,1 +1,123 @@
-//! How the parts of an object merge.
+//! What server-side apply needs to know about a type: which parts are replaced whole, and what identifies a list item.
+
+mod graph;
+mod meta;
+mod openapi;
+
+use std::{fmt, sync::Arc};
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use serde_json::Value;
+
+pub(crate) use graph::{Builder, Field, List, ListKind, Scalar, Shape, Struct, Type, TypeId};
+
+/// The merge rules of one version of one kind. Cloning is cheap.
+///
+/// ```
+/// use kube::{CustomResource, CustomResourceExt};
+/// use strategy_core::schema::Schema;
+///
+/// #[derive(CustomResource, Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+/// #[kube(group = "example.com", version = "v1", kind = "Widget", namespaced)]
+/// struct WidgetSpec {
+///     color: String,
+/// }
+///
+/// let schema = Schema::from_crd(&Widget::crd(), "v1")?;
+/// # Ok::<(), strategy_core::schema::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Schema {
+    types: Arc<[Type]>,
+    root: TypeId,
+}
+
+impl Schema {
+    /// The schema of one version of a CRD. `version` is its name, such as `v1`.
+    pub fn from_crd(crd: &CustomResourceDefinition, version: &str) -> Result<Self, Error> {
+        let found = crd.spec.versions.iter().find(|candidate| candidate.name == version);
+        let found = found.ok_or_else(|| Error::new(format!("no version is named {version:?}")).under("spec.versions"))?;
+        match found.schema.as_ref().and_then(|schema| schema.open_api_v3_schema.as_ref()) {
+            Some(schema) => Self::from_openapi(&serde_json::to_value(schema).map_err(Error::new)?),
+            None => Ok(Self::deduced()),
+        }
+    }
+
+    /// The schema of a resource from its `openAPIV3Schema`. `apiVersion`, `kind` and `metadata` are added.
+    ///
+    /// Unlike a CRD, the document may use `$ref` to point into itself, which allows recursive types.
+    pub fn from_openapi(document: &Value) -> Result<Self, Error> {
+        openapi::read(document)
+    }
+
+    /// The schema of a resource of which only `metadata` is known: maps merge by key, and lists are replaced whole.
+    pub fn deduced() -> Self {
+        meta::DEDUCED.clone()
+    }
+
+    /// The schema of `autoscaling/v1` `Scale`.
+    pub fn scale() -> Self {
+        meta::SCALE.clone()
+    }
+
+    pub(crate) fn root(&self) -> TypeId {
+        self.root
+    }
+
+    pub(crate) fn get(&self, id: TypeId) -> &Type {
+        &self.types[id.index()]
+    }
+
+    /// Gives absent fields their default.
+    pub(crate) fn fill_defaults(&self, id: TypeId, value: &mut Value) {
+        let Type { list, map, .. } = self.get(id);
+        match (value, list, map) {
+            (Value::Object(object), _, Some(map)) if map.may_hold_defaults() => {
+                for (name, default) in map.defaults() {
+                    if !object.contains_key(name) {
+                        object.insert(name.to_owned(), default.clone());
+                    }
+                }
+                for (name, child) in object.iter_mut().filter(|(_, child)| child.is_object() || child.is_array()) {
+                    if let Some(child_type) = map.type_of(name) {
+                        self.fill_defaults(child_type, child);
+                    }
+                }
+            }
+            (Value::Array(items), Some(list), _) => {
+                items.iter_mut().for_each(|item| self.fill_defaults(list.item, item));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schema").field("root", self.get(self.root)).finish_non_exhaustive()
+    }
+}
+
+/// A malformed schema, and where the fault is.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {message}", if path.is_empty() { "schema" } else { path })]
+pub struct Error {
+    path: String,
+    message: String,
+}
+
+impl Error {
+    /// The place of the fault in the schema document, such as `properties.spec.type`.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    fn new(message: impl ToString) -> Self {
+        Self { path: String::new(), message: message.to_string() }
+    }
+
+    fn under(mut self, parent: &str) -> Self {
+        self.path = if self.path.is_empty() { parent.to_owned() } else { format!("{parent}.{}", self.path) };
+        self
+    }
+}

@@ -1,0 +1,134 @@
+//! Whether an object fits its schema well enough to be merged. The other walks rely on it.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{
+    Error,
+    error::Problem,
+    items::{self, Index},
+    path::Readable,
+};
+use crate::{
+    limits::NESTING_DEPTH,
+    schema::{List, Scalar, Schema, Shape, TypeId},
+};
+
+/// More would only make the message long.
+const REPORTED_PROBLEMS: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Duplicates {
+    Allowed,
+    Refused,
+}
+
+pub(super) fn check(schema: &Schema, object: &Value, duplicates: Duplicates, role: &'static str) -> Result<(), Error> {
+    let mut checker = Checker { schema, duplicates, problems: Vec::new() };
+    if object.is_null() {
+        checker.expected("map", object);
+    }
+    checker.value(schema.root(), object, 0);
+    if checker.problems.is_empty() { Ok(()) } else { Err(Error::mismatch(role, object, checker.problems)) }
+}
+
+struct Checker<'a> {
+    schema: &'a Schema,
+    duplicates: Duplicates,
+    problems: Vec<Problem>,
+}
+
+impl Checker<'_> {
+    #[inline]
+    fn value(&mut self, ty: TypeId, value: &Value, depth: usize) {
+        if !matches!((ty, value), (TypeId::STRING, Value::String(_)) | (TypeId::NUMBER, Value::Number(_))) {
+            self.any_value(ty, value, depth);
+        }
+    }
+
+    fn any_value(&mut self, ty: TypeId, value: &Value, depth: usize) {
+        match (self.schema.get(ty).shape(value), value) {
+            (_, Value::Null)
+            | (Shape::Scalar(Scalar::String | Scalar::Any), Value::String(_))
+            | (Shape::Scalar(Scalar::Number | Scalar::Any), Value::Number(_))
+            | (Shape::Scalar(Scalar::Boolean | Scalar::Any), Value::Bool(_)) => {}
+            (_, Value::Object(_) | Value::Array(_)) if depth == NESTING_DEPTH => self.report(Problem::too_deep),
+            (Shape::Map(map), Value::Object(object)) => {
+                for (name, child) in object {
+                    let known = self.problems.len();
+                    match map.type_of(name) {
+                        Some(ty) => self.value(ty, child, depth + 1),
+                        None => self.report(|| Problem::new("field not declared in schema")),
+                    }
+                    if self.problems.len() > known {
+                        self.locate(known, format_args!(".{name}"));
+                    }
+                }
+            }
+            (Shape::List(list), Value::Array(items)) => self.list(list, items, depth),
+            (Shape::Map(_), _) => self.expected("map", value),
+            (Shape::List(_), _) => self.expected("list", value),
+            (Shape::Scalar(Scalar::String), _) => self.expected("string", value),
+            (Shape::Scalar(Scalar::Number), _) => self.expected("numeric (int or float)", value),
+            (Shape::Scalar(Scalar::Boolean), _) => self.expected("boolean", value),
+            (Shape::Scalar(Scalar::Any), _) => self.expected("any scalar", value),
+        }
+    }
+
+    fn list(&mut self, list: &List, items: &[Value], depth: usize) {
+        let before = self.problems.len();
+        for (position, item) in items.iter().enumerate() {
+            if let Some(fault) = items::fault(self.schema, list, item) {
+                return self.report(|| Problem::new(format!("element {position}: {fault}")));
+            }
+            let known = self.problems.len();
+            self.value(list.item, item, depth + 1);
+            if self.problems.len() == known {
+                continue;
+            }
+            // A key that is itself at fault may be too large or deep to print.
+            let is_scalar = |name: &String| !item[name].is_object() && !item[name].is_array();
+            if !list.is_atomic() && items::key_names(list).iter().all(is_scalar) {
+                let mut step = String::new();
+                items::write_step(&mut step, self.schema, list, item);
+                self.locate(known, Readable(&step));
+            } else {
+                self.locate(known, format_args!("[{position}]"));
+            }
+        }
+        let is_sound = self.problems.len() == before && before < REPORTED_PROBLEMS;
+        if self.duplicates == Duplicates::Refused && !list.is_atomic() && is_sound {
+            for (step, _) in Index::new(self.schema, list, items).groups().filter(|(_, slots)| slots.len() > 1) {
+                self.report(|| Problem::new(format!("duplicate entries for key {}", Readable(step))));
+            }
+        }
+    }
+
+    /// Names the type that was found and not the value, which may be a secret.
+    fn expected(&mut self, expected: &str, found: &Value) {
+        let found = match found {
+            Value::Null => "null",
+            Value::Bool(_) => "boolean",
+            Value::Number(_) => "number",
+            Value::String(_) => "string",
+            Value::Array(_) => "list",
+            Value::Object(_) => "map",
+        };
+        self.report(|| Problem::new(format!("expected {expected}, got {found}")));
+    }
+
+    #[cold]
+    fn report(&mut self, problem: impl FnOnce() -> Problem) {
+        if self.problems.len() < REPORTED_PROBLEMS {
+            self.problems.push(problem());
+        }
+    }
+
+    /// Paths are put together on the way out, so that a sound object pays nothing for them.
+    #[cold]
+    fn locate(&mut self, from: usize, step: impl fmt::Display) {
+        let step = step.to_string();
+        self.problems[from..].iter_mut().for_each(|problem| problem.path.insert_str(0, &step));
+    }
+}

@@ -1,0 +1,295 @@
+//! Sets of paths.
+
+use std::fmt;
+
+use super::{
+    json::join,
+    path::{FIELD, Path},
+};
+
+/// A set of [`Path`]s, such as the fields that one manager owns. It serializes as `FieldsV1`.
+///
+/// Holding a path says nothing about the paths inside it.
+///
+/// ```
+/// use serde_json::json;
+/// use strategy_core::apply::{FieldSet, Path};
+///
+/// let owned = FieldSet::from_fields_v1(&json!({"f:spec": {"f:color": {}, "f:size": {}}}))?;
+/// let rest = owned.difference(&FieldSet::from_iter([Path::of(["spec", "size"])]));
+/// assert_eq!(rest.to_string(), ".spec.color");
+/// assert_eq!(rest.to_fields_v1(), json!({"f:spec": {"f:color": {}}}));
+/// # Ok::<(), strategy_core::apply::Error>(())
+/// ```
+// A trie, flattened depth first with siblings sorted. A subtree is one run of nodes and one of text, with no absolute
+// offsets, so set operations copy or skip it whole and a set of any size takes two allocations.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct FieldSet {
+    nodes: Vec<Node>,
+    text: String,
+}
+
+/// A node is a member, has descendants, or both.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Node {
+    step_bytes: usize,
+    descendant_bytes: usize,
+    descendants: usize,
+    member: bool,
+}
+
+impl FieldSet {
+    /// Whether the set has no path.
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// Whether exactly this path is in the set.
+    pub fn contains(&self, path: &Path) -> bool {
+        self.find(&path.steps).is_some_and(|branch| branch.member)
+    }
+
+    /// The paths, with those of one level before those further down.
+    pub fn paths(&self) -> impl ExactSizeIterator<Item = Path> + use<> {
+        fn visit<'a>(level: Level<'a>, steps: &mut Vec<&'a str>, paths: &mut Vec<Path>) {
+            for (step, _) in level.filter(|(_, branch)| branch.member) {
+                steps.push(step);
+                paths.push(Path::from_steps(steps));
+                steps.pop();
+            }
+            for (step, branch) in level {
+                steps.push(step);
+                visit(branch.children, steps, paths);
+                steps.pop();
+            }
+        }
+        let mut paths = Vec::new();
+        visit(self.top(), &mut Vec::new(), &mut paths);
+        paths.into_iter()
+    }
+
+    /// The paths that are in either set.
+    #[must_use]
+    pub fn union(&self, other: &Self) -> Self {
+        self.combine(other, Operator::Union)
+    }
+
+    /// The paths that are in this set and not in `other`.
+    #[must_use]
+    pub fn difference(&self, other: &Self) -> Self {
+        self.combine(other, Operator::Difference)
+    }
+
+    /// The paths that are in both sets.
+    #[must_use]
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.combine(other, Operator::Intersection)
+    }
+
+    /// The paths that are neither in `other` nor inside one of its paths.
+    pub(super) fn outside(&self, other: &Self) -> Self {
+        self.combine(other, Operator::Outside)
+    }
+
+    pub(super) fn is_subset(&self, other: &Self) -> bool {
+        self.combine(other, Operator::Difference).is_empty()
+    }
+
+    pub(super) fn top(&self) -> Level<'_> {
+        Level { nodes: &self.nodes, text: &self.text }
+    }
+
+    pub(super) fn find(&self, steps: &[String]) -> Option<Branch<'_>> {
+        let root = Branch { member: false, children: self.top() };
+        steps.iter().try_fold(root, |mut branch, step| branch.children.seek("", step))
+    }
+
+    fn combine(&self, other: &Self, operator: Operator) -> Self {
+        let mut out = Self::default();
+        out.push_combined(self.top(), other.top(), operator);
+        out
+    }
+
+    fn push_combined(&mut self, left: Level<'_>, right: Level<'_>, operator: Operator) {
+        let keeps_left = operator != Operator::Intersection;
+        let keeps_right = operator == Operator::Union;
+        if left.is_empty() || right.is_empty() {
+            if keeps_left {
+                self.push_level(left);
+            }
+            if keeps_right {
+                self.push_level(right);
+            }
+            return;
+        }
+        for (step, left, right) in join(left, right) {
+            match (left, right) {
+                (Some(_), Some(right)) if operator == Operator::Outside && right.member => {}
+                (Some(left), Some(right)) => {
+                    let member = match operator {
+                        Operator::Union => left.member || right.member,
+                        Operator::Intersection => left.member && right.member,
+                        Operator::Difference | Operator::Outside => left.member && !right.member,
+                    };
+                    if member || !left.children.is_empty() || keeps_right {
+                        let node = self.open(step);
+                        self.push_combined(left.children, right.children, operator);
+                        self.close(node, member);
+                    }
+                }
+                (Some(only), None) if keeps_left => self.push_branch(step, only),
+                (None, Some(only)) if keeps_right => self.push_branch(step, only),
+                _ => {}
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Operator {
+    Union,
+    Intersection,
+    Difference,
+    Outside,
+}
+
+/// A node that is still receiving its children.
+#[must_use]
+pub(super) struct Open {
+    index: usize,
+    text_start: usize,
+}
+
+/// Building. Siblings must be opened in the order of their steps.
+impl FieldSet {
+    /// Room for the fields of a typical object.
+    pub(super) fn roomy() -> Self {
+        Self { nodes: Vec::with_capacity(30), text: String::with_capacity(512) }
+    }
+
+    pub(super) fn open(&mut self, step: &str) -> Open {
+        let text_start = self.text.len();
+        self.text.push_str(step);
+        self.open_from(text_start)
+    }
+
+    pub(super) fn open_field(&mut self, name: &str) -> Open {
+        let text_start = self.text.len();
+        self.text.push_str(FIELD);
+        self.text.push_str(name);
+        self.open_from(text_start)
+    }
+
+    fn open_from(&mut self, text_start: usize) -> Open {
+        let step_bytes = self.text.len() - text_start;
+        self.nodes.push(Node { step_bytes, descendant_bytes: 0, descendants: 0, member: false });
+        Open { index: self.nodes.len() - 1, text_start }
+    }
+
+    /// Ends a node. It is dropped if it leads to no member.
+    pub(super) fn close(&mut self, Open { index, text_start }: Open, member: bool) {
+        let descendants = self.nodes.len() - index - 1;
+        if member || descendants > 0 {
+            let node = &mut self.nodes[index];
+            *node = Node { descendant_bytes: self.text.len() - text_start - node.step_bytes, descendants, member, ..*node };
+        } else {
+            self.nodes.pop();
+            self.text.truncate(text_start);
+        }
+    }
+
+    pub(super) fn push_member(&mut self, step: &str) {
+        self.push_branch(step, Branch { member: true, children: Level::default() });
+    }
+
+    fn push_branch(&mut self, step: &str, branch: Branch<'_>) {
+        let node = self.open(step);
+        self.push_level(branch.children);
+        self.close(node, branch.member);
+    }
+
+    fn push_level(&mut self, level: Level<'_>) {
+        if !level.is_empty() {
+            self.nodes.extend_from_slice(level.nodes);
+            self.text.push_str(level.text);
+        }
+    }
+}
+
+/// The children of one node, in the order of their steps.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Level<'a> {
+    nodes: &'a [Node],
+    text: &'a str,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Branch<'a> {
+    pub(super) member: bool,
+    pub(super) children: Level<'a>,
+}
+
+impl<'a> Level<'a> {
+    pub(super) fn is_empty(self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// Finds the step `kind` + `rest`, and drops the steps before it.
+    pub(super) fn seek(&mut self, kind: &str, rest: &str) -> Option<Branch<'a>> {
+        loop {
+            let mut ahead = *self;
+            let (step, branch) = ahead.next()?;
+            match step.split_at(kind.len()).cmp(&(kind, rest)) {
+                std::cmp::Ordering::Less => *self = ahead,
+                std::cmp::Ordering::Equal => return Some(branch),
+                std::cmp::Ordering::Greater => return None,
+            }
+        }
+    }
+}
+
+impl<'a> Iterator for Level<'a> {
+    type Item = (&'a str, Branch<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (node, nodes) = self.nodes.split_first()?;
+        let (step, text) = self.text.split_at(node.step_bytes);
+        let (inner_nodes, nodes) = nodes.split_at(node.descendants);
+        let (inner_text, text) = text.split_at(node.descendant_bytes);
+        *self = Level { nodes, text };
+        Some((step, Branch { member: node.member, children: Level { nodes: inner_nodes, text: inner_text } }))
+    }
+}
+
+impl FromIterator<Path> for FieldSet {
+    fn from_iter<I: IntoIterator<Item = Path>>(paths: I) -> Self {
+        fn push(set: &mut FieldSet, sorted: &[Path], depth: usize) {
+            for group in sorted.chunk_by(|a, b| a.steps.get(depth) == b.steps.get(depth)) {
+                if let Some(step) = group[0].steps.get(depth) {
+                    let node = set.open(step);
+                    push(set, group, depth + 1);
+                    set.close(node, group[0].steps.len() == depth + 1);
+                }
+            }
+        }
+        let mut paths: Vec<_> = paths.into_iter().collect();
+        paths.sort_unstable();
+        let mut set = Self::default();
+        push(&mut set, &paths, 0);
+        set
+    }
+}
+
+/// The paths, separated by commas.
+impl fmt::Display for FieldSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.paths().enumerate().try_for_each(|(index, path)| write!(f, "{}{path}", if index == 0 { "" } else { ", " }))
+    }
+}
+
+impl fmt::Debug for FieldSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.paths()).finish()
+    }
+}

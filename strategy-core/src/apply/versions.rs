@@ -1,0 +1,112 @@
+//! Carries objects between the versions that managers used.
+
+use std::{borrow::Cow, error::Error as StdError};
+
+use serde_json::Value;
+
+use super::{
+    Error, FieldSet,
+    check::{Duplicates, check},
+};
+use crate::schema::Schema;
+
+/// The versions of a kind, and how to move an object between them.
+///
+/// Ownership is recorded in the version that each manager used, so every write is also examined in those versions.
+pub trait Converter {
+    /// The schema of `api_version`, such as `example.com/v2`. `None` means that the version is gone: its entries are
+    /// dropped at the next write.
+    fn schema(&self, api_version: &str) -> Option<&Schema>;
+
+    /// Moves `object`, whose `apiVersion` says what it is now, to `api_version`. The caller sets the new `apiVersion`.
+    ///
+    /// **Do not fill defaults.** To find what an applier gave up, an object is converted with fields taken out. A
+    /// default put in their place hides the removal, and the old value stays. Defaults belong after the merge.
+    ///
+    /// For the same reason any field may be missing or null, required ones and `metadata` included.
+    fn convert(&self, object: Value, api_version: &str) -> Result<Value, Box<dyn StdError + Send + Sync>>;
+
+    /// What [`FieldManager::resetting`](super::FieldManager::resetting) names, as paths of another version.
+    ///
+    /// The default is what Kubernetes does for a CRD: a reset field still conflicts with an owner in another version.
+    fn reset_fields(&self, _api_version: &str) -> Option<&FieldSet> {
+        None
+    }
+}
+
+/// The version of one write, and the way to the others. Without a converter they differ in name only.
+#[derive(Clone, Copy)]
+pub(super) struct Versions<'a> {
+    pub(super) api_version: &'a str,
+    pub(super) schema: &'a Schema,
+    pub(super) reset: Option<&'a FieldSet>,
+    pub(super) converter: Option<&'a dyn Converter>,
+}
+
+/// An object with the version that it is in.
+pub(super) struct Versioned<'a> {
+    pub(super) object: Cow<'a, Value>,
+    pub(super) api_version: &'a str,
+    pub(super) schema: &'a Schema,
+}
+
+impl Versioned<'_> {
+    pub(super) fn borrowed(&self) -> Versioned<'_> {
+        Versioned { object: Cow::Borrowed(&self.object), ..*self }
+    }
+}
+
+impl<'a> Versions<'a> {
+    pub(super) fn schema_of(self, api_version: &str) -> Option<&'a Schema> {
+        match self.converter {
+            Some(converter) if api_version != self.api_version => converter.schema(api_version),
+            _ => Some(self.schema),
+        }
+    }
+
+    pub(super) fn reset_in(self, api_version: &str) -> Option<&'a FieldSet> {
+        if api_version == self.api_version { self.reset } else { self.converter?.reset_fields(api_version) }
+    }
+
+    /// An object that is in the version of the write.
+    pub(super) fn current(self, object: Cow<'a, Value>) -> Versioned<'a> {
+        Versioned { object, api_version: self.api_version, schema: self.schema }
+    }
+
+    /// A stored object in the version of the write.
+    pub(super) fn carry(self, live: &'a Value) -> Result<Cow<'a, Value>, Error> {
+        match live["apiVersion"].as_str() {
+            Some(stored) if stored != self.api_version => self.run(live.clone(), self.api_version).map(Cow::Owned),
+            _ => Ok(Cow::Borrowed(live)),
+        }
+    }
+
+    /// The same, checked against its schema.
+    pub(super) fn load(self, live: &'a Value) -> Result<Cow<'a, Value>, Error> {
+        let live = self.carry(live)?;
+        check(self.schema, &live, Duplicates::Allowed, "live")?;
+        Ok(live)
+    }
+
+    pub(super) fn convert(self, from: Versioned<'a>, api_version: &'a str) -> Result<Versioned<'a>, Error> {
+        if from.api_version == api_version {
+            return Ok(from);
+        }
+        let gone = || Error::Conversion { api_version: api_version.to_owned(), cause: "no such version".into() };
+        let schema = self.schema_of(api_version).ok_or_else(gone)?;
+        let object = self.run(from.object.into_owned(), api_version)?;
+        check(schema, &object, Duplicates::Refused, "converted")?;
+        Ok(Versioned { object: Cow::Owned(object), api_version, schema })
+    }
+
+    fn run(self, mut object: Value, api_version: &str) -> Result<Value, Error> {
+        if let Some(converter) = self.converter {
+            let failed = |cause| Error::Conversion { api_version: api_version.to_owned(), cause };
+            object = converter.convert(object, api_version).map_err(failed)?;
+        }
+        if let Value::Object(object) = &mut object {
+            object.insert("apiVersion".to_owned(), api_version.into());
+        }
+        Ok(object)
+    }
+}
