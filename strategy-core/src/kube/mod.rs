@@ -1,1 +1,24 @@
-//! A strategy on a real cluster.
+//! What a strategy can do on a real cluster.
+//!
+//! A real API server runs no Rust for a custom resource, and raises its generation on any change outside metadata and
+//! status. The same declaration serves there in other ways:
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Reconcile only when a tracked field changes | [`predicate`], [`filter_events`] |
+//! | Restart pods when one does | [`fingerprint`] |
+//! | Tell whether status is up to date | [`Freshness`], [`condition`], [`set_condition`], [`is_condition_true`] |
+//! | Make the API server refuse changes to immutable fields | [`crd`] |
+//! | Run gates and hooks during admission | [`Webhook`] |
+
+mod events;
+mod fingerprint;
+mod rules;
+mod status;
+mod webhook;
+
+pub use events::{filter_events, predicate};
+pub use fingerprint::{Fingerprint, fingerprint};
+pub use rules::{CrdError, add_immutability_rules, crd};
+pub use status::{Freshness, condition, is_condition_true, set_condition};
+pub use webhook::Webhook;

@@ -1,0 +1,222 @@
+//! A strategy as an admission webhook.
+
+mod configuration;
+mod overlay;
+mod service;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use kube::Resource;
+use kube::core::DynamicObject;
+use kube::core::admission::{AdmissionRequest, AdmissionResponse, Operation};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::lifecycle::{Rules, Static};
+use crate::{Context, Dropped, Error, FieldError, FieldErrorKind, StatusOf, Strategy};
+
+/// Runs a strategy for a real API server: its gates and prepare hooks as a mutating webhook, and its validation and
+/// warnings as a validating one.
+///
+/// Call [`mutate`](Self::mutate) and [`validate`](Self::validate) from your own handlers, or serve the webhook as a
+/// tower service. [`configurations`](Self::configurations) registers it. It has no side effects, so a dry run gets the
+/// same answer.
+///
+/// ```
+/// use k8s_openapi::api::core::v1::ConfigMap;
+/// use serde_json::json;
+/// use strategy_core::{kube::Webhook, prelude::*};
+///
+/// #[derive(Strategy)]
+/// #[strategy(remote = ConfigMap, immutable(data["owner"]))]
+/// struct Settings;
+///
+/// let map = |owner| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {}, "data": {"owner": owner}});
+/// let request = serde_json::from_value(json!({
+///     "uid": "1", "operation": "UPDATE", "userInfo": {}, "name": "settings",
+///     "kind": {"group": "", "version": "v1", "kind": "ConfigMap"},
+///     "resource": {"group": "", "version": "v1", "resource": "configmaps"},
+///     "oldObject": map("ann"), "object": map("bob"),
+/// }))?;
+/// let response = Webhook::<Settings>::new(Context::default()).validate(&request);
+/// assert!(!response.allowed && response.result.message.contains("data[owner]"));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+pub struct Webhook<S> {
+    cx: Context,
+    strategy: PhantomData<fn() -> S>,
+}
+
+impl<S> Clone for Webhook<S> {
+    fn clone(&self) -> Self {
+        Self { cx: self.cx.clone(), strategy: PhantomData }
+    }
+}
+
+impl<S> fmt::Debug for Webhook<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Webhook").field("cx", &self.cx).finish()
+    }
+}
+
+/// A create or an update, with its objects as the API server sent them.
+struct Write {
+    new: Value,
+    old: Option<Value>,
+    is_status: bool,
+    cx: Context,
+}
+
+impl<S, K> Webhook<S>
+where
+    S: Strategy<Object = K>,
+    K: Resource<DynamicType = ()> + Clone + Serialize + DeserializeOwned,
+{
+    /// A webhook that runs the strategy with the gates of `cx`.
+    #[must_use]
+    pub fn new(cx: Context) -> Self {
+        Self { cx, strategy: PhantomData }
+    }
+
+    /// Drops gated fields, with a warning for each, and runs the prepare hooks.
+    ///
+    /// The patch leaves alone the fields that the Rust type does not know, and the generation and the reset of status,
+    /// which are the API server's. An object that does not fit the type passes unchanged, for validation to refuse.
+    #[must_use]
+    pub fn mutate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
+        self.answer(request, |write, response| {
+            let (Ok(mut new), Ok(old)) = (read::<K>(&write.new), write.old.as_ref().map(read::<K>).transpose()) else {
+                return Ok(response);
+            };
+            let before = to_json(&new)?;
+            let dropped = if write.is_status {
+                S::drop_gated(&mut new, old.as_ref(), &write.cx)
+            } else {
+                Static::<S>::RULES.prepare(&mut new, old.as_ref(), &write.cx)
+            };
+            let mut after = to_json(&new)?;
+            overlay::restore(&mut after, &before, &["metadata", "generation"]);
+            if let Some(status) = S::STATUS.filter(|_| !write.is_status) {
+                overlay::restore(&mut after, &before, status.path);
+            }
+            let patch = overlay::patch(&write.new, &before, &after, &dropped);
+            let response = with_warnings(response, dropped.iter().map(Dropped::to_string).collect());
+            if patch.is_empty() { Ok(response) } else { response.with_patch(patch).map_err(bad_request) }
+        })
+    }
+
+    /// Refuses an invalid object with all its field errors, and passes a valid one with the strategy's warnings.
+    #[must_use]
+    pub fn validate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
+        self.answer(request, |write, response| {
+            let name = write.new["metadata"]["name"].as_str().unwrap_or(&request.name);
+            let invalid = |errors| Error::Invalid { name: name.to_owned(), errors };
+            // An object from before the webhook may not fit the type. It must stay possible to mend or finalize it.
+            let (old, unreadable) = match write.old.as_ref().map(read::<K>).transpose() {
+                Ok(old) => (old, None),
+                Err(error) => (None, Some(format!("the stored object was not compared, because it is invalid: {error}"))),
+            };
+            let new = match read::<K>(&write.new) {
+                Ok(new) => new,
+                Err(_) if unreadable.is_some() && write.changes_only_metadata() => {
+                    return Ok(with_warnings(response, unreadable.into_iter().collect()));
+                }
+                Err(error) => return Err(invalid(vec![*error])),
+            };
+            let (mut errors, mut warnings) = if write.is_status {
+                check::<StatusOf<S>>(&new, old.as_ref(), &write.cx)
+            } else {
+                check::<S>(&new, old.as_ref(), &write.cx)
+            };
+            if write.old.is_none() {
+                errors.extend(S::validate_name(name).err().map(|why| FieldError::invalid("metadata.name", name, why)));
+            }
+            warnings.extend(unreadable);
+            if errors.is_empty() { Ok(with_warnings(response, warnings)) } else { Err(invalid(errors)) }
+        })
+    }
+
+    fn answer(
+        &self,
+        request: &AdmissionRequest<DynamicObject>,
+        decide: impl FnOnce(&Write, AdmissionResponse) -> Result<AdmissionResponse, Error>,
+    ) -> AdmissionResponse {
+        let mut response = AdmissionResponse::from(request);
+        let outcome = self.write_of(request).and_then(|write| write.map(|it| decide(&it, response.clone())).transpose());
+        match outcome {
+            Ok(decided) => decided.unwrap_or(response),
+            Err(error) => {
+                let status = json!(error.to_status(&K::group(&()), &K::kind(&())));
+                response.result = serde_json::from_value(status).unwrap_or_default();
+                response.allowed = false;
+                response
+            }
+        }
+    }
+
+    /// `None` for the requests that a strategy has no say in: deletes, and subresources other than status.
+    fn write_of(&self, request: &AdmissionRequest<DynamicObject>) -> Result<Option<Write>, Error> {
+        let subresource = request.sub_resource.as_deref().unwrap_or_default();
+        if matches!(request.operation, Operation::Delete | Operation::Connect) || !["", "status"].contains(&subresource) {
+            return Ok(None);
+        }
+        let (sent, own) = (format!("{} {}", request.kind.api_version(), request.kind.kind), Self::type_name());
+        if sent != own {
+            return Err(bad_request(format_args!("this webhook is for {own}, not {sent}")));
+        }
+        let given = |object: &Option<DynamicObject>, field| {
+            to_json(object.as_ref().ok_or_else(|| bad_request(format_args!("the request has no {field}")))?)
+        };
+        let is_update = request.operation == Operation::Update;
+        Ok(Some(Write {
+            new: given(&request.object, "object")?,
+            old: is_update.then(|| given(&request.old_object, "oldObject")).transpose()?,
+            is_status: subresource == "status",
+            cx: self.cx.clone().with_namespace(request.namespace.clone().unwrap_or_default()),
+        }))
+    }
+
+    fn type_name() -> String {
+        format!("{} {}", K::api_version(&()), K::kind(&()))
+    }
+}
+
+impl Write {
+    fn changes_only_metadata(&self) -> bool {
+        let content = |object: &Value| {
+            let mut fields = object.as_object()?.clone();
+            fields.remove("metadata");
+            Some(fields)
+        };
+        content(&self.new) == self.old.as_ref().and_then(content)
+    }
+}
+
+fn check<S: Strategy>(new: &S::Object, old: Option<&S::Object>, cx: &Context) -> (Vec<FieldError>, Vec<String>) {
+    let errors = Static::<S>::RULES.validate(new, old, cx);
+    let warnings = if errors.is_empty() { S::warnings(new, old, cx) } else { Vec::new() };
+    (errors, warnings)
+}
+
+fn read<K: DeserializeOwned>(object: &Value) -> Result<K, Box<FieldError>> {
+    serde_path_to_error::deserialize(object).map_err(|error| {
+        FieldError::new(FieldErrorKind::TypeInvalid, error.path().to_string(), error.inner().to_string()).into()
+    })
+}
+
+fn to_json(object: &impl Serialize) -> Result<Value, Error> {
+    serde_json::to_value(object).map_err(bad_request)
+}
+
+fn bad_request(cause: impl fmt::Display) -> Error {
+    Error::BadRequest(cause.to_string())
+}
+
+fn with_warnings(mut response: AdmissionResponse, warnings: Vec<String>) -> AdmissionResponse {
+    // The API server puts each in a header, and drops one that has a control character.
+    let warnings: Vec<_> = warnings.iter().map(|warning| warning.replace(char::is_control, " ")).collect();
+    response.warnings = Some(warnings).filter(|warnings| !warnings.is_empty());
+    response
+}
