@@ -20,6 +20,9 @@ const OPENING: &str = r#"{"metadata":{"#;
 const METADATA: &str = "metadata";
 const RESOURCE_VERSION: &str = "resourceVersion";
 
+/// serde_json reads a map with such a key as a message to itself, not as data.
+const RESERVED_KEYS: &str = "$serde_json::private::";
+
 /// An object that is ready to be stored.
 #[derive(Clone)]
 pub struct Encoded {
@@ -180,6 +183,9 @@ impl Canonical<'_> {
     }
 
     fn serialize_map<S: Serializer>(&self, map: &Map<String, Value>, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(key) = map.keys().find(|key| key.starts_with(RESERVED_KEYS)) {
+            return Err(S::Error::custom(format_args!("the key {key:?} is reserved")));
+        }
         let mut output = serializer.serialize_map(None)?;
         let skipped = match self.place {
             Place::Root => {

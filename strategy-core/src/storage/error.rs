@@ -34,7 +34,7 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
-    /// The object cannot be stored as it is: it is too large, too deep, or has no metadata.
+    /// The object cannot be stored as it is: it is too large, or could not be read again.
     #[error("the object cannot be stored: {0}")]
     Unstorable(String),
     /// The store did not answer in time, or refused. A write may or may not have happened.
