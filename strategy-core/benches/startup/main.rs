@@ -1,0 +1,55 @@
+//! The time from nothing to the answer to a first request, on a fake cluster with one CRD.
+
+#[allow(dead_code)]
+#[path = "../../../examples/src/database.rs"]
+mod database;
+
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use kube::Api;
+use serde_json::json;
+use strategy_core::fake::FakeCluster;
+
+use self::database::Database;
+
+const PROCESSES: usize = 30;
+const CHILD: &str = "--child";
+
+async fn start_and_create() -> Duration {
+    let database = json!({"metadata": {"name": "orders"}, "spec": {"size": "1Gi", "storageClass": "fast"}});
+    let database: Database = serde_json::from_value(database).unwrap();
+    let start = Instant::now();
+    let cluster = FakeCluster::builder().crd::<Database>().build();
+    let created = Api::namespaced(cluster.client(), "default").create(&Default::default(), &database).await.unwrap();
+    let elapsed = start.elapsed();
+    assert_eq!(created.metadata.generation, Some(1));
+    elapsed
+}
+
+/// The first cluster of a process also pays for what is set up once, so each round is a new process.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    if std::env::args().any(|argument| argument == CHILD) {
+        println!("{}", json!([start_and_create().await, start_and_create().await]));
+        return ExitCode::SUCCESS;
+    }
+    let round = |_| {
+        let output = Command::new(std::env::current_exe().unwrap()).arg(CHILD).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice::<[Duration; 2]>(&output.stdout).unwrap()
+    };
+    let rounds: Vec<_> = (0..PROCESSES).map(round).collect();
+
+    let (build, aim) = if cfg!(debug_assertions) { ("debug", 20) } else { ("release", 1) };
+    let aim = Duration::from_millis(aim);
+    let mut met = true;
+    for (index, which) in ["first", "second"].into_iter().enumerate() {
+        let mut times: Vec<_> = rounds.iter().map(|round| round[index]).collect();
+        times.sort();
+        let (best, median) = (times[0], times[PROCESSES / 2]);
+        println!("{build} build, {which} cluster of a process: best {best:.2?}, median {median:.2?} (needs {aim:?})");
+        met &= best <= aim;
+    }
+    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,165 @@
+//! The example API server, as real processes on a real etcd.
+
+use std::process::Command;
+use std::time::Duration;
+
+use futures::future::join_all;
+use kube::Client;
+use serde_json::{Map, Value, json};
+use strategy_core::server::Server;
+use strategy_tests::reference::{Process, connect, example};
+use strategy_tests::scenario::{self, Reply};
+use tempfile::TempDir;
+use tokio::time::{sleep, timeout};
+
+use super::Etcd;
+use crate::support::PATIENCE;
+
+pub const DATABASES: &str = "/apis/example.com/v1/namespaces/default/databases";
+
+/// The store's five seconds, and as much again for a busy machine.
+const STATED_TIME: Duration = Duration::from_secs(10);
+
+pub struct Replica {
+    pub client: Client,
+    pub process: Process,
+}
+
+impl Replica {
+    pub async fn start(endpoints: &[String]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let kubeconfig = folder.path().join("kubeconfig");
+        let mut command = Command::new(example("apiserver"));
+        command.arg("--kubeconfig").arg(&kubeconfig).args(["--etcd", &endpoints.join(",")]);
+        Self { process: Process::spawn_until_ready(&mut command), client: connect(&kubeconfig).await }
+    }
+
+    async fn code(&self, request: &str, body: Option<Value>) -> u16 {
+        send(&self.client, request, body).await.unwrap().code
+    }
+}
+
+pub async fn send(client: &Client, request: &str, body: Option<Value>) -> Result<Reply, String> {
+    let content_type = if request.starts_with("PATCH") { "merge" } else { "json" };
+    scenario::send(client, request, content_type, body.map(|body| body.to_string()), &Map::new()).await
+}
+
+pub fn database(name: &str) -> Value {
+    let spec = json!({"size": "1Gi", "storageClass": "fast"});
+    json!({"apiVersion": "example.com/v1", "kind": "Database", "metadata": {"name": name}, "spec": spec})
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs etcd"]
+async fn the_custom_resource_scenarios_pass() {
+    let etcd = Etcd::start(1);
+    let folder = TempDir::new().unwrap();
+    let kubeconfig = folder.path().join("kubeconfig");
+    let store = etcd.builder().timeout(PATIENCE).connect().await.unwrap();
+    let server = Server::builder().kubernetes_kinds().store(store).build();
+    let _serving = server.listen_on_loopback(&kubeconfig).await.unwrap();
+    let client = connect(&kubeconfig).await;
+
+    let scenarios = scenario::in_folders(&["apply", "generation", "lifecycle", "patch", "read", "schema"]);
+    // One at a time: a write by another scenario would change the revision of a list.
+    scenario::assert_all(&scenarios, 1, || client.clone()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
+async fn a_replica_never_answers_from_a_stale_guess() {
+    let etcd = Etcd::start(1);
+    let (one, other) = (Replica::start(&etcd.endpoints()).await, Replica::start(&etcd.endpoints()).await);
+    let resize = async |replica: &Replica, size: &str| {
+        let patch = json!({"spec": {"size": size}});
+        send(&replica.client, &format!("PATCH {DATABASES}/db"), Some(patch)).await.unwrap().body
+    };
+    assert_eq!(one.code(&format!("POST {DATABASES}"), Some(database("db"))).await, 201);
+
+    // By what `one` last saw, the first of these changes nothing and the second is a conflict.
+    resize(&other, "2Gi").await;
+    assert_eq!(resize(&one, "1Gi").await["metadata"]["generation"], 3);
+    let mut newest = resize(&other, "2Gi").await;
+    newest["spec"]["size"] = json!("3Gi");
+    assert_eq!(one.code(&format!("PUT {DATABASES}/db"), Some(newest)).await, 200);
+
+    assert_eq!(other.code(&format!("DELETE {DATABASES}/db"), None).await, 200);
+    assert_eq!(resize(&one, "3Gi").await["code"], 404);
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
+async fn a_value_that_cannot_be_decoded_is_named_and_left_alone() {
+    const KEY: &str = "databases.example.com/default/db";
+    let etcd = Etcd::start(1);
+    let replica = Replica::start(&etcd.endpoints()).await;
+    let (path, value) = (format!("/strategy/{KEY}"), "strategy/2\nfrom a newer server");
+    etcd.etcdctl(&["put", &path, value]);
+
+    let mut replacement = database("db");
+    replacement["metadata"]["resourceVersion"] = json!("2");
+    for (request, body) in [
+        (format!("GET {DATABASES}"), None),
+        (format!("GET {DATABASES}/db"), None),
+        (format!("PUT {DATABASES}/db"), Some(replacement)),
+        (format!("PATCH {DATABASES}/db"), Some(database("db"))),
+        (format!("DELETE {DATABASES}/db"), None),
+        (format!("DELETE {DATABASES}"), None),
+    ] {
+        let reply = send(&replica.client, &request, body).await.unwrap();
+        assert!(reply.code == 500 && reply.body["message"].as_str().unwrap().contains(KEY), "{request}: {reply:?}");
+    }
+    assert_eq!(replica.code(&format!("POST {DATABASES}"), Some(database("db"))).await, 409);
+    assert_eq!(etcd.etcdctl(&["get", "--print-value-only", &path]).trim_end(), value);
+}
+
+async fn assert_unavailable_in_time(replica: &Replica) {
+    let requests = [
+        (format!("GET {DATABASES}"), None),
+        (format!("GET {DATABASES}?watch=true"), None),
+        (format!("GET {DATABASES}/db"), None),
+        (format!("POST {DATABASES}"), Some(database("other"))),
+        (format!("PATCH {DATABASES}/db"), Some(json!({"spec": {"size": "2Gi"}}))),
+        (format!("DELETE {DATABASES}/db"), None),
+    ];
+    let codes = join_all(requests.iter().map(|(request, body)| replica.code(request, body.clone())));
+    let all = async { tokio::join!(codes, replica.code("GET /readyz", None), replica.code("GET /livez", None)) };
+    let (codes, ready, live) = timeout(STATED_TIME, all).await.expect("answers within the stated time");
+    assert_eq!((codes, live), (vec![503; requests.len()], 200));
+    assert!(ready >= 500, "/readyz answered {ready}");
+}
+
+async fn assert_recovers(replica: &Replica) {
+    let ready = async {
+        while replica.code("GET /readyz", None).await != 200 {
+            sleep(Duration::from_millis(50)).await;
+        }
+    };
+    timeout(PATIENCE, ready).await.expect("readiness");
+    assert_eq!(replica.code(&format!("POST {DATABASES}"), Some(database("later"))).await, 201);
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
+async fn while_etcd_is_down_requests_fail_in_time_and_readyz_says_so() {
+    let mut etcd = Etcd::start(1);
+    let replica = Replica::start(&etcd.endpoints()).await;
+    assert_eq!(replica.code(&format!("POST {DATABASES}"), Some(database("db"))).await, 201);
+    etcd.kill(0);
+    assert_unavailable_in_time(&replica).await;
+    etcd.revive();
+    assert_recovers(&replica).await;
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
+async fn while_etcd_has_no_quorum_requests_fail_in_time_and_readyz_says_so() {
+    let mut etcd = Etcd::start(3);
+    let replica = Replica::start(&etcd.endpoints()).await;
+    assert_eq!(replica.code(&format!("POST {DATABASES}"), Some(database("db"))).await, 201);
+    etcd.kill(1);
+    etcd.kill(2);
+    assert_unavailable_in_time(&replica).await;
+    etcd.revive();
+    assert_recovers(&replica).await;
+}
