@@ -1,1 +1,136 @@
-//! The one write path.
+//! The one write path, and the reads and watches beside it.
+//!
+//! A server or a fake cluster is given its kinds as [`OwnKind`]s, the ways between their versions as [`Conversion`]s,
+//! and its admission rules as [`Hook`]s.
+
+mod admission;
+#[cfg(feature = "builtin")]
+pub(crate) mod builtin;
+mod catalogue;
+mod custom;
+pub(crate) mod definitions;
+mod error;
+mod json;
+mod kind;
+pub(crate) mod namespaces;
+mod observer;
+mod read;
+mod request;
+mod resource;
+mod seed;
+mod selector;
+mod served;
+pub(crate) mod typed;
+mod watch;
+mod write;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+pub(crate) use self::admission::Gatekeeper;
+pub use self::admission::{Hook, Operation, Review};
+pub(crate) use self::catalogue::Catalogue;
+pub use self::custom::{Conversion, OwnKind};
+pub(crate) use self::error::ApiError;
+pub(crate) use self::kind::Kind;
+pub(crate) use self::observer::{Observed, Observer, Outcome, Verb};
+pub(crate) use self::request::*;
+pub(crate) use self::resource::{Dependents, Origin, Resource, ScalePaths};
+pub(crate) use self::served::Served;
+use crate::Context;
+use crate::storage::Store;
+
+pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// What a [`Registry`] is made from.
+pub(crate) struct Config {
+    pub store: Arc<dyn Store>,
+    /// Without the `namespaces` resource, any namespace is accepted.
+    pub resources: Vec<Resource>,
+    /// Of several versions of one kind, the first is the one that is stored.
+    pub own_kinds: Vec<OwnKind>,
+    pub conversions: Vec<Conversion>,
+    pub hooks: Vec<Hook>,
+    pub gatekeepers: Vec<Arc<dyn Gatekeeper>>,
+    pub observer: Option<Arc<dyn Observer>>,
+    /// The feature gates.
+    pub context: Context,
+    pub clock: Clock,
+    /// Makes uids and generated names repeat.
+    pub seed: Option<u64>,
+}
+
+impl Config {
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self {
+            store,
+            resources: Vec::new(),
+            own_kinds: Vec::new(),
+            conversions: Vec::new(),
+            hooks: Vec::new(),
+            gatekeepers: Vec::new(),
+            observer: None,
+            context: Context::default(),
+            clock: Arc::new(Timestamp::now),
+            seed: None,
+        }
+    }
+}
+
+/// Every verb on every kind. All that it knows of objects is in the store, so replicas may share one.
+#[derive(Clone)]
+pub(crate) struct Registry(Arc<Shared>);
+
+struct Shared {
+    store: Arc<dyn Store>,
+    catalogue: tokio::sync::watch::Sender<Arc<Catalogue>>,
+    definitions: tokio::sync::Mutex<definitions::Compiled>,
+    /// Held by a write that competes with its peers, from its look at them until it is stored.
+    allocation: Arc<tokio::sync::Mutex<()>>,
+    conversions: Arc<[Conversion]>,
+    hooks: Vec<Hook>,
+    gatekeepers: Vec<Arc<dyn Gatekeeper>>,
+    observer: Option<Arc<dyn Observer>>,
+    context: Context,
+    clock: Clock,
+    seeds: Option<seed::Seeds>,
+}
+
+impl Registry {
+    pub fn new(config: Config) -> Self {
+        let conversions = Arc::from(config.conversions);
+        let own = OwnKind::resources(config.own_kinds, &conversions);
+        let catalogue = Catalogue::new(own.into_iter().chain(config.resources).map(Arc::new));
+        Self(Arc::new(Shared {
+            store: config.store,
+            catalogue: tokio::sync::watch::Sender::new(Arc::new(catalogue)),
+            definitions: Default::default(),
+            allocation: Arc::default(),
+            conversions,
+            hooks: config.hooks,
+            gatekeepers: config.gatekeepers,
+            observer: config.observer,
+            context: config.context,
+            clock: config.clock,
+            seeds: config.seed.map(seed::Seeds::new),
+        }))
+    }
+
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        self.0.catalogue.borrow().clone()
+    }
+
+    /// Wakes when a CRD changes what is served.
+    pub fn catalogue_changes(&self) -> tokio::sync::watch::Receiver<Arc<Catalogue>> {
+        self.0.catalogue.subscribe()
+    }
+
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.0.store
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.0.clock)()
+    }
+}

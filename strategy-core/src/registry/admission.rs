@@ -1,0 +1,179 @@
+//! Admission: code that may change or refuse a write.
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use k8s_openapi::api::authentication::v1::UserInfo;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{ApiError, Caller, Resource, Subresource, Target, json, typed};
+
+/// Asked before any hook, and free to wait for something outside. It is asked again if the write loses a race.
+pub(crate) trait Gatekeeper: Send + Sync {
+    fn admit<'a>(
+        &'a self,
+        target: &'a Target,
+        operation: Operation,
+        caller: &'a Caller,
+    ) -> BoxFuture<'a, Result<(), ApiError>>;
+}
+
+/// What a write does to the object, whichever verb asked for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// The object does not exist yet.
+    Create,
+    /// An existing object is replaced or patched.
+    Update,
+    /// The object is to be deleted.
+    Delete,
+}
+
+/// What a [`Hook`] knows besides the object.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Review<K> {
+    /// What the write does.
+    pub operation: Operation,
+    /// The stored object, for an update.
+    pub old: Option<K>,
+    /// Whether nothing will be stored.
+    pub dry_run: bool,
+    /// Who writes, if the server authenticates.
+    pub user: Option<Arc<UserInfo>>,
+}
+
+impl Review<&Value> {
+    fn typed<K: DeserializeOwned>(&self) -> Result<Review<K>, String> {
+        let old = self.old.map(read).transpose()?;
+        Ok(Review { operation: self.operation, old, dry_run: self.dry_run, user: self.user.clone() })
+    }
+}
+
+fn read<K: DeserializeOwned>(object: &Value) -> Result<K, String> {
+    typed::read(object).map_err(|error| error.to_string())
+}
+
+/// Returns the changed object, if it changed it.
+type Run = dyn Fn(&Value, &Review<&Value>) -> Result<Option<Value>, String> + Send + Sync;
+
+/// An admission rule that runs in the server's process, where a webhook would.
+///
+/// It sees writes to `K` through any version of its kind, without `managedFields`. A refusal answers 403 with the
+/// hook's message. A write that loses a race runs its hooks again.
+///
+/// ```
+/// use k8s_openapi::api::core::v1::ConfigMap;
+/// use kube::ResourceExt;
+/// use strategy_core::registry::{Hook, Operation};
+///
+/// let label = Hook::mutating(|map: &mut ConfigMap, _| {
+///     map.labels_mut().entry("team".into()).or_insert("shop".into());
+///     Ok(())
+/// });
+/// let protect = Hook::validating(|map: &ConfigMap, review| match review.operation {
+///     Operation::Delete if map.name_any() == "root" => Err("the root map stays".into()),
+///     _ => Ok(()),
+/// });
+/// ```
+#[derive(Clone)]
+pub struct Hook {
+    group: String,
+    plural: String,
+    api_version: String,
+    subresource: Option<String>,
+    pub(super) mutates: bool,
+    run: Arc<Run>,
+}
+
+impl Hook {
+    /// Runs on create and update, after ownership is recorded and before the strategy.
+    pub fn mutating<K>(hook: impl Fn(&mut K, &Review<K>) -> Result<(), String> + Send + Sync + 'static) -> Self
+    where
+        K: kube::Resource<DynamicType = ()> + Serialize + DeserializeOwned,
+    {
+        let write = |object: &K| serde_json::to_value(object).map_err(|error| error.to_string());
+        Self::new::<K>(
+            true,
+            Arc::new(move |object, review| {
+                let mut typed = read(object)?;
+                let before = write(&typed)?;
+                hook(&mut typed, &review.typed()?)?;
+                let after = write(&typed)?;
+                Ok((before != after).then(|| with_change(object.clone(), &before, after)))
+            }),
+        )
+    }
+
+    /// Runs last, on the object as it would be stored. On delete it is given the stored object.
+    pub fn validating<K>(hook: impl Fn(&K, &Review<K>) -> Result<(), String> + Send + Sync + 'static) -> Self
+    where
+        K: kube::Resource<DynamicType = ()> + DeserializeOwned,
+    {
+        Self::new::<K>(false, Arc::new(move |object, review| hook(&read(object)?, &review.typed()?).map(|()| None)))
+    }
+
+    /// Runs on writes to this subresource, such as `status`, instead of the object itself. It still sees whole objects.
+    #[must_use]
+    pub fn on_subresource(self, name: &str) -> Self {
+        Self { subresource: Some(name.to_owned()), ..self }
+    }
+
+    fn new<K: kube::Resource<DynamicType = ()>>(mutates: bool, run: Arc<Run>) -> Self {
+        let [group, plural, api_version] = [K::group(&()), K::plural(&()), K::api_version(&())].map(String::from);
+        Self { group, plural, api_version, subresource: None, mutates, run }
+    }
+
+    pub(super) fn sees(&self, target: &Target) -> bool {
+        self.plural == target.resource.plural
+            && self.group == target.resource.group
+            && self.subresource.as_deref() == target.subresource.map(Subresource::name)
+    }
+
+    /// Returns the changed object, if the hook changed it.
+    pub(super) fn run(
+        &self,
+        resource: &Resource,
+        object: &Value,
+        review: &Review<&Value>,
+    ) -> Result<Option<Value>, ApiError> {
+        let refused = |why| ApiError::forbidden(resource, json::meta_str(object, "name"), why);
+        if self.api_version == resource.api_version {
+            return (self.run)(object, review).map_err(refused);
+        }
+        let converter = resource.rules.converter().filter(|converter| converter.schema(&self.api_version).is_some());
+        let unknown = || ApiError::internal(format_args!("a hook is for {}, which is not served", self.api_version));
+        let converter = converter.ok_or_else(unknown)?;
+        let convert = |object, api_version| converter.convert(object, api_version).map_err(ApiError::internal);
+        let old = review.old.map(|old| convert(old.clone(), &self.api_version)).transpose()?;
+        let review = Review { old: old.as_ref(), ..review.clone() };
+        let changed = (self.run)(&convert(object.clone(), &self.api_version)?, &review).map_err(refused)?;
+        changed.map(|object| convert(object, &resource.api_version)).transpose()
+    }
+}
+
+impl fmt::Debug for Hook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Hook({} {}, mutates: {})", self.api_version, self.plural, self.mutates)
+    }
+}
+
+/// Does to `object` what turned `before` into `after`, so that fields which the hook's type lacks survive it.
+fn with_change(mut object: Value, before: &Value, after: Value) -> Value {
+    match (before, after, &mut object) {
+        (Value::Object(before), Value::Object(after), Value::Object(fields)) => {
+            fields.retain(|name, _| after.contains_key(name) || !before.contains_key(name));
+            for (name, value) in after.into_iter().filter(|(name, value)| before.get(name) != Some(value)) {
+                let own = fields.remove(&name).unwrap_or_default();
+                let changed = with_change(own, before.get(&name).unwrap_or(&Value::Null), value);
+                fields.insert(name, changed);
+            }
+            object
+        }
+        (_, after, _) => after,
+    }
+}

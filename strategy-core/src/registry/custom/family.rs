@@ -1,0 +1,199 @@
+//! All the versions of one kind, which share its stored objects.
+
+use std::error::Error;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::conversion::{Conversion, Way};
+use super::own::OwnRules;
+use super::rules::Custom;
+use crate::apply::{Converter, FieldSet, Path};
+use crate::crd::CustomVersion;
+use crate::registry::{Origin, Resource, ScalePaths, Subresource, json};
+use crate::schema::Schema;
+
+pub(in crate::registry) struct Family {
+    pub(super) kind: String,
+    pub(super) namespaced: bool,
+    pub(super) versions: Vec<Version>,
+    pub(super) storage: usize,
+    /// Whether objects may have been stored under an earlier schema, and so need pruning when they are read.
+    pub(super) amended: bool,
+    ways: Vec<Way>,
+    wants_webhook: bool,
+}
+
+pub(super) struct Version {
+    pub api_version: String,
+    pub definition: Arc<Value>,
+    pub own: Option<OwnRules>,
+    rules: OnceLock<CustomVersion>,
+    schema: OnceLock<Schema>,
+    /// What the main resource resets, and what `/status` does.
+    reset: OnceLock<Option<[FieldSet; 2]>>,
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+impl Version {
+    pub fn rules(&self) -> &CustomVersion {
+        self.rules.get_or_init(|| CustomVersion::new(&self.definition))
+    }
+
+    pub fn open_api(&self) -> &Value {
+        &self.definition["schema"]["openAPIV3Schema"]
+    }
+
+    pub fn schema(&self) -> &Schema {
+        self.schema.get_or_init(|| Schema::from_openapi(self.open_api()))
+    }
+
+    pub fn has_status(&self) -> bool {
+        self.own.map_or_else(|| self.definition["subresources"]["status"].is_object(), |own| own.status.is_some())
+    }
+
+    pub fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet> {
+        let sets = self.reset.get_or_init(|| {
+            let of = |path: &[&str]| Path::of(path.iter().copied());
+            let Some(status) = self.own.and_then(|own| own.status) else {
+                return self.has_status().then(|| ["status", "spec"].map(|field| FieldSet::from_iter([of(&[field])])));
+            };
+            let main = (!status.kept_on_update).then(|| of(status.path));
+            let fields = self.open_api()["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
+            let others = fields.filter(|field| *field != "metadata" && status.path.first() != Some(&field.as_str()));
+            let metadata = ["labels", "annotations", "finalizers", "ownerReferences"].into_iter();
+            let metadata = metadata.filter(|field| !status.writes_metadata.contains(field));
+            let rest = others.map(|field| of(&[field])).chain(metadata.map(|field| of(&["metadata", field])));
+            Some([main.into_iter().collect(), rest.collect()])
+        });
+        sets.as_ref().map(|[main, status]| if subresource.is_some() { status } else { main })
+    }
+}
+
+impl Family {
+    /// The family of a stored CRD.
+    pub fn of_definition(definition: &Value, conversions: &[Conversion]) -> Self {
+        let versions = json::items(&definition["spec"]["versions"]);
+        let storage = versions.iter().position(|version| version["storage"] == true).unwrap_or_default();
+        let versions = versions.iter().map(|version| (version.clone(), None)).collect();
+        let family = Self::new(&definition["spec"], versions, storage, conversions);
+        Self { amended: definition["metadata"]["generation"] != 1, ..family }
+    }
+
+    pub(super) fn new(
+        spec: &Value,
+        versions: Vec<(Value, Option<OwnRules>)>,
+        storage: usize,
+        conversions: &[Conversion],
+    ) -> Self {
+        let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
+        let version = |(definition, own): (Value, _)| Version {
+            api_version: format!("{group}/{}", text(&definition["name"])),
+            definition: Arc::new(definition),
+            own,
+            rules: OnceLock::new(),
+            schema: OnceLock::new(),
+            reset: OnceLock::new(),
+        };
+        Self {
+            kind: kind.to_owned(),
+            namespaced: spec["scope"] == "Namespaced",
+            versions: versions.into_iter().map(version).collect(),
+            storage,
+            amended: false,
+            ways: Conversion::ways_of(conversions, group, kind),
+            wants_webhook: spec["conversion"]["strategy"] == "Webhook",
+        }
+    }
+
+    pub(super) fn version(&self, api_version: &str) -> Option<&Version> {
+        self.versions.iter().find(|version| version.api_version == api_version)
+    }
+
+    /// Prunes nothing.
+    pub(super) fn convert(&self, mut object: Value, to: &str) -> Result<Value, String> {
+        let from = text(&object["apiVersion"]).to_owned();
+        if from == to {
+            return Ok(object);
+        }
+        if self.ways.is_empty() && !self.wants_webhook {
+            json::set(&mut object, "apiVersion", Some(to.into()));
+            return Ok(object);
+        }
+        let route = Way::route(&self.ways, &from, to).ok_or_else(|| {
+            format!("no Conversion leads from {from} to {to} of {}, and webhooks are not called", self.kind)
+        })?;
+        route.into_iter().try_fold(object, |object, way| {
+            let mut converted = way.follow(object)?;
+            if let Some(version) = self.version(&way.to) {
+                super::rules::drop_null_fields(&mut converted, version.open_api());
+            }
+            Ok(converted)
+        })
+    }
+}
+
+impl Converter for Family {
+    fn schema(&self, api_version: &str) -> Option<&Schema> {
+        self.version(api_version).map(Version::schema)
+    }
+
+    fn convert(&self, object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        Ok(Self::convert(self, object, to)?)
+    }
+}
+
+/// A resource for each version that is served. `spec` is the CRD's, and `names` are those that it was granted.
+pub(in crate::registry) fn resources(family: Family, spec: &Value, names: &Value) -> Vec<Resource> {
+    let family = Arc::new(family);
+    let list = |field: &str| json::items(&names[field]).iter().map(|name| text(name).to_owned()).collect();
+    let resource = |(index, version): (usize, &Version)| {
+        let (definition, own) = (&version.definition, version.own);
+        let scale = definition["subresources"].get("scale").map(|scale| ScalePaths {
+            spec_replicas: text(&scale["specReplicasPath"]).to_owned(),
+            status_replicas: text(&scale["statusReplicasPath"]).to_owned(),
+            selector: scale["labelSelectorPath"].as_str().map(str::to_owned),
+        });
+        let subresources = [(version.has_status(), Subresource::Status), (scale.is_some(), Subresource::Scale)];
+        let deprecation = (definition["deprecated"] == true).then(|| match definition["deprecationWarning"].as_str() {
+            Some(warning) => warning.to_owned(),
+            None => format!("{} {} is deprecated", version.api_version, family.kind),
+        });
+        let rules = Box::new(Custom { family: family.clone(), index });
+        Resource {
+            list_kind: text(&names["listKind"]).to_owned(),
+            singular: text(&names["singular"]).to_owned(),
+            short_names: list("shortNames"),
+            categories: list("categories"),
+            namespaced: family.namespaced,
+            subresources: subresources
+                .into_iter()
+                .filter_map(|(has, subresource)| has.then_some(subresource))
+                .collect(),
+            scale,
+            read_conversion: true,
+            origin: if own.is_some() { Origin::Strategy } else { Origin::Custom },
+            definition: Some(definition.clone()),
+            deprecation,
+            create_on_update: own.is_some_and(|own| own.create_on_update),
+            unconditional_update: own.is_some_and(|own| own.unconditional_update),
+            ..Resource::new(
+                text(&spec["group"]),
+                text(&definition["name"]),
+                &family.kind,
+                text(&names["plural"]),
+                rules,
+            )
+        }
+    };
+    family
+        .versions
+        .iter()
+        .enumerate()
+        .filter(|(_, version)| version.definition["served"] == true)
+        .map(resource)
+        .collect()
+}

@@ -1,0 +1,240 @@
+//! The rules of one version of a kind that a CRD describes.
+
+use std::sync::Arc;
+
+use serde_json::{Number, Value};
+
+use super::family::{Family, Version};
+use super::untyped::{self, JsonRules};
+use crate::apply::{Converter, FieldSet};
+use crate::crd::Verdict;
+use crate::registry::typed::{self, Step};
+use crate::registry::{Kind, Subresource, json};
+use crate::schema::Schema;
+use crate::{Context, Error, FieldError};
+
+pub(super) struct Custom {
+    pub family: Arc<Family>,
+    pub index: usize,
+}
+
+impl Custom {
+    fn version(&self) -> &Version {
+        &self.family.versions[self.index]
+    }
+
+    /// The strategy has the first word, and the schema checks what it leaves.
+    fn run_strategy(
+        &self,
+        run: typed::Run,
+        new: &mut Value,
+        step: Step<'_>,
+        cx: &Context,
+    ) -> Result<Vec<String>, Error> {
+        let version = self.version();
+        let result = run(new, step, cx);
+        match result {
+            Ok(_) => drop_null_fields(new, version.open_api()),
+            // The schema names the field that does not fit the type, which serde does not.
+            Err(Error::BadRequest(_)) => {}
+            Err(_) => return result,
+        }
+        let Verdict { errors, warnings } = match step {
+            Step::Create => version.rules().validate(new, None),
+            Step::Update(old) | Step::Prepare(old) => version.rules().validate(new, Some(old)),
+            Step::Status(old) => version.rules().validate_status(new, old),
+        };
+        if !errors.is_empty() {
+            return Err(Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors });
+        }
+        Ok([result?, warnings].concat())
+    }
+}
+
+/// Prunes the object, its own metadata included.
+fn prune(version: &Version, object: &mut Value) -> Result<Vec<String>, String> {
+    let mut unknown = object.get_mut("metadata").map(crate::crd::clean_metadata).transpose()?.unwrap_or_default();
+    unknown.extend(version.rules().prune(object).map_err(|error| error.to_string())?);
+    Ok(unknown)
+}
+
+impl Kind for Custom {
+    fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        let unknown = prune(self.version(), object)?;
+        self.decode_merged(object)?;
+        Ok(unknown)
+    }
+
+    fn decode_merged(&self, object: &mut Value) -> Result<(), String> {
+        let version = self.version();
+        if version.own.is_some() {
+            drop_null_fields(object, version.open_api());
+        }
+        version.rules().default(object);
+        Ok(())
+    }
+
+    fn schema(&self) -> &Schema {
+        self.version().schema()
+    }
+
+    fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet> {
+        self.version().reset_fields(subresource)
+    }
+
+    fn converter(&self) -> Option<&dyn Converter> {
+        Some(&*self.family)
+    }
+
+    fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
+        match self.version().own {
+            Some(own) => self.run_strategy(own.run, object, Step::Create, cx),
+            None => untyped::before_write(&Generic { kind: self, status: false }, object, None, cx),
+        }
+    }
+
+    fn before_update(
+        &self,
+        new: &mut Value,
+        old: &Value,
+        subresource: Option<Subresource>,
+        cx: &Context,
+    ) -> Result<Vec<String>, Error> {
+        let status = subresource.is_some();
+        if let Some(own) = self.version().own {
+            return self.run_strategy(own.run, new, if status { Step::Status(old) } else { Step::Update(old) }, cx);
+        }
+        if status {
+            let sent = new.get_mut("status").map(Value::take);
+            new.clone_from(old);
+            json::set(new, "status", sent);
+        }
+        untyped::before_write(&Generic { kind: self, status }, new, Some(old), cx)
+    }
+
+    fn to_stored(&self, object: &mut Value) -> Result<(), String> {
+        let storage = &self.family.versions[self.family.storage];
+        *object = self.family.convert(object.take(), &storage.api_version)?;
+        // The entries come from the apply engine and need no cleaning.
+        let entries = json::remove_meta(object, "managedFields");
+        prune(storage, object)?;
+        respell_whole_floats(object);
+        json::set(json::map_at(object, "metadata"), "managedFields", entries);
+        Ok(())
+    }
+
+    fn to_served(&self, stored: &Value) -> Result<Option<Value>, String> {
+        let served = self.version();
+        let written = stored["apiVersion"].as_str().and_then(|api_version| self.family.version(api_version));
+        let unknown = || format!("an object is stored as {}, which its definition no longer has", stored["apiVersion"]);
+        let written = written.ok_or_else(unknown)?;
+        let same = written.api_version == served.api_version;
+        if same && !self.family.amended && !served.rules().lacks_defaults(stored) {
+            return Ok(None);
+        }
+        let mut object = stored.clone();
+        prune(written, &mut object)?;
+        written.rules().default(&mut object);
+        if !same {
+            object = self.family.convert(object, &served.api_version)?;
+            prune(served, &mut object)?;
+        }
+        Ok(Some(object))
+    }
+
+    fn field(&self, object: &Value, label: &str) -> Option<String> {
+        let selectable = json::items(&self.version().definition["selectableFields"]);
+        let path = selectable
+            .iter()
+            .filter_map(|field| field["jsonPath"].as_str()?.strip_prefix('.'))
+            .find(|path| *path == label)?;
+        Some(match json::at(object, path) {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        })
+    }
+
+    fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
+        (self.version().own?.grace_period)(object, requested)
+    }
+
+    fn raises_generation(&self, mut new: Value, old: &Value, cx: &Context) -> bool {
+        if let Some(own) = self.version().own {
+            return typed::raises_generation(own.run, new, old, cx);
+        }
+        Generic { kind: self, status: false }.prepare(&mut new, Some(old));
+        new["metadata"]["generation"] != old["metadata"]["generation"]
+    }
+}
+
+/// What Kubernetes does for every custom resource.
+struct Generic<'a> {
+    kind: &'a Custom,
+    status: bool,
+}
+
+impl JsonRules for Generic<'_> {
+    fn namespaced(&self) -> bool {
+        self.kind.family.namespaced
+    }
+
+    fn prepare(&self, new: &mut Value, old: Option<&Value>) {
+        if self.status {
+            return;
+        }
+        if self.kind.version().has_status() {
+            json::set(new, "status", old.and_then(|old| old.get("status")).cloned());
+        }
+        let differs = |a: &Value, b: &Value| {
+            a.as_object().into_iter().flatten().any(|(field, value)| field != "metadata" && b.get(field) != Some(value))
+        };
+        let generation = old.map_or(1, |old| {
+            let stored = old["metadata"]["generation"].as_i64().unwrap_or(1);
+            stored.saturating_add(i64::from(differs(new, old) || differs(old, new)))
+        });
+        json::set_meta(new, "generation", Some(generation));
+    }
+
+    fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict {
+        let (kind, rules) = (&self.kind.family.kind, self.kind.version().rules());
+        match old {
+            _ if new["kind"] != *kind => {
+                let error = FieldError::invalid("kind", &new["kind"], format!("must be {kind}"));
+                Verdict { errors: vec![error], ..Verdict::default() }
+            }
+            Some(old) if self.status => rules.validate_status(new, old),
+            _ => rules.validate(new, old),
+        }
+    }
+}
+
+/// Kubernetes stores `1.0` as `1`, and so finds a change each time that a client sends `1.0` again.
+fn respell_whole_floats(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(respell_whole_floats),
+        Value::Array(items) => items.iter_mut().for_each(respell_whole_floats),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 2f64.powi(63));
+            if let Some(whole) = whole {
+                *number = Number::from(whole as i64);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// To a Rust type a null field is an absent one. Nulls in maps, lists and free-form values are data, and stay.
+pub(super) fn drop_null_fields(value: &mut Value, schema: &Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|name, value| {
+            let declared = schema["properties"].get(name);
+            if let Some(schema) = declared.or(schema.get("additionalProperties")) {
+                drop_null_fields(value, schema);
+            }
+            declared.is_none() || !value.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_null_fields(item, &schema["items"])),
+        _ => {}
+    }
+}

@@ -1,0 +1,106 @@
+//! The CustomResourceDefinition as a kind.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::apply::{FieldSet, Path};
+use crate::crd::{Verdict, clean_metadata, definition};
+use crate::registry::custom::untyped::{self, JsonRules};
+use crate::registry::{Kind, Resource, Subresource, json};
+use crate::schema::Schema;
+use crate::{Context, Error};
+
+/// With it in a registry, CRDs can be created, changed and deleted.
+pub(crate) fn resource() -> Resource {
+    let rules = Box::new(Definition { status: false });
+    Resource {
+        short_names: vec!["crd".into(), "crds".into()],
+        categories: vec!["api-extensions".into()],
+        namespaced: false,
+        subresources: vec![Subresource::Status],
+        ..Resource::new("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", rules)
+    }
+}
+
+struct Definition {
+    status: bool,
+}
+
+impl Kind for Definition {
+    fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        let mut unknown = object.get_mut("metadata").map(clean_metadata).transpose()?.unwrap_or_default();
+        unknown.extend(definition::prune(object)?);
+        definition::default(object);
+        Ok(unknown)
+    }
+
+    fn schema(&self) -> &Schema {
+        static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
+            let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+            let mut status = open.clone();
+            status["properties"] = json!({"conditions": {
+                "type": "array", "items": open, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"],
+            }});
+            Schema::from_openapi(&json!({"type": "object", "properties": {"spec": open, "status": status}}))
+        });
+        &SCHEMA
+    }
+
+    fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet> {
+        static SETS: LazyLock<[FieldSet; 2]> =
+            LazyLock::new(|| ["status", "spec"].map(|field| FieldSet::from_iter([Path::of([field])])));
+        SETS.get(usize::from(subresource.is_some()))
+    }
+
+    fn empty(&self) -> Option<&Value> {
+        static EMPTY: LazyLock<Value> = LazyLock::new(|| {
+            let names = json!({"kind": "", "plural": ""});
+            json!({
+                "apiVersion": "apiextensions.k8s.io/v1",
+                "kind": "CustomResourceDefinition",
+                "metadata": {},
+                "spec": {"group": "", "names": names, "scope": "", "versions": null},
+                "status": {"acceptedNames": names, "conditions": null, "storedVersions": null},
+            })
+        });
+        Some(&EMPTY)
+    }
+
+    fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
+        untyped::before_write(self, object, None, cx)
+    }
+
+    fn before_update(
+        &self,
+        new: &mut Value,
+        old: &Value,
+        subresource: Option<Subresource>,
+        cx: &Context,
+    ) -> Result<Vec<String>, Error> {
+        untyped::before_write(&Self { status: subresource.is_some() }, new, Some(old), cx)
+    }
+
+    fn raises_generation(&self, new: Value, old: &Value, _: &Context) -> bool {
+        new["spec"] != old["spec"]
+    }
+}
+
+impl JsonRules for Definition {
+    fn namespaced(&self) -> bool {
+        false
+    }
+
+    fn prepare(&self, new: &mut Value, old: Option<&Value>) {
+        match old {
+            Some(old) if self.status => json::set(new, "spec", old.get("spec").cloned()),
+            Some(old) => definition::prepare_for_update(new, old),
+            None => definition::prepare_for_create(new),
+        }
+    }
+
+    fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict {
+        let errors = if self.status { definition::validate_status(new) } else { definition::validate(new, old) };
+        Verdict { errors, ..Verdict::default() }
+    }
+}

@@ -1,0 +1,139 @@
+//! CRDs at run time. The work of Kubernetes' naming, establishing and finalizing controllers is done within the
+//! request that calls for it, so a kind is served by the time that its CRD's creation is answered.
+
+mod kind;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde_json::{Value, json};
+
+pub(crate) use self::kind::resource;
+use super::custom::{self, Family};
+use super::{ApiError, Catalogue, ListOptions, Origin, Outcome, Registry, Resource, Served, Subresource, Target, json};
+use crate::crd::definition;
+use crate::storage::Range;
+
+const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
+
+/// The resources of each CRD by its name, with what they were made from.
+#[derive(Default)]
+pub(super) struct Compiled(HashMap<String, (Value, Vec<Arc<Resource>>)>);
+
+impl Registry {
+    pub(super) fn affects_definitions(&self, resource: &Resource, outcome: &Outcome) -> bool {
+        match outcome {
+            Outcome::Written => resource.is_definition(),
+            Outcome::Removed => resource.is_definition() || self.catalogue().terminating.contains(&resource.collection),
+            _ => false,
+        }
+    }
+
+    /// Serves the CRDs that are in the store. Every write to one calls it; so should whoever starts on a used store.
+    pub(crate) async fn sync_definitions(&self) -> Result<(), ApiError> {
+        let catalogue = self.catalogue();
+        let Some(resource) = catalogue.resources().iter().find(|resource| resource.is_definition()) else {
+            return Ok(());
+        };
+        let mut compiled = self.0.definitions.lock().await;
+        loop {
+            let stored = self.list(&Target::collection(resource, ""), &ListOptions::default()).await?.items;
+            self.publish(&mut compiled, &stored);
+            let Some(updated) = self.next_status(&compiled, &stored).await? else { return Ok(()) };
+            let target =
+                Target::object(resource, "", json::meta_str(&updated, "name")).subresource(Subresource::Status);
+            match self.update_definition(&target, updated).await {
+                Err(error) if ![404, 409].contains(&error.code()) => return Err(error),
+                _ => {}
+            }
+        }
+    }
+
+    /// The first CRD whose status or finalizers are behind, brought up to date.
+    async fn next_status(&self, compiled: &Compiled, stored: &[Served]) -> Result<Option<Value>, ApiError> {
+        let now = json!(Time(self.now()));
+        for crd in stored {
+            let name = json::meta_str(crd, "name");
+            if is_terminating(crd) {
+                if let Some(resource) = compiled.0.get(name).and_then(|(_, resources)| resources.first()) {
+                    self.delete_instances(&Target::collection(resource, "")).await?;
+                }
+                // A CRD's name is that of its collection.
+                let prefix = format!("{name}/");
+                let mut first = Range::prefix(&prefix);
+                first.limit = 1;
+                if self.store().list(first).await?.entries.is_empty() {
+                    let mut released = json::without_managed_fields(crd);
+                    let others = json::items(&crd["metadata"]["finalizers"]).iter().filter(|name| *name != CLEANUP);
+                    json::set_meta(&mut released, "finalizers", Some(others.collect::<Vec<_>>()));
+                    set_terminating(&mut released, "False", "InstanceDeletionCompleted", "removed all instances", &now);
+                    return Ok(Some(released));
+                }
+            } else if !has_condition(crd, "Established")
+                || !has_condition(crd, "NamesAccepted")
+                || crd["spec"]["names"] != crd["status"]["acceptedNames"]
+            {
+                let rivals = stored.iter().map(|other| &**other).filter(|other| json::meta_str(other, "name") != name);
+                let rivals: Vec<_> = rivals.filter(|other| other["spec"]["group"] == crd["spec"]["group"]).collect();
+                let mut established = json::without_managed_fields(crd);
+                definition::establish(&mut established, &rivals, now.as_str().unwrap_or_default());
+                if established["status"] != crd["status"] {
+                    return Ok(Some(established));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Keeps the resources of a CRD that has not changed, since replacing one ends its watches.
+    fn publish(&self, compiled: &mut Compiled, stored: &[Served]) {
+        let mut earlier = std::mem::take(&mut compiled.0);
+        for crd in stored.iter().filter(|crd| has_condition(crd, "Established")) {
+            let (name, names) = (json::meta_str(crd, "name"), &crd["status"]["acceptedNames"]);
+            let source = json!([crd["metadata"]["uid"], crd["metadata"]["generation"], names]);
+            let entry = earlier.remove(name).filter(|(known, _)| *known == source).unwrap_or_else(|| {
+                let resources = custom::resources(Family::of_definition(crd, &self.0.conversions), &crd["spec"], names);
+                (source, resources.into_iter().map(Arc::new).collect())
+            });
+            compiled.0.insert(name.to_owned(), entry);
+        }
+        let before = self.catalogue();
+        let fixed = before.resources().iter().filter(|resource| resource.origin != Origin::Custom);
+        let mut catalogue =
+            Catalogue::new(fixed.chain(compiled.0.values().flat_map(|(_, resources)| resources)).cloned());
+        let terminating = stored.iter().filter(|crd| is_terminating(crd));
+        catalogue.terminating = terminating.map(|crd| json::meta_str(crd, "name").to_owned()).collect();
+        self.0.catalogue.send_replace(Arc::new(catalogue));
+    }
+}
+
+fn has_condition(crd: &Value, name: &str) -> bool {
+    json::items(&crd["status"]["conditions"]).iter().any(|it| it["type"] == name && it["status"] == "True")
+}
+
+fn is_terminating(crd: &Value) -> bool {
+    !json::meta_str(crd, "deletionTimestamp").is_empty()
+        && json::items(&crd["metadata"]["finalizers"]).iter().any(|name| name == CLEANUP)
+}
+
+/// Holds a CRD until its objects are gone.
+pub(super) fn mark_terminating(crd: &mut Value, now: Timestamp) {
+    let mut finalizers = json::items(&crd["metadata"]["finalizers"]).to_vec();
+    if !finalizers.iter().any(|name| name == CLEANUP) {
+        finalizers.push(CLEANUP.into());
+    }
+    json::set_meta(crd, "finalizers", Some(finalizers));
+    let message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
+    set_terminating(crd, "True", "InstanceDeletionPending", message, &json!(Time(now)));
+}
+
+fn set_terminating(crd: &mut Value, status: &str, reason: &str, message: &str, now: &Value) {
+    let mut conditions = json::items(&crd["status"]["conditions"]).to_vec();
+    conditions.retain(|condition| condition["type"] != "Terminating");
+    conditions.push(
+        json!({"type": "Terminating", "status": status, "reason": reason, "message": message, "lastTransitionTime": now}),
+    );
+    json::set(json::map_at(crd, "status"), "conditions", Some(conditions.into()));
+}

@@ -1,0 +1,92 @@
+//! What the write path asks of a kind.
+
+use serde_json::Value;
+
+use super::{ApiError, Served, Subresource};
+use crate::apply::{Converter, FieldSet};
+use crate::schema::Schema;
+use crate::{Context, Error};
+
+/// The rules of one served version of a kind. Objects are in that version, unless a method says otherwise.
+///
+/// Making one must cost next to nothing: a cluster makes all of them when it starts.
+pub(crate) trait Kind: Send + Sync {
+    /// Reads a request's object as Kubernetes' decoder does: drops unknown fields, makes spellings canonical and
+    /// fills in defaults, in `metadata` too. Returns the paths of what it dropped, or why a value has the wrong type.
+    fn decode(&self, object: &mut Value) -> Result<Vec<String>, String>;
+
+    /// Finishes the result of an apply.
+    fn decode_merged(&self, object: &mut Value) -> Result<(), String> {
+        self.decode(object).map(drop)
+    }
+
+    /// How the kind's fields merge.
+    fn schema(&self) -> &Schema;
+
+    /// The fields that a write through `subresource` cannot change, and so never owns.
+    fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet>;
+
+    /// Leads to the other versions that serve the same objects, if there are any.
+    fn converter(&self) -> Option<&dyn Converter> {
+        None
+    }
+
+    /// The object that a create starts from when ownership is recorded. `None` is one with no fields.
+    fn empty(&self) -> Option<&Value> {
+        None
+    }
+
+    /// The whole step before a create. Returns warnings. No object here or below has `metadata.managedFields`.
+    fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error>;
+
+    /// The whole step before an update, as `before_create`. A write to `/scale` comes with no subresource.
+    ///
+    /// If `new` means the same as `old` it must come out equal to it.
+    fn before_update(
+        &self,
+        new: &mut Value,
+        old: &Value,
+        subresource: Option<Subresource>,
+        cx: &Context,
+    ) -> Result<Vec<String>, Error>;
+
+    /// Turns an object into what is stored, which may be another version. Here it has its `managedFields`.
+    fn to_stored(&self, _object: &mut Value) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Turns what is stored into this version. `None` if it is that already. Needs `Resource::read_conversion`.
+    fn to_served(&self, _stored: &Value) -> Result<Option<Value>, String> {
+        Ok(None)
+    }
+
+    /// Applies a strategic merge patch. Needs `Resource::strategic_merge`.
+    fn strategic_merge(&self, _object: &mut Value, _patch: Value) -> Result<(), ApiError> {
+        Err(ApiError::new(415, "UnsupportedMediaType", "this kind takes no strategic merge patch"))
+    }
+
+    /// The value of a field selector's label other than `metadata.name` and `metadata.namespace`, empty if the object
+    /// has none. `None` if the kind cannot be selected by that label, whatever the object.
+    fn field(&self, _object: &Value, _label: &str) -> Option<String> {
+        None
+    }
+
+    /// Seconds that a deletion waits, for a kind that is deleted gracefully.
+    fn grace_period(&self, _object: &Value, _requested: Option<i64>) -> Option<i64> {
+        None
+    }
+
+    /// Whether this write takes something that the kind's objects compete for, such as an address.
+    fn needs_peers(&self, _new: &Value, _old: Option<&Value>) -> bool {
+        false
+    }
+
+    /// Runs just before `before_create` or `before_update`. If `needs_peers`, `peers` holds every other object of
+    /// the kind, and no other such write runs until this one is stored.
+    fn allocate(&self, _new: &mut Value, _old: Option<&Value>, _peers: &[Served]) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Whether preparing an update from `old` to `new`, valid or not, raises the generation. Asked only to explain one.
+    fn raises_generation(&self, new: Value, old: &Value, cx: &Context) -> bool;
+}

@@ -1,0 +1,48 @@
+//! What namespaces mean for the objects in them, and how one is deleted.
+
+use serde_json::Value;
+
+use super::{ApiError, Operation, Registry, Target, json};
+
+const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
+const TERMINATING: &str = "Terminating";
+
+impl Registry {
+    /// Where namespaces are served, nothing is written to a missing one and nothing is created in a terminating one.
+    pub(super) async fn admit_to_namespace(
+        &self,
+        target: &Target,
+        name: &str,
+        operation: Operation,
+    ) -> Result<(), ApiError> {
+        if operation == Operation::Delete && target.resource.is_namespace() && IMMORTAL.contains(&name) {
+            return Err(ApiError::forbidden(&target.resource, name, "this namespace may not be deleted"));
+        }
+        if operation == Operation::Delete || target.namespace.is_empty() {
+            return Ok(());
+        }
+        let Some(namespaces) = self.catalogue().find("", "v1", "namespaces").cloned() else { return Ok(()) };
+        let namespace = self.get(&Target::object(&namespaces, "", &target.namespace), "").await?;
+        if operation == Operation::Create && namespace["status"]["phase"] == TERMINATING {
+            return Err(terminating(target, name));
+        }
+        Ok(())
+    }
+}
+
+/// The refusal to create `name` in a namespace that is being deleted.
+pub(crate) fn terminating(target: &Target, name: &str) -> ApiError {
+    let namespace = &target.namespace;
+    let why = format_args!("unable to create new content in namespace {namespace} because it is being terminated");
+    let cause = format_args!("namespace {namespace} is being terminated");
+    ApiError::forbidden(&target.resource, name, why).with_cause("NamespaceTerminating", "metadata.namespace", cause)
+}
+
+pub(super) fn mark_terminating(namespace: &mut Value) {
+    json::set(json::map_at(namespace, "status"), "phase", Some(TERMINATING.into()));
+}
+
+/// A namespace has a second list of finalizers, which holds it until it is emptied.
+pub(super) fn is_held(namespace: &Value) -> bool {
+    !json::items(&namespace["spec"]["finalizers"]).is_empty()
+}

@@ -1,0 +1,134 @@
+//! Label selectors: `room in (galley,hall),size>2,!broken`.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::iter::Peekable;
+
+use serde_json::Value;
+
+use crate::strategy::names;
+
+pub(super) struct Requirement {
+    key: String,
+    test: Test,
+    negated: bool,
+}
+
+enum Test {
+    Exists,
+    OneOf(HashSet<String>),
+    Compares(Ordering, i64),
+}
+
+impl Requirement {
+    pub fn matches(&self, labels: &Value) -> bool {
+        let passes = labels[&self.key].as_str().is_some_and(|value| match &self.test {
+            Test::Exists => true,
+            Test::OneOf(values) => values.contains(value),
+            Test::Compares(order, bound) => value.parse::<i64>().is_ok_and(|number| number.cmp(bound) == *order),
+        });
+        passes != self.negated
+    }
+}
+
+const SYMBOLS: [&str; 9] = ["!=", "==", "!", "=", "<", ">", "(", ")", ","];
+const BLANKS: [char; 4] = [' ', '\t', '\r', '\n'];
+
+/// Splits a selector into symbols and the words between them.
+struct Tokens<'a>(&'a str);
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let text = self.0.trim_start_matches(BLANKS);
+        let length = match SYMBOLS.iter().find(|symbol| text.starts_with(**symbol)) {
+            Some(symbol) => symbol.len(),
+            None => text.find(|c| BLANKS.contains(&c) || "!=<>(),".contains(c)).unwrap_or(text.len()),
+        };
+        let (token, rest) = text.split_at(length);
+        self.0 = rest;
+        (!token.is_empty()).then_some(token)
+    }
+}
+
+struct Parser<'a>(Peekable<Tokens<'a>>);
+
+pub(super) fn parse(text: &str) -> Result<Vec<Requirement>, String> {
+    let mut parser = Parser(Tokens(text).peekable());
+    let mut requirements = Vec::new();
+    while parser.0.peek().is_some() {
+        if !requirements.is_empty() {
+            parser.expect(",")?;
+        }
+        requirements.push(parser.requirement()?);
+    }
+    Ok(requirements)
+}
+
+impl<'a> Parser<'a> {
+    fn requirement(&mut self) -> Result<Requirement, String> {
+        let absent = self.take("!");
+        let key = self.word().ok_or_else(|| self.unexpected("a key"))?;
+        names::qualified_name(key).map_err(|why| format!("key {key:?}: {why}"))?;
+        let (test, negated) = if absent || self.0.peek().is_none_or(|next| *next == ",") {
+            (Test::Exists, absent)
+        } else if self.take("=") || self.take("==") {
+            (Test::OneOf([self.value()?].into()), false)
+        } else if self.take("!=") {
+            (Test::OneOf([self.value()?].into()), true)
+        } else if self.take("in") {
+            (self.set()?, false)
+        } else if self.take("notin") {
+            (self.set()?, true)
+        } else if self.take("<") {
+            (Test::Compares(Ordering::Less, self.integer()?), false)
+        } else if self.take(">") {
+            (Test::Compares(Ordering::Greater, self.integer()?), false)
+        } else {
+            return Err(self.unexpected("one of in, notin, =, ==, !=, < and >"));
+        };
+        Ok(Requirement { key: key.to_owned(), test, negated })
+    }
+
+    fn set(&mut self) -> Result<Test, String> {
+        self.expect("(")?;
+        let mut values = HashSet::from([self.value()?]);
+        while self.take(",") {
+            values.insert(self.value()?);
+        }
+        self.expect(")")?;
+        Ok(Test::OneOf(values))
+    }
+
+    /// A value may be empty.
+    fn value(&mut self) -> Result<String, String> {
+        let value = self.word().unwrap_or_default();
+        names::label_value(value).map_err(|why| format!("value {value:?}: {why}"))?;
+        Ok(value.to_owned())
+    }
+
+    fn integer(&mut self) -> Result<i64, String> {
+        let value = self.value()?;
+        value.parse().map_err(|_| format!("value {value:?}: < and > need an integer"))
+    }
+
+    fn word(&mut self) -> Option<&'a str> {
+        self.0.next_if(|token| !SYMBOLS.contains(token))
+    }
+
+    fn take(&mut self, token: &str) -> bool {
+        self.0.next_if(|next| *next == token).is_some()
+    }
+
+    fn expect(&mut self, token: &str) -> Result<(), String> {
+        if self.take(token) { Ok(()) } else { Err(self.unexpected(&format!("'{token}'"))) }
+    }
+
+    fn unexpected(&mut self, expected: &str) -> String {
+        match self.0.peek() {
+            Some(found) => format!("found {found:?}, expected {expected}"),
+            None => format!("found the end, expected {expected}"),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! An object as a client sees it.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use super::{ApiError, Resource};
+use crate::storage::Entry;
+
+/// An object in the version that was asked for. Clones are cheap.
+///
+/// One that needs no conversion stays in its stored form, so that it is sent without being decoded or encoded.
+#[derive(Clone)]
+pub(crate) struct Served(Form);
+
+#[derive(Clone)]
+enum Form {
+    Stored { entry: Entry, json: Bytes },
+    Built(Arc<Value>),
+}
+
+impl Served {
+    pub(super) fn read(resource: &Resource, entry: &Entry) -> Result<Self, ApiError> {
+        if resource.read_conversion
+            && let Some(object) = resource.rules.to_served(entry.object()?).map_err(ApiError::internal)?
+        {
+            return Ok(object.into());
+        }
+        Ok(Self(Form::Stored { json: entry.json()?, entry: entry.clone() }))
+    }
+
+    pub fn json(&self) -> Bytes {
+        match &self.0 {
+            Form::Stored { json, .. } => json.clone(),
+            Form::Built(object) => serde_json::to_vec(&**object).unwrap_or_default().into(),
+        }
+    }
+}
+
+impl From<Value> for Served {
+    fn from(object: Value) -> Self {
+        Self(Form::Built(Arc::new(object)))
+    }
+}
+
+impl Deref for Served {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        match &self.0 {
+            // `read` has parsed the text once already.
+            Form::Stored { entry, .. } => entry.object().map_or(&Value::Null, |object| object),
+            Form::Built(object) => object,
+        }
+    }
+}
+
+// Objects may be Secrets, so their content stays out of logs.
+impl fmt::Debug for Served {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Served({} {})", self["kind"], self["metadata"]["name"])
+    }
+}

@@ -1,0 +1,161 @@
+//! Watch: a store's changes, as one client's selector and version see them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use serde_json::json;
+use tokio::time::{Instant, sleep_until};
+
+use super::read::{MATCH, NOT_OLDER_THAN, revision};
+use super::selector::Selector;
+use super::{ApiError, Catalogue, ListOptions, Registry, Resource, Served, Target, WatchEvent, WatchStream};
+use crate::FieldError;
+use crate::storage::{self, Change, Entry, Revision};
+
+const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+impl Registry {
+    /// The stream ends at its timeout, after an error, and when a change to its CRD replaces the resource.
+    pub async fn watch(&self, target: &Target, options: &ListOptions) -> Result<WatchStream, ApiError> {
+        target.check_segments()?;
+        let selector = Selector::parse(target, options)?;
+        check_options(options)?;
+        let wanted = revision(&options.resource_version)?;
+
+        let mut initial = Vec::new();
+        let after = if options.send_initial_events.unwrap_or(wanted.is_none()) {
+            self.require_reached(wanted).await?;
+            let page = self.page(target, &selector, 0, None, None).await?;
+            let listed = revision(&page.resource_version)?.unwrap_or_default();
+            initial.extend(page.items.into_iter().map(WatchEvent::Added));
+            if options.send_initial_events.is_some() && options.allow_watch_bookmarks {
+                initial.push(bookmark(&target.resource, listed, true));
+            }
+            listed
+        } else if let Some(wanted) = wanted {
+            wanted
+        } else {
+            self.store().revision().await?
+        };
+
+        let prefix = target.key(selector.only_name(target).unwrap_or_default());
+        let changes = match self.store().watch(&prefix, after).await {
+            Ok(changes) => changes,
+            Err(error @ storage::Error::Expired { .. }) => {
+                return Ok(stream::iter([WatchEvent::Error(error.into())]).boxed());
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let timeout = options.timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT_TIMEOUT);
+        let now = Instant::now();
+        let watcher = Watcher {
+            resource: target.resource.clone(),
+            selector,
+            changes,
+            catalogue: self.catalogue_changes(),
+            told: after,
+            next_bookmark: options.allow_watch_bookmarks.then(|| now + BOOKMARK_INTERVAL),
+            deadline: now + timeout.min(LONGEST_TIMEOUT),
+        };
+        let following = stream::unfold(Some(watcher), |watcher| async {
+            let mut watcher = watcher?;
+            Some(match watcher.next().await.transpose()? {
+                Ok(event) => (event, Some(watcher)),
+                Err(error) => (WatchEvent::Error(error), None),
+            })
+        });
+        Ok(stream::iter(initial).chain(following).boxed())
+    }
+}
+
+struct Watcher {
+    resource: Arc<Resource>,
+    selector: Selector,
+    changes: Box<dyn storage::Watch>,
+    catalogue: tokio::sync::watch::Receiver<Arc<Catalogue>>,
+    /// The newest revision that the client knows of.
+    told: Revision,
+    next_bookmark: Option<Instant>,
+    deadline: Instant,
+}
+
+impl Watcher {
+    async fn next(&mut self) -> Result<Option<WatchEvent>, ApiError> {
+        loop {
+            // Looked at first, since a busy collection always has a change ready.
+            let now = Instant::now();
+            if now >= self.deadline {
+                return Ok(None);
+            }
+            if self.next_bookmark.is_some_and(|due| now >= due) {
+                self.next_bookmark = Some(now + BOOKMARK_INTERVAL);
+                if self.changes.progress() > self.told {
+                    self.told = self.changes.progress();
+                    return Ok(Some(bookmark(&self.resource, self.told, false)));
+                }
+            }
+            let resource = &self.resource;
+            let retired = |catalogue: &Arc<Catalogue>| {
+                let served = catalogue.find(&resource.group, &resource.version, &resource.plural);
+                served.is_none_or(|served| !Arc::ptr_eq(served, resource))
+            };
+            let change = tokio::select! {
+                biased;
+                change = self.changes.next() => change,
+                _ = self.catalogue.wait_for(retired) => None,
+                () = sleep_until(self.next_bookmark.map_or(self.deadline, |due| due.min(self.deadline))) => continue,
+            };
+            let Some(change) = change.transpose()? else { return Ok(None) };
+            if let Some(event) = self.event(&change)? {
+                self.told = change.entry().revision();
+                return Ok(Some(event));
+            }
+        }
+    }
+
+    fn event(&self, change: &Change) -> Result<Option<WatchEvent>, ApiError> {
+        let selected = |entry: &Entry| -> Result<_, ApiError> {
+            Ok(Some(Served::read(&self.resource, entry)?).filter(|object| self.selector.matches(object)))
+        };
+        Ok(match change {
+            Change::Created(entry) => selected(entry)?.map(WatchEvent::Added),
+            Change::Deleted { last, .. } => selected(last)?.map(WatchEvent::Deleted),
+            Change::Updated { old, new } => {
+                match (self.selector.is_empty() || selected(old)?.is_some(), selected(new)?) {
+                    (true, Some(object)) => Some(WatchEvent::Modified(object)),
+                    (false, Some(object)) => Some(WatchEvent::Added(object)),
+                    (true, None) => Some(WatchEvent::Deleted(Served::read(&self.resource, &old.at(new.revision()))?)),
+                    (false, None) => None,
+                }
+            }
+        })
+    }
+}
+
+fn bookmark(resource: &Resource, revision: Revision, ends_initial_events: bool) -> WatchEvent {
+    let mut metadata = json!({"resourceVersion": revision.to_string()});
+    if ends_initial_events {
+        metadata["annotations"] = json!({"k8s.io/initial-events-end": "true"});
+    }
+    let object = json!({"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata});
+    WatchEvent::Bookmark(object.into())
+}
+
+fn check_options(options: &ListOptions) -> Result<(), ApiError> {
+    let matching = options.resource_version_match.as_str();
+    let (streaming, given) = (options.send_initial_events.is_some(), !matching.is_empty());
+    let forbidden = [
+        (streaming && matching != NOT_OLDER_THAN, "must be NotOlderThan when sendInitialEvents is provided"),
+        (given && !streaming, "is forbidden for watch unless sendInitialEvents is provided"),
+        (given && !options.continue_token.is_empty(), "is forbidden when continue is provided"),
+    ];
+    let broken = forbidden.iter().filter(|(broken, _)| *broken);
+    let mut errors: Vec<_> = broken.map(|(_, rule)| FieldError::forbidden(MATCH, format!("{MATCH} {rule}"))).collect();
+    if given && matching != NOT_OLDER_THAN {
+        errors.push(FieldError::not_supported(MATCH, matching, &[NOT_OLDER_THAN]));
+    }
+    if errors.is_empty() { Ok(()) } else { Err(ApiError::invalid_options("ListOptions", errors)) }
+}

@@ -1,0 +1,256 @@
+//! From a request and the stored object to the object that the client proposes, with its ownership recorded.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
+use serde_json::{Value, json};
+
+use super::{Write, scale};
+use crate::apply::{FieldManager, Live, ManagedFields, Tracked};
+use crate::patch::{self, JsonPatch};
+use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, json};
+
+/// What a request wants done to an object that may exist.
+pub(super) enum Change<'a> {
+    /// `object` is gone once an attempt has used it at the one revision for which it is good.
+    Replace {
+        object: Option<Value>,
+        uid: String,
+    },
+    Patch {
+        patch: PatchType,
+        body: Body,
+        force: bool,
+    },
+    Delete(&'a DeleteOptions),
+}
+
+/// An object and, apart from it, who owns its fields.
+#[derive(Clone)]
+pub(super) struct Owned {
+    pub object: Value,
+    pub managed: ManagedFields,
+}
+
+impl Owned {
+    /// Entries that cannot be read count as none, as in Kubernetes.
+    pub fn of(object: &Value) -> Self {
+        let managed = ManagedFields::from_value(&object["metadata"]["managedFields"]).unwrap_or_default();
+        Self { object: json::without_managed_fields(object), managed }
+    }
+
+    pub fn into_value(mut self) -> Value {
+        self.managed.insert_into(&mut self.object);
+        self.object
+    }
+
+    fn live(&self) -> Live<'_> {
+        Live { object: &self.object, managed: &self.managed }
+    }
+}
+
+pub(super) const MODIFIED: &str =
+    "the object has been modified; please apply your changes to the latest version and try again";
+
+impl Write<'_> {
+    pub(super) fn creation(&mut self, body: Body) -> Result<Owned, ApiError> {
+        let mut object = self.read_body(body)?;
+        for field in ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
+            json::remove_meta(&mut object, field);
+        }
+        self.name = json::meta_str(&object, "name").to_owned();
+        self.settle_namespace(&mut object)?;
+        Ok(self.record_update(None, object))
+    }
+
+    pub(super) fn replacement(&mut self, body: Body) -> Result<Change<'static>, ApiError> {
+        let mut object = self.read_body(body)?;
+        self.check_identity(&mut object)?;
+        Ok(Change::Replace { uid: json::meta_str(&object, "uid").to_owned(), object: Some(object) })
+    }
+
+    /// `old` is the object itself, or its `Scale`.
+    pub(super) fn replace(&self, sent: &mut Option<Value>, uid: &str, old: Option<&Owned>) -> Result<Owned, ApiError> {
+        let stored = old.map_or(&Value::Null, |old| &old.object);
+        let stored_uid = json::meta_str(stored, "uid");
+        if !uid.is_empty() && uid != stored_uid {
+            let why = format_args!("Precondition failed: UID in precondition: {uid}, UID in object meta: {stored_uid}");
+            return Err(ApiError::conflict(self.resource, &self.name, why));
+        }
+        let version = json::meta_str(stored, "resourceVersion");
+        let last_use = |sent: &mut Value| !version.is_empty() && json::meta_str(sent, "resourceVersion") == version;
+        let object = sent.take_if(last_use).or_else(|| sent.clone());
+        let object = object.ok_or_else(|| ApiError::conflict(self.resource, &self.name, MODIFIED))?;
+        Ok(self.record_update(old, object))
+    }
+
+    pub(super) fn patch(
+        &mut self,
+        patch: PatchType,
+        body: &Body,
+        force: bool,
+        old: Option<&Owned>,
+    ) -> Result<Owned, ApiError> {
+        let missing = || ApiError::not_found(self.resource, &self.name);
+        if patch != PatchType::Json && !body.value.is_object() {
+            return Err(ApiError::bad_request("error decoding patch: it must be an object"));
+        }
+        let current = || old.cloned().map(Owned::into_value).ok_or_else(missing);
+        let mut object = match patch {
+            PatchType::Apply => return self.apply(body, force, old),
+            PatchType::Json => JsonPatch::parse(body.value.clone())?.apply(current()?)?,
+            PatchType::Merge => {
+                // Entries that the patch leaves alone are taken from the stored object anyway.
+                let touches_entries = body.value["metadata"].get("managedFields").is_some();
+                let mut object = if touches_entries { current()? } else { old.ok_or_else(missing)?.object.clone() };
+                patch::merge(&mut object, &body.value);
+                object
+            }
+            PatchType::Strategic => {
+                let mut object = current()?;
+                if self.is_scale() {
+                    patch::merge(&mut object, &body.value);
+                } else {
+                    self.resource.rules.strategic_merge(&mut object, body.value.clone())?;
+                }
+                object
+            }
+        };
+        self.decode(&mut object, &body.duplicate_fields).map_err(ApiError::invalid_patch)?;
+        self.check_identity(&mut object)?;
+        Ok(self.record_update(old, object))
+    }
+
+    fn apply(&mut self, body: &Body, force: bool, old: Option<&Owned>) -> Result<Owned, ApiError> {
+        let merged = self.field_manager().force(force).merge(old.map(Owned::live), body.value.clone());
+        let Tracked { mut object, managed } = merged?;
+        if self.is_scale() {
+            scale::finish_apply(self.resource, &mut object, old)?;
+        } else {
+            self.resource.rules.decode_merged(&mut object).map_err(ApiError::unclassified)?;
+        }
+        self.judge_fields(&body.duplicate_fields, &[]).map_err(ApiError::bad_request)?;
+        let uid = json::meta_str(&object, "uid");
+        if old.is_none() && !uid.is_empty() {
+            let why =
+                format_args!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
+            return Err(ApiError::conflict(self.resource, &self.name, why));
+        }
+        self.check_identity(&mut object)?;
+        Ok(Owned { object, managed })
+    }
+
+    /// An object whose ownership cannot be worked out is stored with none, as in Kubernetes.
+    fn record_update(&self, old: Option<&Owned>, mut object: Value) -> Owned {
+        let managed = self.field_manager().record_update(old.map(Owned::live), &mut object).unwrap_or_default();
+        json::remove_meta(&mut object, "managedFields");
+        Owned { object, managed }
+    }
+
+    fn field_manager(&self) -> FieldManager<'_> {
+        let (rules, subresource) = (&self.resource.rules, self.target.subresource);
+        let schema = if self.is_scale() { scale::schema() } else { rules.schema() };
+        let mut manager = FieldManager::new(&self.manager, schema, self.expected_type().0).at(self.now);
+        if let Some(subresource) = subresource {
+            manager = manager.subresource(subresource.name());
+        }
+        if self.is_scale() {
+            return manager;
+        }
+        if let Some(reset) = rules.reset_fields(subresource) {
+            manager = manager.resetting(reset);
+        }
+        if let Some(converter) = rules.converter() {
+            manager = manager.converter(converter);
+        }
+        if let Some(empty) = rules.empty() {
+            manager = manager.blank(empty);
+        }
+        manager
+    }
+
+    fn expected_type(&self) -> (&str, &str) {
+        if self.is_scale() {
+            (scale::API_VERSION, scale::KIND)
+        } else {
+            (&self.resource.api_version, &self.resource.kind)
+        }
+    }
+
+    pub(super) fn read_body(&mut self, body: Body) -> Result<Value, ApiError> {
+        let mut object = body.value;
+        self.decode(&mut object, &body.duplicate_fields).map_err(|why| {
+            let kind = self.expected_type().1;
+            ApiError::bad_request(format_args!("the object provided cannot be handled as a {kind}: {why}"))
+        })?;
+        Ok(object)
+    }
+
+    fn decode(&mut self, object: &mut Value, duplicates: &[String]) -> Result<(), String> {
+        self.check_type(object)?;
+        let unknown = if self.is_scale() { scale::decode(object)? } else { self.resource.rules.decode(object)? };
+        self.judge_fields(duplicates, &unknown)
+    }
+
+    /// A custom resource must state its type, and a wrong `kind` is left for its validation. Others may omit it.
+    fn check_type(&self, object: &mut Value) -> Result<(), String> {
+        if !object.is_object() {
+            return Err("it must be an object".into());
+        }
+        let custom = self.resource.origin == Origin::Custom && !self.is_scale();
+        let (api_version, kind) = self.expected_type();
+        for (field, expected) in [("kind", kind), ("apiVersion", api_version)] {
+            match &object[field] {
+                sent if sent == expected => {}
+                sent if sent.is_null() || sent == "" => {
+                    if custom {
+                        return Err(format!("{field} is missing"));
+                    }
+                    object[field] = json!(expected);
+                }
+                Value::String(_) if custom && field == "kind" => {}
+                sent => return Err(format!("the {field} in the data ({sent}) does not match the expected {expected}")),
+            }
+        }
+        Ok(())
+    }
+
+    fn judge_fields(&mut self, duplicates: &[String], unknown: &[String]) -> Result<(), String> {
+        let duplicates = duplicates.iter().map(|path| format!("duplicate field {path:?}"));
+        let mut complaints = duplicates.chain(unknown.iter().map(|path| format!("unknown field {path:?}"))).peekable();
+        match self.field_validation {
+            FieldValidation::Strict if complaints.peek().is_some() => {
+                return Err(format!("strict decoding error: {}", complaints.collect::<Vec<_>>().join(", ")));
+            }
+            FieldValidation::Warn => self.warnings.extend(complaints),
+            FieldValidation::Strict | FieldValidation::Ignore => {}
+        }
+        Ok(())
+    }
+
+    fn check_identity(&self, object: &mut Value) -> Result<(), ApiError> {
+        self.settle_namespace(object)?;
+        let expected = &self.name;
+        match json::meta_str(object, "name") {
+            name if name == expected => Ok(()),
+            "" => Err(ApiError::bad_request(format_args!("the object has no name, and the URL names {expected}"))),
+            name => Err(ApiError::bad_request(format_args!(
+                "the name of the object ({name}) does not match the name on the URL ({expected})"
+            ))),
+        }
+    }
+
+    fn settle_namespace(&self, object: &mut Value) -> Result<(), ApiError> {
+        let requested = self.target.namespace.as_str();
+        match json::meta_str(object, "namespace") {
+            _ if !self.resource.namespaced => drop(json::remove_meta(object, "namespace")),
+            _ if requested.is_empty() => return Err(ApiError::bad_request("the request names no namespace")),
+            "" => json::set_meta(object, "namespace", Some(requested)),
+            own if own == requested => {}
+            own => {
+                return Err(ApiError::bad_request(format_args!(
+                    "the namespace of the object ({own}) does not match the namespace of the request ({requested})"
+                )));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! Compare and swap: plan a write from the stored object, and plan again if that has changed meanwhile.
+
+use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Change, Write};
+use crate::registry::{ApiError, Body, Outcome, Served, json};
+use crate::storage::{self, Encoded, Entry};
+
+/// Names tried for one `generateName`.
+const NAME_ATTEMPTS: usize = 8;
+
+/// What to do to the store.
+pub(super) enum Plan {
+    Put(Put),
+    /// Holds the answer, if it is not the stored object.
+    Remove(Option<Value>),
+}
+
+pub(super) struct Put {
+    pub object: Encoded,
+    /// For a grace period of zero: watchers see the object marked, and then gone.
+    pub then_remove: bool,
+    pub allocation: Option<OwnedMutexGuard<()>>,
+}
+
+pub(super) struct Done {
+    pub outcome: Outcome,
+    pub object: Served,
+    /// Whether the object was removed, or would have been but for a dry run.
+    pub gone: bool,
+}
+
+/// How an attempt ended, if not in a refusal.
+enum Attempt {
+    Done(Done),
+    /// The store holds this instead of what the plan was made from.
+    Lost(Option<Entry>),
+}
+
+impl Write<'_> {
+    pub(super) async fn create(&mut self, body: Body) -> Result<Done, ApiError> {
+        let mut proposal = self.creation(body)?;
+        self.admit(&mut proposal.object, None).await?;
+        let generated = json::meta_str(&proposal.object, "name").is_empty();
+        let earned = self.warnings.len();
+        for _ in 1..if generated { NAME_ATTEMPTS } else { 0 } {
+            let put = self.plan_create(proposal.clone()).await?;
+            match self.insert(put).await {
+                Err(error) if error.code() == 409 => self.warnings.truncate(earned),
+                result => return result,
+            }
+        }
+        let versioned =
+            json::meta_str(&proposal.object, "resourceVersion").parse::<u64>().is_ok_and(|number| number > 0);
+        let put = self.plan_create(proposal).await?;
+        if versioned && !self.dry_run {
+            return Err(ApiError::unclassified("resourceVersion should not be set on objects to be created"));
+        }
+        self.insert(put).await
+    }
+
+    pub(super) async fn insert(&mut self, put: Put) -> Result<Done, ApiError> {
+        let key = self.target.key(&self.name);
+        let found = if self.dry_run { self.registry.store().get(&key).await? } else { None };
+        let holder = match found {
+            Some(holder) => Some(holder),
+            None => match self.execute(&key, None, Plan::Put(put)).await? {
+                Attempt::Done(done) => return Ok(done),
+                Attempt::Lost(holder) => holder,
+            },
+        };
+        let mut error = ApiError::already_exists(self.resource, &self.name);
+        let holder = holder.as_ref().and_then(|holder| holder.object().ok());
+        if holder.is_some_and(|holder| !json::meta_str(holder, "deletionTimestamp").is_empty()) {
+            error.status.message.insert_str(0, "object is being deleted: ");
+        }
+        Err(error)
+    }
+
+    pub(super) async fn commit(&mut self, mut change: Change<'_>) -> Result<Done, ApiError> {
+        let (store, key) = (self.registry.store(), self.target.key(&self.name));
+        let mut current = store.guess(&key);
+        let mut guessed = current.is_some();
+        if !guessed {
+            current = store.get(&key).await?;
+        }
+        let earned = self.warnings.len();
+        loop {
+            let attempt = self.attempt(&key, current.as_ref(), &mut change).await;
+            let stored = match &attempt {
+                Ok(Attempt::Done(done)) => matches!(done.outcome, Outcome::Written | Outcome::Removed),
+                Ok(Attempt::Lost(_)) => false,
+                // The store may have taken the write and failed to say so.
+                Err(error) => error.code() == 503,
+            };
+            current = match attempt {
+                Ok(Attempt::Lost(actual)) => actual,
+                Ok(Attempt::Done(done)) if stored || !guessed => return Ok(done),
+                Err(error) if stored || !guessed => return Err(error),
+                // Only a write that succeeds proves a guess right.
+                unproven => {
+                    let actual = store.get(&key).await?;
+                    match unproven {
+                        _ if actual.as_ref().map(Entry::revision) != current.as_ref().map(Entry::revision) => actual,
+                        Ok(Attempt::Done(done)) => return Ok(done),
+                        Ok(Attempt::Lost(actual)) => actual,
+                        Err(error) => return Err(error),
+                    }
+                }
+            };
+            guessed = false;
+            self.warnings.truncate(earned);
+        }
+    }
+
+    async fn attempt(
+        &mut self,
+        key: &str,
+        entry: Option<&Entry>,
+        change: &mut Change<'_>,
+    ) -> Result<Attempt, ApiError> {
+        self.old = entry.map(|entry| Served::read(self.resource, entry)).transpose()?;
+        let plan = self.plan(change).await?;
+        self.execute(key, entry, plan).await
+    }
+
+    async fn execute(&self, key: &str, entry: Option<&Entry>, plan: Plan) -> Result<Attempt, ApiError> {
+        let put = match plan {
+            Plan::Put(put) => put,
+            Plan::Remove(answer) => {
+                let entry = entry.ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
+                return self.remove(entry, answer).await;
+            }
+        };
+        let done = |outcome, object| Ok(Attempt::Done(Done { outcome, object, gone: put.then_remove }));
+        if self.dry_run {
+            let stored = put.object.object();
+            let served = self.resource.rules.to_served(stored).map_err(ApiError::internal)?;
+            return done(Outcome::DryRun, served.unwrap_or_else(|| stored.clone()).into());
+        }
+        if let (Some(entry), Some(old)) = (entry, &self.old)
+            && entry.bytes() == put.object.bytes()
+        {
+            return done(Outcome::NoOp, old.clone());
+        }
+        let written = self.registry.store().put(key, entry.map(Entry::revision), put.object).await;
+        drop(put.allocation);
+        match written {
+            Ok(entry) if put.then_remove => self.remove(&entry, None).await,
+            Ok(entry) => done(Outcome::Written, Served::read(self.resource, &entry)?),
+            Err(error) => lost(error),
+        }
+    }
+
+    async fn remove(&self, entry: &Entry, answer: Option<Value>) -> Result<Attempt, ApiError> {
+        let (outcome, revision) = if self.dry_run {
+            (Outcome::DryRun, entry.revision())
+        } else {
+            match self.registry.store().delete(entry.key(), entry.revision()).await {
+                Ok(revision) => (Outcome::Removed, revision),
+                Err(error) => return lost(error),
+            }
+        };
+        let object = match answer {
+            Some(answer) => answer.into(),
+            None => Served::read(self.resource, &entry.at(revision))?,
+        };
+        Ok(Attempt::Done(Done { outcome, object, gone: true }))
+    }
+}
+
+fn lost(error: storage::Error) -> Result<Attempt, ApiError> {
+    match error {
+        storage::Error::Conflict { current } => Ok(Attempt::Lost(current)),
+        error => Err(error.into()),
+    }
+}

@@ -1,0 +1,122 @@
+//! Delete and delete-collection.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Time};
+use serde_json::json;
+
+use super::change::Owned;
+use super::commit::{Done, Plan, Put};
+use super::{Change, Write};
+use crate::registry::{
+    Answer, ApiError, DeleteOptions, Dependents, ListOptions, Operation, Page, Registry, Resource, Served, Target,
+    Verb, definitions, json, namespaces,
+};
+use crate::{Deletion, lifecycle};
+
+impl Registry {
+    pub async fn delete(&self, target: &Target, options: &DeleteOptions) -> Result<Answer, ApiError> {
+        let (write, result) = self.delete_quietly(target, options).await;
+        write.finish(result).await
+    }
+
+    /// Answers with the objects as they were before.
+    pub async fn delete_collection(
+        &self,
+        target: &Target,
+        options: &DeleteOptions,
+        selection: &ListOptions,
+    ) -> Result<Page, ApiError> {
+        let page = self.list(target, selection).await?;
+        check(&options.options)?;
+        for object in &page.items {
+            self.delete(&target_of(target, object), options).await.map(drop).or_else(unless_missing)?;
+        }
+        Ok(page)
+    }
+
+    /// Deletes the objects of a CRD that is going, which must not set its controllers off again.
+    pub(in crate::registry) async fn delete_instances(&self, all: &Target) -> Result<(), ApiError> {
+        let mut options = DeleteOptions::default();
+        options.caller.user_agent = "kube-apiserver".into();
+        let objects = self.list(all, &ListOptions::default()).await?.items;
+        for object in objects.iter().filter(|object| json::meta_str(object, "deletionTimestamp").is_empty()) {
+            let target = target_of(all, object);
+            let (write, result) = self.delete_quietly(&target, &options).await;
+            write.report(&result);
+            result.map(drop).or_else(unless_missing)?;
+        }
+        Ok(())
+    }
+
+    async fn delete_quietly<'a>(
+        &'a self,
+        target: &'a Target,
+        options: &'a DeleteOptions,
+    ) -> (Write<'a>, Result<Done, ApiError>) {
+        let mut write = Write::new(self, target, Verb::Delete, &options.caller);
+        write.dry_run = options.options.dry_run.as_ref().is_some_and(|stages| !stages.is_empty());
+        let result = async {
+            target.check_segments()?;
+            check(&options.options)?;
+            write.commit(Change::Delete(&options.options)).await
+        };
+        let result = result.await;
+        (write, result)
+    }
+}
+
+fn target_of(collection: &Target, object: &Served) -> Target {
+    Target::object(&collection.resource, json::meta_str(object, "namespace"), json::meta_str(object, "name"))
+}
+
+fn unless_missing(error: ApiError) -> Result<(), ApiError> {
+    if error.code() == 404 { Ok(()) } else { Err(error) }
+}
+
+fn check(options: &meta::DeleteOptions) -> Result<(), ApiError> {
+    let errors = lifecycle::validate_options(options);
+    if errors.is_empty() { Ok(()) } else { Err(ApiError::invalid_options("DeleteOptions", errors)) }
+}
+
+impl Write<'_> {
+    pub(super) async fn plan_delete(&self, mut old: Owned, options: &meta::DeleteOptions) -> Result<Plan, ApiError> {
+        let (resource, object, cx) = (self.resource, &mut old.object, self.context());
+        let mut meta = json::object_meta(object).map_err(ApiError::internal)?;
+        let deadline = meta.deletion_timestamp.clone();
+        let grace = resource.rules.grace_period(object, options.grace_period_seconds);
+        let without_policy =
+            meta::DeleteOptions { propagation_policy: None, orphan_dependents: None, ..options.clone() };
+        let options = if resource.dependents == Dependents::Unsupported { &without_policy } else { options };
+        let deletion = lifecycle::delete(&mut meta, options, grace, resource.dependents == Dependents::Orphaned, &cx);
+        let deletion = deletion.map_err(|error| self.refused(error))?;
+        self.ask_gatekeepers(Operation::Delete).await?;
+        self.run_validating_hooks(object, Operation::Delete, None)?;
+
+        let mut then_remove = false;
+        if deadline.is_none() && (resource.is_namespace() || resource.is_definition()) {
+            // These two hold other objects, so the first request only starts their deletion.
+            json::set_meta(object, "deletionTimestamp", Some(Time(cx.now())));
+            if resource.is_namespace() {
+                json::set_meta(object, "finalizers", meta.finalizers);
+                namespaces::mark_terminating(object);
+            } else {
+                definitions::mark_terminating(object, cx.now());
+            }
+        } else if !(resource.is_namespace() && namespaces::is_held(object)) {
+            then_remove = deletion == Deletion::Remove;
+            if then_remove && (grace.is_none() || meta.deletion_timestamp == deadline) {
+                return Ok(Plan::Remove(None));
+            }
+            json::set_system_fields(object, &meta);
+            json::set_meta(object, "finalizers", meta.finalizers);
+        }
+        Ok(Plan::Put(Put { object: self.encode(old)?, then_remove, allocation: None }))
+    }
+}
+
+/// The answer to a deletion that is complete.
+pub(super) fn status(resource: &Resource, done: &Done) -> Served {
+    let metadata = &done.object["metadata"];
+    let mut details = json!({"name": metadata["name"], "kind": resource.plural, "uid": metadata["uid"]});
+    json::set(&mut details, "group", (!resource.group.is_empty()).then(|| json!(resource.group)));
+    json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "details": details}).into()
+}

@@ -1,0 +1,190 @@
+//! The one write path. `change` turns a request into a proposed object, `steps` takes that through admission and the
+//! kind's rules, and `commit` stores the result or starts again.
+
+mod change;
+mod commit;
+mod delete;
+mod load;
+pub(super) mod scale;
+mod steps;
+
+use jiff::Timestamp;
+
+use self::change::Change;
+use self::commit::Done;
+use super::{
+    Answer, ApiError, Body, Caller, FieldValidation, Observed, Outcome, PatchType, Registry, Resource, Served,
+    Subresource, Target, Verb, WriteOptions,
+};
+use crate::limits::FIELD_MANAGER_BYTES;
+use crate::{Context, Error, FieldError, FieldErrorKind};
+
+impl Registry {
+    pub async fn create(&self, target: &Target, body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
+        let mut write = Write::with_options(self, target, Verb::Create, options);
+        let result = async {
+            write.check(options, "CreateOptions")?;
+            write.create(body).await
+        };
+        let result = result.await;
+        write.finish(result).await
+    }
+
+    pub async fn update(&self, target: &Target, body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
+        let mut write = Write::with_options(self, target, Verb::Update, options);
+        let result = async {
+            write.check(options, "UpdateOptions")?;
+            let change = write.replacement(body)?;
+            write.commit(change).await
+        };
+        let result = result.await;
+        write.finish(result).await
+    }
+
+    pub async fn patch(
+        &self,
+        target: &Target,
+        patch: PatchType,
+        body: Body,
+        options: &WriteOptions,
+    ) -> Result<Answer, ApiError> {
+        let verb = if patch == PatchType::Apply { Verb::Apply } else { Verb::Patch };
+        let mut write = Write::with_options(self, target, verb, options);
+        let result = async {
+            write.check(options, "PatchOptions")?;
+            write.commit(Change::Patch { patch, body, force: options.force == Some(true) }).await
+        };
+        let result = result.await;
+        write.finish(result).await
+    }
+}
+
+/// One request on its way.
+struct Write<'a> {
+    registry: &'a Registry,
+    target: &'a Target,
+    resource: &'a Resource,
+    verb: Verb,
+    caller: &'a Caller,
+    manager: String,
+    dry_run: bool,
+    field_validation: FieldValidation,
+    now: Timestamp,
+    /// The target's name, or the one that a create found or generated.
+    name: String,
+    /// What the latest attempt found in the store.
+    old: Option<Served>,
+    warnings: Vec<String>,
+}
+
+impl<'a> Write<'a> {
+    fn new(registry: &'a Registry, target: &'a Target, verb: Verb, caller: &'a Caller) -> Self {
+        Self {
+            registry,
+            target,
+            resource: &target.resource,
+            verb,
+            caller,
+            manager: manager_of(&caller.user_agent),
+            dry_run: false,
+            field_validation: FieldValidation::default(),
+            now: registry.now(),
+            name: target.name.clone(),
+            old: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    fn with_options(registry: &'a Registry, target: &'a Target, verb: Verb, options: &'a WriteOptions) -> Self {
+        let mut write = Self::new(registry, target, verb, &options.caller);
+        if !options.field_manager.is_empty() {
+            write.manager.clone_from(&options.field_manager);
+        }
+        Self { dry_run: options.dry_run, field_validation: options.field_validation, ..write }
+    }
+
+    fn check(&self, options: &WriteOptions, kind: &str) -> Result<(), ApiError> {
+        const PATH: &str = "fieldManager";
+        self.target.check_segments()?;
+        let manager = &options.field_manager;
+        let mut errors = Vec::new();
+        if self.verb == Verb::Apply && manager.is_empty() {
+            errors.push(FieldError::required(PATH, "is required for apply patch"));
+        }
+        if self.verb == Verb::Patch && options.force.is_some() {
+            errors.push(FieldError::forbidden("force", "may not be specified for non-apply patch"));
+        }
+        if manager.len() > FIELD_MANAGER_BYTES {
+            let detail = format!("may not be more than {FIELD_MANAGER_BYTES} bytes");
+            errors.push(FieldError::new(FieldErrorKind::TooLong, PATH, detail));
+        }
+        if let Some((position, c)) = manager.char_indices().find(|(_, c)| !is_printable(*c)) {
+            let detail = format!("invalid character U+{:04X} (at position {position})", u32::from(c));
+            errors.push(FieldError::invalid(PATH, manager, detail));
+        }
+        if errors.is_empty() { Ok(()) } else { Err(ApiError::invalid_options(kind, errors)) }
+    }
+
+    fn context(&self) -> Context {
+        self.registry.0.context.clone().with_namespace(&self.target.namespace).with_time(self.now)
+    }
+
+    fn is_scale(&self) -> bool {
+        self.target.subresource == Some(Subresource::Scale)
+    }
+
+    fn refused(&self, error: Error) -> ApiError {
+        ApiError::refused(self.resource, &self.name, error)
+    }
+
+    /// Tells everyone who needs to know how the write ended.
+    async fn finish(mut self, result: Result<Done, ApiError>) -> Result<Answer, ApiError> {
+        self.report(&result);
+        let done = result.map_err(|error| ApiError { warnings: std::mem::take(&mut self.warnings), ..error })?;
+        if self.registry.affects_definitions(self.resource, &done.outcome) {
+            Box::pin(self.registry.sync_definitions()).await?;
+        }
+        let object = match self.verb {
+            Verb::Delete if done.gone && !self.resource.returns_deleted_object => delete::status(self.resource, &done),
+            _ if self.is_scale() => scale::view(self.resource, &done.object)?.into(),
+            _ => done.object,
+        };
+        Ok(Answer { object, created: self.old.is_none(), warnings: self.warnings })
+    }
+
+    fn report(&self, result: &Result<Done, ApiError>) {
+        let Some(observer) = &self.registry.0.observer else { return };
+        observer.observe(Observed {
+            verb: self.verb,
+            target: Target { name: self.name.clone(), ..self.target.clone() },
+            manager: self.manager.clone(),
+            outcome: result.as_ref().map_or_else(|error| Outcome::Refused(error.clone()), |done| done.outcome.clone()),
+            old: self.old.clone(),
+            new: result.as_ref().ok().map(|done| done.object.clone()),
+            context: self.context(),
+        });
+    }
+}
+
+impl Registry {
+    /// Writes the status of a CRD as its controllers do, which must not set them off again.
+    pub(super) async fn update_definition(&self, target: &Target, object: serde_json::Value) -> Result<(), ApiError> {
+        let caller = Caller { user_agent: "kube-apiserver".into(), user: None };
+        let mut write = Write::new(self, target, Verb::Update, &caller);
+        let change = write.replacement(object.into())?;
+        let result = write.commit(change).await;
+        write.report(&result);
+        result.map(drop)
+    }
+}
+
+/// The manager of a write that names none: the `User-Agent` up to its first slash.
+fn manager_of(user_agent: &str) -> String {
+    let mut manager: String = user_agent.chars().take_while(|c| *c != '/').filter(|c| is_printable(*c)).collect();
+    manager.truncate(manager.floor_char_boundary(FIELD_MANAGER_BYTES));
+    if manager.is_empty() { "unknown".into() } else { manager }
+}
+
+fn is_printable(c: char) -> bool {
+    c == ' ' || !(c.is_control() || c.is_whitespace())
+}

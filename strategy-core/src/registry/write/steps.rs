@@ -1,0 +1,170 @@
+//! From a proposed object to a plan, in Kubernetes' order.
+
+use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
+
+use super::change::{MODIFIED, Owned};
+use super::commit::{Plan, Put};
+use super::{Change, Write, scale};
+use crate::FieldError;
+use crate::registry::{ApiError, ListOptions, Operation, Review, Target, Verb, json, namespaces};
+use crate::storage::Encoded;
+
+impl Write<'_> {
+    pub(super) async fn plan(&mut self, change: &mut Change<'_>) -> Result<Plan, ApiError> {
+        let old = self.old.as_deref().map(Owned::of);
+        let creates = self.verb == Verb::Apply || self.resource.create_on_update;
+        if old.is_none() && (!creates || self.target.subresource.is_some()) {
+            return Err(ApiError::not_found(self.resource, &self.name));
+        }
+        let scale = old.as_ref().filter(|_| self.is_scale()).map(|old| self.scale_of(old)).transpose()?;
+        let seen = scale.as_ref().or(old.as_ref());
+        let mut new = match change {
+            Change::Replace { object, uid } => self.replace(object, uid, seen)?,
+            Change::Patch { patch, body, force } => self.patch(*patch, body, *force, seen)?,
+            Change::Delete(options) => {
+                let old = old.ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
+                return self.plan_delete(old, options).await;
+            }
+        };
+        let Some(old) = old else {
+            self.admit(&mut new.object, None).await?;
+            return Ok(Plan::Put(self.plan_create(new).await?));
+        };
+        if self.is_scale() {
+            new = scale::parent(self.registry, self.resource, &old, &new)?;
+        }
+        self.admit(&mut new.object, Some(&old.object)).await?;
+        self.plan_update(new, &old).await
+    }
+
+    pub(super) async fn plan_create(&mut self, mut new: Owned) -> Result<Put, ApiError> {
+        let allocation = self.prepare_create(&mut new.object).await?;
+        self.run_validating_hooks(&new.object, Operation::Create, None)?;
+        Ok(Put { object: self.encode(new)?, then_remove: false, allocation })
+    }
+
+    pub(super) async fn prepare_create(&mut self, object: &mut Value) -> Result<Option<OwnedMutexGuard<()>>, ApiError> {
+        let mut cx = self.context();
+        if let Some(seeds) = &self.registry.0.seeds {
+            let name = [json::meta_str(object, "name"), json::meta_str(object, "generateName")].concat();
+            cx = cx.with_seed(seeds.next(&self.target.key(&name)));
+        }
+        let allocation = self.allocate(object, None).await?;
+        let warnings = self.resource.rules.before_create(object, &cx).map_err(|error| self.refused(error))?;
+        self.warnings.extend(warnings);
+        let name = json::meta_str(object, "name");
+        if !self.target.name.is_empty() && name != self.target.name {
+            return Err(ApiError::bad_request(format_args!("admission renamed {} to {name}", self.target.name)));
+        }
+        self.name = name.to_owned();
+        Ok(allocation)
+    }
+
+    async fn plan_update(&mut self, mut new: Owned, old: &Owned) -> Result<Plan, ApiError> {
+        self.check_resource_version(&mut new.object, &old.object)?;
+        let allocation = self.allocate(&mut new.object, Some(&old.object)).await?;
+        let subresource = self.target.subresource.filter(|_| !self.is_scale());
+        let warnings = self.resource.rules.before_update(&mut new.object, &old.object, subresource, &self.context());
+        self.warnings.extend(warnings.map_err(|error| self.refused(error))?);
+
+        // This follows every mutation. Any earlier, a change that a later step undoes would stamp a new time on each
+        // apply, and so wake the controller that sent it for ever.
+        if new.managed.equal_but_for_times(&old.managed) && new.object == old.object {
+            new.managed = old.managed.clone();
+        }
+        self.run_validating_hooks(&new.object, Operation::Update, Some(&old.object))?;
+        if self.is_released(&new.object, &old.object) {
+            return Ok(Plan::Remove(Some(new.into_value())));
+        }
+        Ok(Plan::Put(Put { object: self.encode(new)?, then_remove: false, allocation }))
+    }
+
+    fn check_resource_version(&self, new: &mut Value, old: &Value) -> Result<(), ApiError> {
+        let (sent, stored) = (json::meta_str(new, "resourceVersion"), json::meta_str(old, "resourceVersion"));
+        if sent == stored {
+            return Ok(());
+        }
+        let malformed = |_| ApiError::unclassified(format_args!("resourceVersion {sent:?} is not a number"));
+        match if sent.is_empty() { 0 } else { sent.parse::<u64>().map_err(malformed)? } {
+            0 if self.resource.unconditional_update => {}
+            0 => {
+                let error = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
+                return Err(ApiError::invalid(&self.resource.group, &self.resource.plural, &self.name, vec![error]));
+            }
+            number if stored.parse() == Ok(number) => {}
+            _ => return Err(ApiError::conflict(self.resource, &self.name, MODIFIED)),
+        }
+        json::set_meta(new, "resourceVersion", Some(stored));
+        Ok(())
+    }
+
+    /// Whether this update takes the last thing that held a deleted object.
+    fn is_released(&self, new: &Value, old: &Value) -> bool {
+        !json::meta_str(old, "deletionTimestamp").is_empty()
+            && old["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
+            && json::items(&new["metadata"]["finalizers"]).is_empty()
+            && !(self.resource.is_namespace() && namespaces::is_held(new))
+    }
+
+    async fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<Option<OwnedMutexGuard<()>>, ApiError> {
+        let (mut guard, mut peers) = (None, Vec::new());
+        if self.resource.rules.needs_peers(new, old) {
+            guard = Some(self.registry.0.allocation.clone().lock_owned().await);
+            let all = Target::collection(&self.target.resource, "");
+            peers = self.registry.list(&all, &ListOptions::default()).await?.items;
+            let same = |peer: &Value, field| json::meta_str(peer, field) == json::meta_str(new, field);
+            peers.retain(|peer| !(same(peer, "name") && same(peer, "namespace")));
+        }
+        self.resource.rules.allocate(new, old, &peers).map_err(|error| self.refused(error))?;
+        Ok(guard)
+    }
+
+    pub(super) fn encode(&self, object: Owned) -> Result<Encoded, ApiError> {
+        let mut object = object.into_value();
+        self.resource.rules.to_stored(&mut object).map_err(ApiError::internal)?;
+        Ok(Encoded::new(object)?)
+    }
+
+    /// Mutating admission of a create or an update.
+    pub(super) async fn admit(&self, new: &mut Value, old: Option<&Value>) -> Result<(), ApiError> {
+        let operation = if old.is_some() { Operation::Update } else { Operation::Create };
+        self.ask_gatekeepers(operation).await?;
+        let review = self.review(operation, old);
+        for hook in self.registry.0.hooks.iter().filter(|hook| hook.mutates && hook.sees(self.target)) {
+            if let Some(changed) = hook.run(self.resource, new, &review)? {
+                *new = changed;
+                json::remove_meta(new, "managedFields");
+                self.resource.rules.decode(new).map_err(ApiError::internal)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn ask_gatekeepers(&self, operation: Operation) -> Result<(), ApiError> {
+        if operation == Operation::Create && self.registry.catalogue().terminating.contains(&self.resource.collection) {
+            let why = "create not allowed while custom resource definition is terminating";
+            return Err(ApiError::forbidden(self.resource, &self.name, why));
+        }
+        self.registry.admit_to_namespace(self.target, &self.name, operation).await?;
+        for gatekeeper in &self.registry.0.gatekeepers {
+            gatekeeper.admit(self.target, operation, self.caller).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_validating_hooks(
+        &self,
+        object: &Value,
+        operation: Operation,
+        old: Option<&Value>,
+    ) -> Result<(), ApiError> {
+        let review = self.review(operation, old);
+        let mut hooks = self.registry.0.hooks.iter().filter(|hook| !hook.mutates && hook.sees(self.target));
+        hooks.try_for_each(|hook| hook.run(self.resource, object, &review).map(drop))
+    }
+
+    fn review<'v>(&self, operation: Operation, old: Option<&'v Value>) -> Review<&'v Value> {
+        Review { operation, old, dry_run: self.dry_run, user: self.caller.user.clone() }
+    }
+}
