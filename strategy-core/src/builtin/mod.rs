@@ -1,1 +1,34 @@
-//! The rules of Kubernetes' own kinds.
+//! The rules of Kubernetes' own kinds: a derived strategy for each, and what [`BuiltinKind`] knows of its fields.
+//!
+//! A strategy needs no server. It fills in no defaults, so compare objects that have theirs.
+//!
+//! ```
+//! use k8s_openapi::api::apps::v1::Deployment;
+//! use strategy_core::{builtin::DeploymentStrategy, prelude::*};
+//!
+//! let mut old = Deployment::default();
+//! DeploymentStrategy::prepare_for_create(&mut old, &Context::default());
+//!
+//! let mut new = old.clone();
+//! new.metadata.annotations = Some([("restarted".into(), "now".into())].into());
+//! DeploymentStrategy::prepare_for_update(&mut new, &old, &Context::default());
+//! assert_eq!(new.metadata.generation, Some(2));
+//! ```
+
+mod decode;
+mod defaults;
+mod kind;
+#[cfg(feature = "server")]
+mod openapi;
+mod prepare;
+mod schema;
+pub(crate) mod service;
+mod strategic;
+mod strategies;
+mod table;
+mod validation;
+
+pub use self::decode::DecodeError;
+pub use self::kind::BuiltinKind;
+pub use self::strategic::StrategicMergeError;
+pub use self::strategies::*;

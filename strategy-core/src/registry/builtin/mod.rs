@@ -1,7 +1,182 @@
-//! Kubernetes' own kinds as resources.
+//! Serves the built-in kinds, each by its derived strategy.
 
-use super::Resource;
+mod events;
+mod fields;
+mod rules;
+mod services;
+mod subresources;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use self::rules::Rules;
+use super::{Dependents, Resource, ScalePaths, Subresource, typed};
+use crate::builtin::{self, BuiltinKind};
+use crate::{StatusRules, Strategy};
+
+/// Every built-in resource but that of CustomResourceDefinitions.
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    let declared = [
+        serve::<builtin::ConfigMapStrategy>(),
+        serve::<builtin::EndpointsStrategy>(),
+        serve::<builtin::CoreEventStrategy>(),
+        serve::<builtin::LimitRangeStrategy>(),
+        serve::<builtin::NamespaceStrategy>(),
+        serve::<builtin::NodeStrategy>(),
+        serve::<builtin::PersistentVolumeStrategy>(),
+        serve::<builtin::PersistentVolumeClaimStrategy>(),
+        serve::<builtin::PodStrategy>(),
+        serve::<builtin::PodTemplateStrategy>(),
+        serve::<builtin::ReplicationControllerStrategy>(),
+        serve::<builtin::ResourceQuotaStrategy>(),
+        serve::<builtin::SecretStrategy>(),
+        serve::<builtin::ServiceStrategy>(),
+        serve::<builtin::ServiceAccountStrategy>(),
+        serve::<builtin::ControllerRevisionStrategy>(),
+        serve::<builtin::DaemonSetStrategy>(),
+        serve::<builtin::DeploymentStrategy>(),
+        serve::<builtin::ReplicaSetStrategy>(),
+        serve::<builtin::StatefulSetStrategy>(),
+        serve::<builtin::HorizontalPodAutoscalerStrategy>(),
+        serve::<builtin::CronJobStrategy>(),
+        serve::<builtin::JobStrategy>(),
+        serve::<builtin::RuntimeClassStrategy>(),
+        serve::<builtin::PodDisruptionBudgetStrategy>(),
+        serve::<builtin::PriorityClassStrategy>(),
+        serve::<builtin::EndpointSliceStrategy>(),
+        serve::<builtin::IPAddressStrategy>(),
+        serve::<builtin::IngressStrategy>(),
+        serve::<builtin::IngressClassStrategy>(),
+        serve::<builtin::NetworkPolicyStrategy>(),
+        serve::<builtin::ServiceCIDRStrategy>(),
+        serve::<builtin::MutatingWebhookConfigurationStrategy>(),
+        serve::<builtin::ValidatingAdmissionPolicyStrategy>(),
+        serve::<builtin::ValidatingAdmissionPolicyBindingStrategy>(),
+        serve::<builtin::ValidatingWebhookConfigurationStrategy>(),
+        serve::<builtin::CertificateSigningRequestStrategy>(),
+        serve::<builtin::FlowSchemaStrategy>(),
+        serve::<builtin::PriorityLevelConfigurationStrategy>(),
+        serve::<builtin::ClusterRoleStrategy>(),
+        serve::<builtin::ClusterRoleBindingStrategy>(),
+        serve::<builtin::RoleStrategy>(),
+        serve::<builtin::RoleBindingStrategy>(),
+        serve::<builtin::LeaseStrategy>(),
+        serve::<builtin::EventStrategy>(),
+        serve::<builtin::APIServiceStrategy>(),
+        serve::<builtin::CSIDriverStrategy>(),
+        serve::<builtin::CSINodeStrategy>(),
+        serve::<builtin::CSIStorageCapacityStrategy>(),
+        serve::<builtin::StorageClassStrategy>(),
+        serve::<builtin::VolumeAttachmentStrategy>(),
+    ];
+    declared.into_iter().chain(since_1_34()).filter_map(Declared::resource).collect()
+}
+
+k8s_openapi::k8s_if_ge_1_34! {
+    fn since_1_34() -> [Declared; 5] {
+        [
+            serve::<builtin::DeviceClassStrategy>(),
+            serve::<builtin::ResourceClaimStrategy>(),
+            serve::<builtin::ResourceClaimTemplateStrategy>(),
+            serve::<builtin::ResourceSliceStrategy>(),
+            serve::<builtin::VolumeAttributesClassStrategy>(),
+        ]
+    }
+}
+
+k8s_openapi::k8s_if_le_1_33! {
+    fn since_1_34() -> [Declared; 0] {
+        []
+    }
+}
+
+/// A strategy with its type erased, so that what follows is compiled once.
+struct Declared {
+    group: &'static str,
+    version: &'static str,
+    api_version: &'static str,
+    kind: &'static str,
+    namespaced: bool,
+    create_on_update: bool,
+    unconditional_update: bool,
+    status: Option<StatusRules>,
+    run: typed::Run,
+}
+
+const fn serve<S>() -> Declared
+where
+    S: Strategy<Object: k8s_openapi::Resource + Clone + Serialize + DeserializeOwned>,
+{
+    use k8s_openapi::Resource as _;
+    Declared {
+        group: S::Object::GROUP,
+        version: S::Object::VERSION,
+        api_version: S::Object::API_VERSION,
+        kind: S::Object::KIND,
+        namespaced: S::NAMESPACED,
+        create_on_update: S::CREATE_ON_UPDATE,
+        unconditional_update: S::UNCONDITIONAL_UPDATE,
+        status: S::STATUS,
+        run: typed::run::<S>,
+    }
+}
+
+const RETURNED_WHEN_DELETED: &[&str] = &[
+    "CSIDriver",
+    "CSINode",
+    "DeviceClass",
+    "Namespace",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "Pod",
+    "PodTemplate",
+    "ResourceClaim",
+    "ResourceClaimTemplate",
+    "ResourceQuota",
+    "ResourceSlice",
+    "Service",
+    "ServiceAccount",
+    "StorageClass",
+    "VolumeAttachment",
+    "VolumeAttributesClass",
+];
+
+impl Declared {
+    fn resource(self) -> Option<Resource> {
+        let Self { group, version, kind, namespaced, create_on_update, unconditional_update, .. } = self;
+        let table = BuiltinKind::find(self.api_version, kind)?;
+        let subresources = Vec::from_iter(table.listed("sub").map(|name| match name {
+            "status" => Subresource::Status,
+            "scale" => Subresource::Scale,
+            other => Subresource::Other(other),
+        }));
+        let mut resource = Resource {
+            short_names: table.listed("short").map(str::to_owned).collect(),
+            categories: table.listed("categories").map(str::to_owned).collect(),
+            namespaced,
+            scale: subresources.contains(&Subresource::Scale).then(|| ScalePaths {
+                spec_replicas: ".spec.replicas".into(),
+                status_replicas: ".status.replicas".into(),
+                selector: Some(".spec.selector".into()),
+            }),
+            subresources,
+            deprecation: (kind == "Endpoints")
+                .then(|| "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice".into()),
+            create_on_update,
+            unconditional_update,
+            delete_collection: kind != "Namespace",
+            returns_deleted_object: RETURNED_WHEN_DELETED.contains(&kind),
+            strategic_merge: true,
+            dependents: match kind {
+                "Job" | "ReplicationController" => Dependents::Orphaned,
+                "Event" => Dependents::Unsupported,
+                _ => Dependents::Deleted,
+            },
+            ..Resource::new(group, version, kind, table.plural(), Box::new(Rules::new(self, table)))
+        };
+        if group == events::GROUP {
+            (resource.collection, resource.read_conversion) = (resource.plural.clone(), true);
+        }
+        Some(resource)
+    }
 }

@@ -1,0 +1,183 @@
+//! What a round trip through Go's types does to an object.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use super::table::{Absent, Field, Leaf, Shape, Type};
+use crate::equality::quantity::{self, Amount};
+
+/// Go's zero time, which it writes as null.
+const ZERO_TIME: i64 = -62_135_596_800;
+
+/// A value that its field cannot hold.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: expected {expected}, got {got}", if path.is_empty() { "the object" } else { path })]
+pub struct DecodeError {
+    path: String,
+    expected: &'static str,
+    got: String,
+}
+
+impl DecodeError {
+    fn new(expected: &'static str, got: &Value) -> Self {
+        let got = match got {
+            Value::Array(_) => "a list".to_owned(),
+            Value::Object(_) => "an object".to_owned(),
+            // It may be a secret, or megabytes long.
+            Value::String(text) if text.len() > 40 || expected == BYTES => "a string that is none".to_owned(),
+            scalar => scalar.to_string(),
+        };
+        Self { path: String::new(), expected, got }
+    }
+}
+
+const BYTES: &str = "a base64 string";
+
+pub(super) struct Decoder {
+    /// Whether empty lists and maps stay, as they do in Go's memory until the object is stored.
+    pub keep_empty: bool,
+    /// The paths of the fields that were dropped because no type has them.
+    pub unknown: Vec<String>,
+}
+
+impl Decoder {
+    pub fn decode(&mut self, value: &mut Value, shape: &Shape) -> Result<(), DecodeError> {
+        if value.is_null() {
+            *value = zero(shape);
+        }
+        match (shape, value) {
+            (Shape::Leaf(leaf), value) => decode_leaf(value, *leaf),
+            (Shape::Struct(of), Value::Object(object)) => self.decode_struct(object, of),
+            (Shape::List(item), Value::Array(items)) => (items.iter_mut().enumerate())
+                .try_for_each(|(index, value)| self.below(|| format!("[{index}]"), value, item)),
+            (Shape::Map(entry), Value::Object(entries)) => {
+                entries.iter_mut().try_for_each(|(key, value)| self.below(|| key.clone(), value, entry))
+            }
+            (Shape::List(_), value) => Err(DecodeError::new("a list", value)),
+            (_, value) => Err(DecodeError::new("an object", value)),
+        }
+    }
+
+    /// Decodes a part. Paths are built on the way back, so a clean object costs none.
+    fn below(&mut self, step: impl Fn() -> String, value: &mut Value, shape: &Shape) -> Result<(), DecodeError> {
+        let prefix = |path: &mut String| {
+            let dot = if path.is_empty() || path.starts_with('[') { "" } else { "." };
+            *path = format!("{}{dot}{path}", step());
+        };
+        let known = self.unknown.len();
+        let mut outcome = self.decode(value, shape);
+        self.unknown[known..].iter_mut().chain(outcome.as_mut().err().map(|error| &mut error.path)).for_each(prefix);
+        outcome
+    }
+
+    fn decode_struct(&mut self, object: &mut Map<String, Value>, of: &Type) -> Result<(), DecodeError> {
+        let keep_empty = self.keep_empty;
+        self.keep_empty &= of.name != "meta.v1.ObjectMeta";
+        let mut outcome = Ok(());
+        object.retain(|name, value| {
+            let Some(field) = of.field(name) else {
+                self.unknown.push(name.clone());
+                return false;
+            };
+            if !value.is_null() && outcome.is_ok() {
+                outcome = self.below(|| name.clone(), value, &field.shape);
+            }
+            if let (true, Value::Object(quantities)) = (field.milli, &mut *value) {
+                quantities.values_mut().for_each(round_up_to_milli);
+            }
+            !self.counts_as_absent(value, field)
+        });
+        for field in of.filled_fields() {
+            if matches!(field.absent, Absent::Zero | Absent::Null) && !object.contains_key(field.name) {
+                let mut value = Value::Null;
+                if matches!(field.absent, Absent::Zero) {
+                    self.decode(&mut value, &field.shape)?;
+                }
+                object.insert(field.name.to_owned(), value);
+            }
+        }
+        self.keep_empty = keep_empty;
+        outcome
+    }
+
+    fn counts_as_absent(&self, value: &Value, field: &Field) -> bool {
+        match (value, &field.shape) {
+            (Value::Null, _) => true,
+            (Value::Array(items), Shape::List(_)) => items.is_empty() && !self.keep_empty,
+            (Value::Object(entries), Shape::Map(_)) => entries.is_empty() && !self.keep_empty,
+            (Value::String(text), Shape::Leaf(leaf)) => text.is_empty() && (field.omit_zero || *leaf == Leaf::Bytes),
+            (Value::Bool(on), _) => field.omit_zero && !on,
+            (Value::Number(number), _) => field.omit_zero && number.as_i64() == Some(0),
+            _ => false,
+        }
+    }
+}
+
+pub(super) fn zero(shape: &Shape) -> Value {
+    match shape {
+        Shape::Struct(_) | Shape::Map(_) => Map::new().into(),
+        Shape::List(_) => Value::Array(Vec::new()),
+        Shape::Leaf(Leaf::String | Leaf::Bytes) => "".into(),
+        Shape::Leaf(Leaf::Bool) => false.into(),
+        Shape::Leaf(Leaf::Int32 | Leaf::Int64 | Leaf::IntOrString) => 0.into(),
+        Shape::Leaf(Leaf::Quantity) => "0".into(),
+        Shape::Leaf(Leaf::Time | Leaf::MicroTime | Leaf::Any) => Value::Null,
+    }
+}
+
+fn decode_leaf(value: &mut Value, leaf: Leaf) -> Result<(), DecodeError> {
+    let is_int32 = |value: &Value| value.as_i64().is_some_and(|number| i32::try_from(number).is_ok());
+    let (fits, expected) = match leaf {
+        Leaf::Any => return Ok(()),
+        Leaf::String => (value.is_string(), "a string"),
+        Leaf::Bool => (value.is_boolean(), "true or false"),
+        Leaf::Int32 => (is_int32(value), "a 32-bit integer"),
+        Leaf::Int64 => (value.is_i64(), "a 64-bit integer"),
+        Leaf::IntOrString => (value.is_string() || is_int32(value), "a 32-bit integer or a string"),
+        Leaf::Bytes => (respell(value, bytes), BYTES),
+        Leaf::Quantity => (respell(value, amount), "a quantity such as 100m or 1Gi"),
+        Leaf::Time => (respell(value, |value| time(value, 0)), "a time such as 2006-01-02T15:04:05Z"),
+        Leaf::MicroTime => (respell(value, |value| time(value, 6)), "a time such as 2006-01-02T15:04:05.000000Z"),
+    };
+    if fits { Ok(()) } else { Err(DecodeError::new(expected, value)) }
+}
+
+fn respell(value: &mut Value, canonical: impl Fn(&Value) -> Option<Value>) -> bool {
+    canonical(value).map(|canonical| *value = canonical).is_some()
+}
+
+fn bytes(value: &Value) -> Option<Value> {
+    let text = value.as_str()?.replace(['\r', '\n'], "");
+    STANDARD.decode(&text).ok().map(|_| text.into())
+}
+
+fn amount(value: &Value) -> Option<Value> {
+    let canonical = match value {
+        Value::Number(number) => quantity::canonical(&number.to_string()),
+        value => quantity::canonical(value.as_str()?),
+    };
+    canonical.map(Value::from)
+}
+
+fn round_up_to_milli(value: &mut Value) {
+    let Some(text) = value.as_str() else { return };
+    let Some(Amount { negative, digits, exponent: exponent @ ..-3 }) = Amount::parse(text) else { return };
+    let thousandths = digits.div_ceil((exponent..-3).map(|_| 10).product());
+    let (sign, suffix) = (if negative { "-" } else { "" }, if text.contains('e') { "e-3" } else { "m" });
+    if let Some(rounded) = quantity::canonical(&format!("{sign}{thousandths}{suffix}")) {
+        *value = rounded.into();
+    }
+}
+
+/// RFC 3339 in UTC. Whole seconds are cut from any fraction, but microseconds must come as six digits.
+fn time(value: &Value, digits: usize) -> Option<Value> {
+    let text = value.as_str()?;
+    let fraction = text.get(19..)?.strip_prefix('.').map_or(0, |rest| rest.bytes().take_while(u8::is_ascii_digit).count());
+    if text.get(10..11)? != "T" || text.get(16..17)? != ":" || (digits > 0 && fraction != digits) {
+        return None;
+    }
+    let time: Timestamp = text.parse().ok()?;
+    Some(if time.as_second() == ZERO_TIME { Value::Null } else { format!("{time:.digits$}").into() })
+}

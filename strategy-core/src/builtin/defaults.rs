@@ -1,0 +1,275 @@
+//! Defaults. Those that never vary come from the table; those that depend on other fields are here.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Map, Value, json};
+
+use super::table::{Absent, Shape, Type};
+
+type Object = Map<String, Value>;
+
+/// Fills in the defaults of a decoded value.
+pub(super) fn fill(value: &mut Value, shape: &Shape) {
+    match (shape, value) {
+        (Shape::Struct(of), Value::Object(object)) => fill_struct(object, of),
+        (Shape::List(item), Value::Array(items)) => items.iter_mut().for_each(|value| fill(value, item)),
+        (Shape::Map(entry), Value::Object(entries)) => entries.values_mut().for_each(|value| fill(value, entry)),
+        _ => {}
+    }
+}
+
+fn fill_struct(object: &mut Object, of: &Type) {
+    match of.name {
+        "meta.v1.ObjectMeta" => return,
+        "apps.v1.DaemonSetUpdateStrategy" => rolling_update(object, json!({"maxSurge": 0})),
+        "apps.v1.DeploymentStrategy" => rolling_update(object, json!({})),
+        "apps.v1.StatefulSetSpec" => stateful_set(object),
+        "apps.v1.StatefulSetUpdateStrategy" if !object.contains_key("type") => rolling_update(object, json!({})),
+        "autoscaling.v2.HorizontalPodAutoscalerBehavior" => scaling_behavior(object, of),
+        "batch.v1.Job" => within(object, "spec", job),
+        "core.v1.Container" | "core.v1.EphemeralContainer" => image_pull_policy(object),
+        "core.v1.LimitRangeItem" => limit_range(object),
+        "core.v1.Namespace" => within(object, "metadata", name_label),
+        "core.v1.NodeSpec" => first_of_list(object, "podCIDR", "podCIDRs"),
+        "core.v1.NodeStatus" => copy(object, "capacity", "allocatable"),
+        "core.v1.PersistentVolume" => within(object, "spec", persistent_volume),
+        "core.v1.Pod" => within(object, "spec", pod),
+        "core.v1.PodSpec" => service_account(object),
+        "core.v1.PodStatus" => pod_ips(object),
+        "core.v1.ReplicationController" => replication_controller(object),
+        "core.v1.Secret" => string_data(object),
+        "core.v1.Service" => service(object),
+        "core.v1.ServicePort" => target_port(object),
+        "core.v1.Volume" if object.keys().all(|key| key == "name") => set(object, "emptyDir", json!({})),
+        "networking.v1.NetworkPolicySpec" => policy_types(object),
+        "rbac.v1.Subject" if matches!(text(object, "kind"), "User" | "Group") => {
+            set(object, "apiGroup", "rbac.authorization.k8s.io");
+        }
+        "resource.v1.DeviceSubRequest" | "resource.v1.ExactDeviceRequest"
+            if matches!(text(object, "allocationMode"), "" | "ExactCount") =>
+        {
+            set(object, "count", 1);
+        }
+        _ => {}
+    }
+    for field in of.filled_fields() {
+        if let Absent::Default(default) = &field.absent
+            && !object.contains_key(field.name)
+        {
+            object.insert(field.name.to_owned(), default.clone());
+        }
+    }
+    for (name, value) in object.iter_mut().filter(|(_, value)| value.is_object() || value.is_array()) {
+        if let Some(field) = of.field(name) {
+            fill(value, &field.shape);
+        }
+    }
+}
+
+/// Sets a field unless it has a value.
+fn set(object: &mut Object, key: &str, default: impl Into<Value>) {
+    if !object.contains_key(key) {
+        object.insert(key.to_owned(), default.into());
+    }
+}
+
+fn copy(object: &mut Object, from: &str, to: &str) {
+    if let Some(value) = object.get(from).cloned() {
+        set(object, to, value);
+    }
+}
+
+/// Gives the map `to` each entry of the map `from` that it lacks.
+fn copy_entries(object: &mut Object, from: &str, to: &str) {
+    if let Some(Value::Object(entries)) = object.get(from).cloned()
+        && let Value::Object(target) = object.entry(to).or_insert_with(|| json!({}))
+    {
+        entries.into_iter().for_each(|(key, value)| set(target, &key, value));
+    }
+}
+
+fn text<'a>(object: &'a Object, key: &str) -> &'a str {
+    object.get(key).and_then(Value::as_str).unwrap_or_default()
+}
+
+fn within(object: &mut Object, key: &str, fill: impl FnOnce(&mut Object)) {
+    if let Some(Value::Object(inner)) = object.get_mut(key) {
+        fill(inner);
+    }
+}
+
+fn items<'a>(object: &'a mut Object, key: &str) -> impl Iterator<Item = &'a mut Object> + use<'a> {
+    object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
+}
+
+fn rolling_update(strategy: &mut Object, empty: Value) {
+    if matches!(text(strategy, "type"), "" | "RollingUpdate") {
+        set(strategy, "rollingUpdate", empty);
+    }
+}
+
+fn stateful_set(spec: &mut Object) {
+    for claim in items(spec, "volumeClaimTemplates") {
+        claim.insert("apiVersion".into(), "v1".into());
+        claim.insert("kind".into(), "PersistentVolumeClaim".into());
+    }
+}
+
+/// Rules that are given in part are completed from the default rules of their direction.
+fn scaling_behavior(behavior: &mut Object, of: &Type) {
+    for direction in of.filled_fields() {
+        if let Absent::Default(Value::Object(defaults)) = &direction.absent {
+            within(behavior, direction.name, |rules| {
+                defaults.iter().for_each(|(key, value)| set(rules, key, value.clone()));
+            });
+        }
+    }
+}
+
+fn job(spec: &mut Object) {
+    if !spec.contains_key("parallelism") {
+        set(spec, "completions", 1);
+    }
+    set(spec, "parallelism", 1);
+    set(spec, "backoffLimit", if spec.contains_key("backoffLimitPerIndex") { i32::MAX } else { 6 });
+    set(spec, "completionMode", "NonIndexed");
+    set(spec, "suspend", false);
+    set(spec, "manualSelector", false);
+    let replacement = if spec.contains_key("podFailurePolicy") { "Failed" } else { "TerminatingOrFailed" };
+    set(spec, "podReplacementPolicy", replacement);
+}
+
+fn image_pull_policy(container: &mut Object) {
+    let image = text(container, "image");
+    let (name, digest) = image.split_once('@').map_or((image, None), |(name, digest)| (name, Some(digest)));
+    // A colon before the last slash belongs to the registry's port.
+    let (repository, tag) = match name.rsplit_once(':') {
+        Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag)),
+        _ => (name, None),
+    };
+    let path = repository.rsplit('/').next().unwrap_or_default();
+    let parses = !path.is_empty() && path.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
+    let latest = parses && tag.map_or(digest.is_none(), |tag| tag == "latest");
+    set(container, "imagePullPolicy", if latest { "Always" } else { "IfNotPresent" });
+}
+
+fn limit_range(item: &mut Object) {
+    if text(item, "type") == "Container" {
+        copy_entries(item, "max", "default");
+        copy_entries(item, "default", "defaultRequest");
+        copy_entries(item, "min", "defaultRequest");
+    }
+}
+
+fn name_label(metadata: &mut Object) {
+    if let Some(name) = metadata.get("name").cloned() {
+        set(metadata, "labels", json!({}));
+        within(metadata, "labels", |labels| drop(labels.insert("kubernetes.io/metadata.name".into(), name)));
+    }
+}
+
+/// Keeps an old single field and the list that succeeded it in step. Where they disagree, the single field wins.
+fn first_of_list(object: &mut Object, single: &str, list: &str) {
+    match (object.get(single).cloned(), object.get(list).and_then(|items| items.get(0)).cloned()) {
+        (Some(value), first) if first.as_ref() != Some(&value) => _ = object.insert(list.into(), json!([value])),
+        (None, Some(first)) => set(object, single, first),
+        _ => {}
+    }
+}
+
+fn pod_ips(status: &mut Object) {
+    match (status.get("podIP").cloned(), status.get("podIPs").and_then(|ips| ips.pointer("/0/ip")).cloned()) {
+        (Some(ip), first) if first.as_ref() != Some(&ip) => _ = status.insert("podIPs".into(), json!([{"ip": ip}])),
+        (None, Some(first)) => set(status, "podIP", first),
+        _ => {}
+    }
+}
+
+fn persistent_volume(spec: &mut Object) {
+    set(spec, "persistentVolumeReclaimPolicy", "Retain");
+    set(spec, "volumeMode", "Filesystem");
+}
+
+/// The defaults that a Pod gets and a pod template does not.
+fn pod(spec: &mut Object) {
+    set(spec, "enableServiceLinks", true);
+    let host_network = spec.get("hostNetwork").is_some_and(|on| on == true);
+    for list in ["containers", "initContainers"] {
+        for container in items(spec, list) {
+            within(container, "resources", |resources| copy_entries(resources, "limits", "requests"));
+            for port in items(container, "ports").filter(|_| host_network) {
+                copy(port, "containerPort", "hostPort");
+            }
+        }
+    }
+}
+
+fn service_account(spec: &mut Object) {
+    copy(spec, "serviceAccount", "serviceAccountName");
+    spec.remove("serviceAccount");
+    copy(spec, "serviceAccountName", "serviceAccount");
+}
+
+fn replication_controller(controller: &mut Object) {
+    if let Some(labels) = controller.get("spec").and_then(|spec| spec.pointer("/template/metadata/labels")).cloned() {
+        within(controller, "spec", |spec| set(spec, "selector", labels.clone()));
+        within(controller, "metadata", |metadata| set(metadata, "labels", labels));
+    }
+}
+
+fn string_data(secret: &mut Object) {
+    if let Some(Value::Object(entries)) = secret.remove("stringData")
+        && let Value::Object(data) = secret.entry("data").or_insert_with(|| json!({}))
+    {
+        for (key, text) in entries {
+            data.insert(key, STANDARD.encode(text.as_str().unwrap_or_default()).into());
+        }
+    }
+}
+
+fn service(service: &mut Object) {
+    let mut balanced = false;
+    within(service, "spec", |spec| {
+        set(spec, "type", "ClusterIP");
+        let kind = text(spec, "type").to_owned();
+        balanced = kind == "LoadBalancer";
+        match text(spec, "sessionAffinity") {
+            "" | "None" => _ = spec.remove("sessionAffinityConfig"),
+            "ClientIP" if spec.get("sessionAffinityConfig").and_then(|c| c.pointer("/clientIP/timeoutSeconds")).is_none() => {
+                spec.insert("sessionAffinityConfig".into(), json!({"clientIP": {"timeoutSeconds": 10_800}}));
+            }
+            _ => {}
+        }
+        if balanced || kind == "NodePort" || (kind == "ClusterIP" && spec.contains_key("externalIPs")) {
+            set(spec, "externalTrafficPolicy", "Cluster");
+        }
+        if balanced || kind == "NodePort" || kind == "ClusterIP" {
+            set(spec, "internalTrafficPolicy", "Cluster");
+        }
+        if balanced {
+            set(spec, "allocateLoadBalancerNodePorts", true);
+        }
+    });
+    within(service, "status", |status| {
+        within(status, "loadBalancer", |balancer| {
+            for ingress in items(balancer, "ingress").filter(|ingress| balanced && ingress.contains_key("ip")) {
+                set(ingress, "ipMode", "VIP");
+            }
+        });
+    });
+}
+
+fn target_port(port: &mut Object) {
+    if port.get("targetPort").is_some_and(|target| target == 0 || target == "") {
+        port.remove("targetPort");
+    }
+    copy(port, "port", "targetPort");
+}
+
+fn policy_types(spec: &mut Object) {
+    let has_items = |key| spec.get(key).and_then(Value::as_array).is_some_and(|items| !items.is_empty());
+    if !has_items("policyTypes") {
+        let types = if has_items("egress") { json!(["Ingress", "Egress"]) } else { json!(["Ingress"]) };
+        spec.insert("policyTypes".into(), types);
+    }
+}

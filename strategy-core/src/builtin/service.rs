@@ -1,0 +1,205 @@
+//! The addresses and node ports of Services, in a cluster with one IPv4 range.
+
+use std::collections::{HashMap, HashSet};
+use std::net::{IpAddr, Ipv4Addr};
+use std::ops::RangeInclusive;
+
+use k8s_openapi::api::core::v1::{Service, ServiceSpec};
+
+use super::validation::{list, text};
+use crate::{Context, FieldError};
+
+pub(crate) const HEADLESS: &str = "None";
+
+/// 10.0.0.0/16, whose first address belongs to the API server.
+const ADDRESSES: RangeInclusive<Ipv4Addr> = Ipv4Addr::new(10, 0, 0, 2)..=Ipv4Addr::new(10, 0, 255, 254);
+const NODE_PORTS: RangeInclusive<i32> = 30_000..=32_767;
+
+pub(super) fn kind(spec: &ServiceSpec) -> &str {
+    spec.type_.as_deref().unwrap_or("ClusterIP")
+}
+
+/// What a Service of some type is given.
+pub(super) struct Needs {
+    pub cluster_ip: bool,
+    pub node_ports: bool,
+    pub health_check: bool,
+    pub external_policy: bool,
+}
+
+impl Needs {
+    pub fn of(spec: &ServiceSpec) -> Self {
+        let node_ports = matches!(kind(spec), "NodePort" | "LoadBalancer");
+        Self {
+            cluster_ip: kind(spec) != "ExternalName",
+            node_ports,
+            health_check: kind(spec) == "LoadBalancer" && text(&spec.external_traffic_policy) == "Local",
+            external_policy: node_ports || (kind(spec) == "ClusterIP" && !list(&spec.external_ips).is_empty()),
+        }
+    }
+}
+
+/// Keeps what was allocated when an update leaves it out, and takes it away when the new type has no use for it.
+pub(super) fn prepare_for_update(new: &mut Service, old: &Service, _: &Context) {
+    let (Some(spec), Some(before)) = (&mut new.spec, &old.spec) else { return };
+    keep_allocated(spec, before);
+    fn clear_if_unchanged<T: PartialEq>(unneeded: bool, new: &mut Option<T>, old: &Option<T>) {
+        new.take_if(|new| unneeded && Some(&*new) == old.as_ref());
+    }
+    let (needs, needed) = (Needs::of(spec), Needs::of(before));
+    let no_address = needed.cluster_ip && !needs.cluster_ip;
+    clear_if_unchanged(no_address, &mut spec.cluster_ip, &before.cluster_ip);
+    clear_if_unchanged(no_address, &mut spec.cluster_ips, &before.cluster_ips);
+    clear_if_unchanged(no_address, &mut spec.ip_families, &before.ip_families);
+    clear_if_unchanged(no_address, &mut spec.ip_family_policy, &before.ip_family_policy);
+    clear_if_unchanged(no_address, &mut spec.internal_traffic_policy, &before.internal_traffic_policy);
+    clear_if_unchanged(!needs.health_check, &mut spec.health_check_node_port, &before.health_check_node_port);
+    clear_if_unchanged(!needs.external_policy, &mut spec.external_traffic_policy, &before.external_traffic_policy);
+    let had: HashSet<i32> = node_ports(before).collect();
+    if needed.node_ports && !needs.node_ports && node_ports(spec).all(|port| had.contains(&port)) {
+        spec.ports.iter_mut().flatten().for_each(|port| port.node_port = None);
+    }
+    if kind(spec) != "LoadBalancer" {
+        clear_if_unchanged(true, &mut spec.allocate_load_balancer_node_ports, &before.allocate_load_balancer_node_ports);
+        clear_if_unchanged(true, &mut spec.load_balancer_class, &before.load_balancer_class);
+        new.status.iter_mut().for_each(|status| status.load_balancer = None);
+    }
+}
+
+fn node_ports(spec: &ServiceSpec) -> impl Iterator<Item = i32> {
+    list(&spec.ports).iter().filter_map(|port| port.node_port)
+}
+
+fn keep_allocated(spec: &mut ServiceSpec, before: &ServiceSpec) {
+    let (needs, needed) = (Needs::of(spec), Needs::of(before));
+    if needs.cluster_ip && needed.cluster_ip {
+        spec.cluster_ip = spec.cluster_ip.take().or_else(|| before.cluster_ip.clone());
+        spec.cluster_ips = spec.cluster_ips.take().or_else(|| before.cluster_ips.clone());
+    }
+    if needs.node_ports && needed.node_ports {
+        let claimed: HashSet<i32> = node_ports(spec).collect();
+        for port in spec.ports.iter_mut().flatten().filter(|port| port.node_port.is_none()) {
+            let namesake = list(&before.ports).iter().find(|old| old.name == port.name);
+            port.node_port = namesake.and_then(|old| old.node_port).filter(|number| !claimed.contains(number));
+        }
+    }
+    if needs.health_check && needed.health_check {
+        spec.health_check_node_port = spec.health_check_node_port.or(before.health_check_node_port);
+    }
+}
+
+/// What the other Services hold.
+#[derive(Default)]
+pub(crate) struct Taken {
+    addresses: HashSet<Ipv4Addr>,
+    ports: HashSet<i32>,
+}
+
+impl Taken {
+    pub fn add(&mut self, other: &ServiceSpec) {
+        self.addresses.extend(text(&other.cluster_ip).parse::<Ipv4Addr>());
+        self.ports.extend(node_ports(other).chain(other.health_check_node_port));
+    }
+
+    /// Gives a Service the address and the node ports that it lacks, and checks those that it asks for.
+    pub fn allocate(mut self, spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), FieldError> {
+        before.into_iter().for_each(|before| keep_allocated(spec, before));
+        let needs = Needs::of(spec);
+        if let Some(address) = &spec.cluster_ip
+            && before.map_or(spec.cluster_ips.is_none(), |before| spec.cluster_ips == before.cluster_ips)
+        {
+            spec.cluster_ips = Some(vec![address.clone()]);
+        }
+        if needs.cluster_ip {
+            choose_families(spec, before)?;
+            if before.is_none_or(|before| before.cluster_ip.is_none()) {
+                self.allocate_address(spec)?;
+            }
+        }
+        if needs.node_ports {
+            self.allocate_node_ports(spec)?;
+        }
+        if needs.health_check {
+            let port = self.claim_port(spec.health_check_node_port);
+            let refusal = |why| FieldError::invalid("spec.healthCheckNodePort", spec.health_check_node_port, why);
+            spec.health_check_node_port = Some(port.map_err(refusal)?);
+        }
+        Ok(())
+    }
+
+    fn allocate_address(&self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
+        let refuse = |why: &str| Err(FieldError::invalid("spec.clusterIPs", &spec.cluster_ips, why));
+        match (text(&spec.cluster_ip), list(&spec.cluster_ips).first()) {
+            ("", None) => {}
+            (asked, first) if first.is_none_or(|first| first != asked) => {
+                return refuse("its first value must match `clusterIP`");
+            }
+            (HEADLESS, _) => return Ok(()),
+            (asked, _) => {
+                return match asked.parse() {
+                    Ok(address) if self.addresses.contains(&address) => refuse("provided IP is already allocated"),
+                    Ok(address) if ADDRESSES.contains(&address) => Ok(()),
+                    _ => refuse("the provided IP is not in the valid range. The range of valid IPs is 10.0.0.0/16"),
+                };
+            }
+        }
+        // From the top, which leaves the low addresses to those who ask for one.
+        let Some(free) = { ADDRESSES }.rfind(|address| !self.addresses.contains(address)) else {
+            return refuse("failed to allocate a serviceIP: range is full");
+        };
+        (spec.cluster_ip, spec.cluster_ips) = (Some(free.to_string()), Some(vec![free.to_string()]));
+        Ok(())
+    }
+
+    fn allocate_node_ports(&mut self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
+        let automatic = spec.allocate_load_balancer_node_ports != Some(false) || kind(spec) == "NodePort";
+        let refusal = |index: usize, asked, why| FieldError::invalid(format!("spec.ports[{index}].nodePort"), asked, why);
+        // One port number that is served over two protocols has one node port.
+        let mut given = HashMap::new();
+        let (asking, others): (Vec<_>, Vec<_>) =
+            spec.ports.iter_mut().flatten().enumerate().partition(|(_, port)| port.node_port.is_some());
+        for (index, port) in asking.into_iter().chain(others.into_iter().filter(|_| automatic)) {
+            let number = match given.get(&port.port) {
+                Some(&shared) if port.node_port.is_none_or(|asked| asked == shared) => shared,
+                _ => self.claim_port(port.node_port).map_err(|why| refusal(index, port.node_port, why))?,
+            };
+            given.insert(port.port, number);
+            port.node_port = Some(number);
+        }
+        Ok(())
+    }
+
+    fn claim_port(&mut self, asked: Option<i32>) -> Result<i32, &'static str> {
+        let free = || { NODE_PORTS }.rfind(|port| !self.ports.contains(port));
+        match asked.or_else(free).ok_or("failed to allocate a nodePort: range is full")? {
+            port if !NODE_PORTS.contains(&port) => Err("provided port is not in the valid range 30000-32767"),
+            port if !self.ports.insert(port) => Err("provided port is already allocated"),
+            port => Ok(port),
+        }
+    }
+}
+
+fn choose_families(spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), FieldError> {
+    const ONE_FAMILY: &str = "this cluster is configured for IPv4 alone";
+    if let Some((index, address)) =
+        list(&spec.cluster_ips).iter().enumerate().find(|(_, ip)| *ip != HEADLESS && !matches!(ip.parse(), Ok(IpAddr::V4(_))))
+    {
+        return Err(FieldError::invalid(format!("spec.clusterIPs[{index}]"), address, "must be a valid IPv4 address"));
+    }
+    // A headless Service with no selector needs nothing of the cluster, so it may have any family.
+    let free = text(&spec.cluster_ip) == HEADLESS && spec.selector.is_none();
+    let usual = if free { "RequireDualStack" } else { "SingleStack" };
+    let inherited = before.and_then(|before| before.ip_family_policy.as_deref());
+    let policy = spec.ip_family_policy.get_or_insert_with(|| inherited.unwrap_or(usual).to_owned());
+    let families = spec.ip_families.get_or_insert_with(|| vec!["IPv4".to_owned()]);
+    if !free && policy == "RequireDualStack" {
+        return Err(FieldError::invalid("spec.ipFamilyPolicy", policy, ONE_FAMILY));
+    }
+    if let Some(index) = families.iter().position(|family| !free && family != "IPv4") {
+        return Err(FieldError::invalid(format!("spec.ipFamilies[{index}]"), &families[index], ONE_FAMILY));
+    }
+    if let (true, [only]) = (free && policy != "SingleStack", families.as_slice()) {
+        families.push(if only == "IPv4" { "IPv6" } else { "IPv4" }.to_owned());
+    }
+    Ok(())
+}

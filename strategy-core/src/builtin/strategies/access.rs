@@ -1,0 +1,84 @@
+//! Kinds that decide who may do what.
+
+use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding, ValidatingWebhookConfiguration};
+use k8s_openapi::api::certificates::v1::CertificateSigningRequest;
+use k8s_openapi::api::flowcontrol::v1::{FlowSchema, PriorityLevelConfiguration};
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding};
+
+use crate::Strategy;
+use crate::builtin::{prepare, validation};
+use crate::strategy::names;
+
+/// The rules of a [`MutatingWebhookConfiguration`].
+#[derive(Strategy)]
+#[strategy(remote = MutatingWebhookConfiguration, cluster_scoped)]
+#[generation(exact, tracks(webhooks))]
+pub struct MutatingWebhookConfigurationStrategy;
+
+/// The rules of a [`ValidatingAdmissionPolicy`].
+#[derive(Strategy)]
+#[strategy(remote = ValidatingAdmissionPolicy, cluster_scoped, status(status))]
+#[generation(tracks(spec))]
+pub struct ValidatingAdmissionPolicyStrategy;
+
+/// The rules of a [`ValidatingAdmissionPolicyBinding`].
+#[derive(Strategy)]
+#[strategy(remote = ValidatingAdmissionPolicyBinding, cluster_scoped)]
+#[generation(tracks(spec))]
+pub struct ValidatingAdmissionPolicyBindingStrategy;
+
+/// The rules of a [`ValidatingWebhookConfiguration`].
+#[derive(Strategy)]
+#[strategy(remote = ValidatingWebhookConfiguration, cluster_scoped)]
+#[generation(exact, tracks(webhooks))]
+pub struct ValidatingWebhookConfigurationStrategy;
+
+/// The rules of a [`CertificateSigningRequest`].
+#[derive(Strategy)]
+#[strategy(remote = CertificateSigningRequest, cluster_scoped, unconditional_update, status(status))]
+#[generation(none)]
+#[strategy(status_writes(metadata))]
+#[strategy(prepare_for_update = prepare::signing_request_update, validate = validation::metadata)]
+#[strategy(validate_name = names::path_segment)]
+pub struct CertificateSigningRequestStrategy;
+
+/// The rules of a [`FlowSchema`].
+#[derive(Strategy)]
+#[strategy(remote = FlowSchema, cluster_scoped, unconditional_update, status(status), validate = validation::metadata)]
+#[generation(tracks(spec))]
+pub struct FlowSchemaStrategy;
+
+/// The rules of a [`PriorityLevelConfiguration`].
+#[derive(Strategy)]
+#[strategy(remote = PriorityLevelConfiguration, cluster_scoped, unconditional_update, status(status))]
+#[generation(tracks(spec))]
+#[strategy(validate = validation::metadata)]
+pub struct PriorityLevelConfigurationStrategy;
+
+/// The rules of a [`ClusterRole`].
+#[derive(Strategy)]
+#[strategy(remote = ClusterRole, cluster_scoped, create_on_update, unconditional_update)]
+#[generation(none)]
+#[strategy(validate = validation::access::cluster_role, validate_name = names::path_segment)]
+pub struct ClusterRoleStrategy;
+
+/// The rules of a [`ClusterRoleBinding`].
+#[derive(Strategy)]
+#[strategy(remote = ClusterRoleBinding, cluster_scoped, create_on_update, unconditional_update, immutable(role_ref))]
+#[generation(none)]
+#[strategy(validate = validation::access::cluster_role_binding, validate_name = names::path_segment)]
+pub struct ClusterRoleBindingStrategy;
+
+/// The rules of a [`Role`].
+#[derive(Strategy)]
+#[strategy(remote = Role, create_on_update, unconditional_update)]
+#[generation(none)]
+#[strategy(validate = validation::access::role, validate_name = names::path_segment)]
+pub struct RoleStrategy;
+
+/// The rules of a [`RoleBinding`].
+#[derive(Strategy)]
+#[strategy(remote = RoleBinding, create_on_update, unconditional_update, immutable(role_ref))]
+#[generation(none)]
+#[strategy(validate = validation::access::role_binding, validate_name = names::path_segment)]
+pub struct RoleBindingStrategy;

@@ -1,0 +1,35 @@
+//! Kinds that extend the API, or that controllers talk through.
+
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
+
+use crate::Strategy;
+use crate::builtin::validation;
+use crate::strategy::names;
+
+/// The rules of a [`Lease`].
+#[derive(Strategy)]
+#[strategy(remote = Lease, create_on_update, validate = validation::config::lease)]
+#[generation(none)]
+pub struct LeaseStrategy;
+
+/// The rules of an [`Event`] of `events.k8s.io`.
+#[derive(Strategy)]
+#[strategy(remote = Event, create_on_update, unconditional_update)]
+#[generation(none)]
+#[strategy(validate = validation::event::event, validate_update = validation::event::event_update)]
+pub struct EventStrategy;
+
+/// The rules of a [`CustomResourceDefinition`].
+#[derive(Strategy)]
+#[strategy(remote = CustomResourceDefinition, cluster_scoped, status(status), status_writes(metadata))]
+#[generation(tracks(spec))]
+pub struct CustomResourceDefinitionStrategy;
+
+/// The rules of an [`APIService`].
+#[derive(Strategy)]
+#[strategy(remote = APIService, cluster_scoped, status(status), validate_name = names::path_segment)]
+#[generation(none)]
+pub struct APIServiceStrategy;

@@ -1,0 +1,191 @@
+//! What a real API server says of its own types, as `tests/conformance/generate-builtin-table` wrote it down.
+//!
+//! `resources.txt` has a line for each resource: API version, kind, plural, root type, then lists of short names,
+//! categories and subresources. `types.txt` has a block for each struct, sorted by name, with a line for each field,
+//! sorted too: its name, its shape and any of these flags.
+//!
+//! | Flag | Meaning |
+//! | --- | --- |
+//! | `keys=A,B`, `set` | How apply merges the list. Other lists are atomic |
+//! | `atomic`, `granular` | How apply merges the map or struct |
+//! | `patch=S`, `by=KEY` | The strategy and key of a strategic merge patch |
+//! | `omitzero` | Go cannot tell a zero from an absent field |
+//! | `always`, `null` | An absent field is written as its zero, or as null |
+//! | `default=JSON` | The default, where it is always the same |
+//! | `computed` | A default that depends on other fields, and so is in `defaults` |
+//! | `milli` | Quantities are rounded up to thousandths |
+//!
+//! A block is parsed when an object first reaches it.
+
+use std::sync::{LazyLock, OnceLock};
+
+use serde_json::Value;
+
+pub(super) const RESOURCES: &str = include_str!("resources.txt");
+
+static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| include_str!("types.txt").split("\n\n").map(Type::new).collect());
+
+/// A Go struct.
+pub(super) struct Type {
+    pub name: &'static str,
+    pub atomic: bool,
+    lines: &'static str,
+    fields: OnceLock<Fields>,
+}
+
+struct Fields {
+    all: Vec<Field>,
+    /// The indices of the fields that are filled in when absent.
+    filled: Vec<usize>,
+}
+
+pub(super) struct Field {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub ownership: Ownership,
+    pub patch_strategy: Option<&'static str>,
+    pub patch_key: Option<&'static str>,
+    pub omit_zero: bool,
+    pub milli: bool,
+    pub absent: Absent,
+}
+
+pub(super) enum Shape {
+    Leaf(Leaf),
+    Struct(&'static Type),
+    List(Box<Shape>),
+    Map(Box<Shape>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Leaf {
+    String,
+    Bool,
+    Int32,
+    Int64,
+    Bytes,
+    Quantity,
+    Time,
+    MicroTime,
+    IntOrString,
+    Any,
+}
+
+/// How apply divides a field between managers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ownership {
+    /// As its shape says.
+    Usual,
+    Atomic,
+    Granular,
+    Set,
+    /// A list whose items are told apart by these comma-separated fields.
+    Keys(&'static str),
+}
+
+/// What becomes of a field that an object lacks.
+pub(super) enum Absent {
+    Omitted,
+    Zero,
+    Null,
+    Default(Value),
+}
+
+impl Type {
+    fn new(block: &'static str) -> Self {
+        let (heading, lines) = block.split_once('\n').unwrap_or((block, ""));
+        let (name, flag) = heading.split_once(' ').unwrap_or((heading, ""));
+        Self { name, atomic: flag == "atomic", lines, fields: OnceLock::new() }
+    }
+
+    fn parsed(&self) -> &Fields {
+        self.fields.get_or_init(|| {
+            let all: Vec<Field> = self.lines.lines().filter_map(Field::parse).collect();
+            let filled = (0..all.len()).filter(|&index| !matches!(all[index].absent, Absent::Omitted)).collect();
+            Fields { all, filled }
+        })
+    }
+
+    pub fn fields(&self) -> &[Field] {
+        &self.parsed().all
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        // Most names differ in length, which makes this quicker than bisecting.
+        self.fields().iter().find(|field| field.name == name)
+    }
+
+    /// The fields that get a value when an object lacks them.
+    pub fn filled_fields(&self) -> impl Iterator<Item = &Field> {
+        let Fields { all, filled } = self.parsed();
+        filled.iter().map(|&index| &all[index])
+    }
+}
+
+impl Field {
+    fn parse(line: &'static str) -> Option<Self> {
+        let mut words = line.split_ascii_whitespace();
+        let mut field = Self {
+            name: words.next()?,
+            shape: Shape::parse(words.next()?),
+            ownership: Ownership::Usual,
+            patch_strategy: None,
+            patch_key: None,
+            omit_zero: false,
+            milli: false,
+            absent: Absent::Omitted,
+        };
+        for word in words {
+            match word.split_once('=').unwrap_or((word, "")) {
+                ("keys", keys) => field.ownership = Ownership::Keys(keys),
+                ("set", _) => field.ownership = Ownership::Set,
+                ("atomic", _) => field.ownership = Ownership::Atomic,
+                ("granular", _) => field.ownership = Ownership::Granular,
+                ("patch", strategy) => field.patch_strategy = Some(strategy),
+                ("by", key) => field.patch_key = Some(key),
+                ("omitzero", _) => field.omit_zero = true,
+                ("milli", _) => field.milli = true,
+                ("always", _) => field.absent = Absent::Zero,
+                ("null", _) => field.absent = Absent::Null,
+                ("default", json) => field.absent = Absent::Default(json.parse().ok()?),
+                _ => {}
+            }
+        }
+        Some(field)
+    }
+}
+
+impl Shape {
+    pub fn parse(notation: &str) -> Self {
+        if let Some(item) = notation.strip_prefix("[]") {
+            return Self::List(Box::new(Self::parse(item)));
+        }
+        if let Some(value) = notation.strip_prefix("{}") {
+            return Self::Map(Box::new(Self::parse(value)));
+        }
+        Self::Leaf(match notation {
+            "string" => Leaf::String,
+            "bool" => Leaf::Bool,
+            "int32" => Leaf::Int32,
+            "int64" => Leaf::Int64,
+            "bytes" => Leaf::Bytes,
+            "quantity" => Leaf::Quantity,
+            "time" => Leaf::Time,
+            "microtime" => Leaf::MicroTime,
+            "intorstring" => Leaf::IntOrString,
+            name => match TYPES.binary_search_by_key(&name, |known| known.name) {
+                Ok(index) => return Self::Struct(&TYPES[index]),
+                Err(_) => Leaf::Any,
+            },
+        })
+    }
+
+    /// The struct that this is, or that it holds.
+    pub fn held_type(&self) -> Option<&'static Type> {
+        match self {
+            Self::Leaf(_) => None,
+            Self::Struct(held) => Some(held),
+            Self::List(inner) | Self::Map(inner) => inner.held_type(),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Label selectors.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+
+use super::{At, list};
+use crate::strategy::names;
+
+pub(super) fn check(at: At<'_>, selector: Option<&LabelSelector>) {
+    let Some(selector) = selector else { return };
+    at.field("matchLabels").labels(&selector.match_labels);
+    for (at, requirement) in at.items("matchExpressions", list(&selector.match_expressions)) {
+        let values = list(&requirement.values);
+        match requirement.operator.as_str() {
+            "In" | "NotIn" => {
+                at.field("values").require(!values.is_empty(), "must be specified when `operator` is 'In' or 'NotIn'");
+            }
+            "Exists" | "DoesNotExist" => at
+                .field("values")
+                .forbid(!values.is_empty(), "may not be specified when `operator` is 'Exists' or 'DoesNotExist'"),
+            other => at.field("operator").invalid(other, "not a valid selector operator"),
+        }
+        at.field("key").form(&requirement.key, names::qualified_name);
+        at.items("values", values).for_each(|(at, value)| at.form(value, names::label_value));
+    }
+}
+
+pub(super) fn is_empty(selector: &LabelSelector) -> bool {
+    selector.match_labels.as_ref().is_none_or(BTreeMap::is_empty) && list(&selector.match_expressions).is_empty()
+}
+
+pub(super) fn matches(selector: &LabelSelector, labels: Option<&BTreeMap<String, String>>) -> bool {
+    let label = |key: &str| labels.and_then(|labels| labels.get(key));
+    selector.match_labels.iter().flatten().all(|(key, value)| label(key) == Some(value))
+        && list(&selector.match_expressions).iter().all(|requirement| {
+            let value = label(&requirement.key);
+            let listed = value.is_some_and(|value| list(&requirement.values).contains(value));
+            match requirement.operator.as_str() {
+                "In" => listed,
+                "NotIn" => !listed,
+                "Exists" => value.is_some(),
+                _ => value.is_none(),
+            }
+        })
+}

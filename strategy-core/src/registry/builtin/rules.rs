@@ -1,0 +1,145 @@
+//! A built-in kind as the write path sees it.
+
+use std::sync::OnceLock;
+
+use k8s_openapi::api::core::v1::Pod;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Declared, events, fields, services, subresources};
+use crate::apply::{FieldSet, Path};
+use crate::builtin::{BuiltinKind, PodStrategy, StrategicMergeError};
+use crate::registry::typed::{self, Run, Step};
+use crate::registry::{ApiError, Kind, Served, Subresource, json};
+use crate::schema::Schema;
+use crate::{Context, Error, Strategy};
+
+pub(super) struct Rules {
+    declared: Declared,
+    table: &'static BuiltinKind,
+    empty: OnceLock<Value>,
+    reset: OnceLock<ResetFields>,
+}
+
+/// What a write to the main resource, and one to the status, cannot change.
+struct ResetFields {
+    main: FieldSet,
+    status: FieldSet,
+}
+
+impl Rules {
+    pub fn new(declared: Declared, table: &'static BuiltinKind) -> Self {
+        Self { declared, table, empty: OnceLock::new(), reset: OnceLock::new() }
+    }
+
+    /// Runs a strategy, and then does to the object what storing and reading it back does.
+    fn run(&self, run: Run, object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error> {
+        let warnings = run(object, step, cx)?;
+        self.table.normalize(object).map_err(|error| Error::BadRequest(error.to_string()))?;
+        Ok(warnings)
+    }
+
+    fn is_newer_event(&self) -> bool {
+        self.declared.group == events::GROUP
+    }
+}
+
+impl Kind for Rules {
+    fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        // The strategies that compare exactly must see an empty list.
+        let keep_empty = self.declared.kind == "NetworkPolicy" || self.declared.kind.ends_with("WebhookConfiguration");
+        self.table.read(object, keep_empty).map_err(|error| error.to_string())
+    }
+
+    fn schema(&self) -> &Schema {
+        self.table.schema()
+    }
+
+    fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet> {
+        let status = self.declared.status?;
+        let reset = self.reset.get_or_init(|| {
+            let kept = ["labels", "annotations", "finalizers", "ownerReferences"].into_iter();
+            let kept = kept.filter(|field| !status.writes_metadata.contains(field)).map(|field| Path::of(["metadata", field]));
+            ResetFields {
+                main: FieldSet::from_iter([Path::of(status.path.iter().copied())]),
+                status: kept.chain([Path::of(["spec"])]).collect(),
+            }
+        });
+        match subresource {
+            Some(Subresource::Status | Subresource::Other("approval")) => Some(&reset.status),
+            _ => Some(&reset.main).filter(|_| !status.kept_on_update),
+        }
+    }
+
+    fn empty(&self) -> Option<&Value> {
+        Some(self.empty.get_or_init(|| self.table.empty()))
+    }
+
+    fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
+        self.run(self.declared.run, object, Step::Create, cx)
+    }
+
+    fn before_update(
+        &self,
+        new: &mut Value,
+        old: &Value,
+        subresource: Option<Subresource>,
+        cx: &Context,
+    ) -> Result<Vec<String>, Error> {
+        let (run, step) = match subresource {
+            None | Some(Subresource::Scale) => (self.declared.run, Step::Update(old)),
+            Some(Subresource::Status) => (self.declared.run, Step::Status(old)),
+            Some(Subresource::Other(name)) => subresources::strategy(name, old)
+                .ok_or_else(|| Error::BadRequest(format!("the subresource {name} is not supported")))?,
+        };
+        self.run(run, new, step, cx)
+    }
+
+    fn to_stored(&self, object: &mut Value) -> Result<(), String> {
+        if let Some(core) = self.is_newer_event().then(|| BuiltinKind::find("v1", "Event")).flatten() {
+            events::to_core(object);
+            core.normalize(object).map_err(|error| error.to_string())?;
+        }
+        Ok(())
+    }
+
+    fn to_served(&self, stored: &Value) -> Result<Option<Value>, String> {
+        let Some(mut event) = self.is_newer_event().then(|| stored.clone()) else { return Ok(None) };
+        events::from_core(&mut event);
+        self.decode(&mut event).map(|_| Some(event))
+    }
+
+    fn strategic_merge(&self, object: &mut Value, patch: Value) -> Result<(), ApiError> {
+        self.table.strategic_merge(object, patch).map_err(ApiError::from)
+    }
+
+    fn field(&self, object: &Value, label: &str) -> Option<String> {
+        fields::select(self.declared.group, self.declared.kind, object, label)
+    }
+
+    fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
+        let pod = (self.declared.kind == "Pod").then(|| Pod::deserialize(&json::without_managed_fields(object)))?;
+        PodStrategy::grace_period(&pod.ok()?, requested)
+    }
+
+    fn needs_peers(&self, new: &Value, old: Option<&Value>) -> bool {
+        self.declared.kind == "Service" && services::needs_peers(new, old)
+    }
+
+    fn allocate(&self, new: &mut Value, old: Option<&Value>, peers: &[Served]) -> Result<(), Error> {
+        if self.declared.kind == "Service" { services::allocate(new, old, peers) } else { Ok(()) }
+    }
+
+    fn raises_generation(&self, new: Value, old: &Value, cx: &Context) -> bool {
+        typed::raises_generation(self.declared.run, new, old, cx)
+    }
+}
+
+impl From<StrategicMergeError> for ApiError {
+    fn from(error: StrategicMergeError) -> Self {
+        match error {
+            StrategicMergeError::Malformed(_) => Self::bad_request(error),
+            StrategicMergeError::Mismatched(_) => Self::unclassified(error),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Shares out cluster IPs and node ports. What is taken is read from the other Services, so nothing is ever released.
+
+use k8s_openapi::api::core::v1::ServiceSpec;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Error;
+use crate::builtin::service::{HEADLESS, Taken};
+use crate::registry::{Served, json};
+
+pub(super) fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
+    match new["spec"]["type"].as_str() {
+        Some("ExternalName") => false,
+        Some("NodePort" | "LoadBalancer") => true,
+        _ => new["spec"]["clusterIP"] != HEADLESS && old.is_none_or(|old| old["spec"]["clusterIP"].is_null()),
+    }
+}
+
+pub(super) fn allocate(new: &mut Value, old: Option<&Value>, peers: &[Served]) -> Result<(), Error> {
+    let spec_of = |service: &Value| ServiceSpec::deserialize(&service["spec"]).ok();
+    let Some(mut spec) = spec_of(new) else { return Ok(()) };
+    let mut taken = Taken::default();
+    peers.iter().filter_map(|peer| spec_of(peer)).for_each(|other| taken.add(&other));
+    taken
+        .allocate(&mut spec, old.and_then(spec_of).as_ref())
+        .map_err(|error| Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors: vec![error] })?;
+    json::set(new, "spec", serde_json::to_value(spec).ok());
+    Ok(())
+}

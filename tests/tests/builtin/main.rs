@@ -1,0 +1,7 @@
+//! The built-in kinds. What a real server was seen to do is in the scenarios; these tests cover the rest.
+
+mod generation_page;
+mod normalize;
+mod services;
+mod strategic;
+mod strategies;
