@@ -34,3 +34,6 @@ pub const SELECTOR_BYTES: usize = 32 * KIB;
 
 /// Bytes of warnings in one answer.
 pub const WARNING_BYTES: usize = 4 * KIB;
+
+/// Warnings in one answer. Many HTTP clients fail on an answer with more than 100 headers.
+pub const WARNINGS: usize = 64;

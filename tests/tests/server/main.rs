@@ -1,3 +1,13 @@
 //! The HTTP API, in process and on a port.
 
+mod access;
+mod aggregation;
+mod bounds;
+mod fake;
+mod hostile;
+mod kubectl;
+mod pki;
+mod port;
+mod representations;
 mod scenarios;
+mod support;

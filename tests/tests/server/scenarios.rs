@@ -1,7 +1,13 @@
 //! The recorded scenarios.
 
+use strategy_core::fake::FakeCluster;
 use strategy_tests::reference::Reference;
 use strategy_tests::scenario;
+
+#[tokio::test(start_paused = true)]
+async fn every_scenario_matches_in_process() {
+    scenario::assert_all(&scenario::all(), 1, || FakeCluster::new().client()).await;
+}
 
 #[tokio::test]
 #[ignore = "needs kube-apiserver"]

@@ -1,0 +1,32 @@
+//! Serves a fake cluster on a loopback port, for kubectl and for programs in any language.
+//!
+//! ```sh
+//! cargo run --release --example fake-cluster -- --kubeconfig fake.json
+//! kubectl --kubeconfig fake.json get namespaces
+//! ```
+
+use std::path::PathBuf;
+
+use clap::Parser;
+use strategy_core::fake::FakeCluster;
+use strategy_examples::signal;
+
+/// Serves a fake Kubernetes cluster on a free loopback port until it is interrupted. Nothing is kept.
+#[derive(Parser)]
+struct Arguments {
+    /// Where to write the kubeconfig, once the cluster is ready
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: PathBuf,
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let arguments = Arguments::parse();
+    let stop = signal::stop_requested()?;
+    let cluster = FakeCluster::builder().try_build()?;
+    let serving = cluster.serve(&arguments.kubeconfig).await?;
+    println!("ready at https://{}; the kubeconfig is {}", serving.address(), arguments.kubeconfig.display());
+    stop.await;
+    serving.stop().await;
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! Reads request bodies: their size, their content type and their syntax.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http::header::CONTENT_TYPE;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+
+use super::json::{self, WholeFloat};
+use crate::registry::{ApiError, Body, FieldValidation, PatchType, Resource};
+use crate::server::response::JSON;
+use crate::{limits, manifest, server};
+
+pub(super) const YAML: &str = "application/yaml";
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+
+const PATCH_TYPES: [(&str, PatchType); 4] = [
+    ("application/json-patch+json", PatchType::Json),
+    ("application/merge-patch+json", PatchType::Merge),
+    ("application/strategic-merge-patch+json", PatchType::Strategic),
+    ("application/apply-patch+yaml", PatchType::Apply),
+];
+
+/// How long the rest of an oversized body is awaited.
+const DISCARD_TIME: Duration = Duration::from_secs(10);
+
+pub(super) async fn read(mut body: server::Body) -> Result<Bytes, ApiError> {
+    match Limited::new(&mut body, limits::REQUEST_BODY_BYTES).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => {
+            tokio::spawn(tokio::time::timeout(DISCARD_TIME, discard(body)));
+            Err(ApiError::too_large(format_args!("limit is {}", limits::REQUEST_BODY_BYTES)))
+        }
+        Err(error) => Err(ApiError::bad_request(format_args!("the body of the request broke off: {error}"))),
+    }
+}
+
+/// Closing a socket with unread data resets it, and a client that is still sending would lose the answer.
+async fn discard(body: server::Body) {
+    let mut rest = Limited::new(body, limits::DISCARDED_BODY_BYTES);
+    while let Some(Ok(_)) = rest.frame().await {}
+}
+
+/// Without parameters such as `charset`.
+fn content_type(headers: &HeaderMap) -> String {
+    let header = String::from_utf8_lossy(headers.get(CONTENT_TYPE).map_or(&[], |value| value.as_bytes()));
+    header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+fn unsupported(content_type: &str, accepted: &[&str]) -> ApiError {
+    let cause = match content_type {
+        PROTOBUF => "this server does not read protobuf bodies, so send JSON",
+        _ => "the body of the request was in an unknown format",
+    };
+    ApiError::new(415, "UnsupportedMediaType", format!("{cause} - accepted media types include: {}", accepted.join(", ")))
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Syntax {
+    Json,
+    Yaml,
+}
+
+impl Syntax {
+    /// The syntax of a body that is a whole object.
+    pub fn of_object(headers: &HeaderMap) -> Result<Self, ApiError> {
+        match content_type(headers).as_str() {
+            "" | JSON => Ok(Self::Json),
+            YAML => Ok(Self::Yaml),
+            other => Err(unsupported(other, &[JSON, YAML])),
+        }
+    }
+
+    pub fn of_patch(patch_type: PatchType) -> Self {
+        if patch_type == PatchType::Apply { Self::Yaml } else { Self::Json }
+    }
+
+    /// `subject` says in an error what the body should have been.
+    pub fn parse(self, bytes: &[u8], subject: &str, validation: FieldValidation) -> Result<Body, ApiError> {
+        let malformed = |cause: &dyn std::fmt::Display| ApiError::bad_request(format!("error decoding {subject}: {cause}"));
+        match self {
+            Self::Json => json::parse(bytes, WholeFloat::Float).map_err(|error| malformed(&error)),
+            // kube and client-go send JSON under the YAML content type.
+            Self::Yaml if let Ok(body) = json::parse(bytes, WholeFloat::Integer) => Ok(body),
+            Self::Yaml => {
+                let body = manifest::request_body(bytes).map_err(|error| malformed(&error))?;
+                match body.duplicate_key {
+                    Some(cause) if validation == FieldValidation::Strict => Err(malformed(&cause)),
+                    duplicate => Ok(Body { value: body.value, duplicate_fields: duplicate.into_iter().collect() }),
+                }
+            }
+        }
+    }
+}
+
+/// The content types of the patches that a resource takes.
+pub(super) fn patch_types(resource: &Resource) -> impl Iterator<Item = (&'static str, PatchType)> {
+    PATCH_TYPES.into_iter().filter(|(_, patch_type)| *patch_type != PatchType::Strategic || resource.strategic_merge)
+}
+
+pub(super) fn patch_type(headers: &HeaderMap, resource: &Resource) -> Result<PatchType, ApiError> {
+    let sent = content_type(headers);
+    let found = patch_types(resource).find(|(name, _)| *name == sent).map(|(_, patch_type)| patch_type);
+    found.ok_or_else(|| unsupported(&sent, &patch_types(resource).map(|(name, _)| name).collect::<Vec<_>>()))
+}

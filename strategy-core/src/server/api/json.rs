@@ -1,0 +1,138 @@
+//! Parses JSON and notes repeated keys, which serde_json's own `Value` passes over in silence.
+
+use std::fmt::{self, Display};
+
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::map::Entry;
+use serde_json::{Map, Value};
+
+use crate::registry::Body;
+
+/// Kubernetes reports no more than this many.
+const REPORTED_DUPLICATES: usize = 100;
+
+/// How serde_json hands over a fraction once any crate in the build switches on `arbitrary_precision`.
+const PRECISE_NUMBER: &str = "$serde_json::private::Number";
+
+/// serde_json reads the text under this key as JSON, so a stored object with it would come back as another.
+const EMBEDDED_JSON: &str = "$serde_json::private::RawValue";
+
+/// What `1.0` is read as.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum WholeFloat {
+    Float,
+    /// As Kubernetes reads it under a YAML content type.
+    Integer,
+}
+
+/// The last of two equal keys counts.
+pub(super) fn parse(bytes: &[u8], whole: WholeFloat) -> serde_json::Result<Body> {
+    // Go decodes a byte that is not UTF-8 as U+FFFD.
+    let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    let mut deserializer = serde_json::Deserializer::from_str(&text);
+    let mut duplicate_fields = Vec::new();
+    let value = Reader { place: &Place::Root, duplicates: &mut duplicate_fields, whole }.deserialize(&mut deserializer)?;
+    deserializer.end()?;
+    Ok(Body { value, duplicate_fields })
+}
+
+enum Place<'a> {
+    Root,
+    Field(&'a Place<'a>, &'a str),
+    Item(&'a Place<'a>, usize),
+}
+
+impl Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Field(Self::Root, name) => write!(f, "{name:.256}"),
+            Self::Field(parent, name) => write!(f, "{parent}.{name:.256}"),
+            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+struct Reader<'a> {
+    place: &'a Place<'a>,
+    duplicates: &'a mut Vec<String>,
+    whole: WholeFloat,
+}
+
+impl<'de> DeserializeSeed<'de> for Reader<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Reader<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    /// Go keeps an integer as a float once it no longer fits in an `int64`.
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(i64::try_from(value).map_or_else(|_| (value as f64).into(), Value::from))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        let is_integer = self.whole == WholeFloat::Integer && value.fract() == 0.0 && value.abs() < i64::MAX as f64;
+        Ok(if is_integer { (value as i64).into() } else { value.into() })
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = access
+            .next_element_seed(Reader { place: &Place::Item(self.place, items.len()), duplicates: self.duplicates, ..self })?
+        {
+            items.push(item);
+        }
+        Ok(Value::Array(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
+        let mut fields = Map::new();
+        while let Some(key) = access.next_key::<String>()? {
+            if key == EMBEDDED_JSON {
+                return Err(A::Error::custom(format_args!("the key {key:?} is reserved")));
+            }
+            let place = Place::Field(self.place, &key);
+            let value = access.next_value_seed(Reader { place: &place, duplicates: self.duplicates, ..self })?;
+            if key == PRECISE_NUMBER
+                && let Some(number) = value.as_str().and_then(|digits| digits.parse::<f64>().ok())
+            {
+                return self.visit_f64(number);
+            }
+            match fields.entry(key) {
+                Entry::Vacant(entry) => drop(entry.insert(value)),
+                Entry::Occupied(mut entry) => {
+                    if self.duplicates.len() < REPORTED_DUPLICATES {
+                        self.duplicates.push(Place::Field(self.place, entry.key()).to_string());
+                    }
+                    entry.insert(value);
+                }
+            }
+        }
+        Ok(Value::Object(fields))
+    }
+}

@@ -1,0 +1,108 @@
+//! Hands each verb to the registry.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use http::request::Parts;
+
+use super::body::{self, Syntax};
+use super::view::View;
+use super::{method_not_allowed, no_such_path, options};
+use crate::registry::{Answer, ApiError, Catalogue, Origin, Registry, Resource, Target};
+use crate::server::response::{self, Response};
+use crate::server::route::{Query, Route, Verb};
+
+pub(super) async fn answer(
+    registry: &Registry,
+    catalogue: &Catalogue,
+    route: Route,
+    head: &Parts,
+    body: &[u8],
+) -> Result<Response, ApiError> {
+    let resource = catalogue.find(&route.group, &route.version, &route.plural);
+    let Some(resource) = resource.filter(|resource| has_path(resource, &route)) else {
+        return Ok(no_such_path(catalogue, &route.group));
+    };
+    let answer = async { perform(registry, route.verb, &target(resource, &route)?, head, body).await }.await;
+    let mut response = answer.unwrap_or_else(|error| response::failure(&error));
+    response::warn(&mut response, resource.deprecation.as_slice());
+    Ok(response)
+}
+
+/// Kubernetes routes its own kinds by path alone, and custom ones by path and verb.
+fn has_path(resource: &Resource, route: &Route) -> bool {
+    let builtin = resource.origin == Origin::Builtin;
+    let in_scope = match (resource.namespaced, route.namespace.is_empty()) {
+        (true, true) => route.name.is_empty() && (builtin || matches!(route.verb, Verb::List | Verb::Watch)),
+        (namespaced, everywhere) => namespaced != everywhere,
+    };
+    in_scope && (!builtin || route.subresource.is_empty() || resource.subresource(&route.subresource).is_some())
+}
+
+fn target(resource: &Arc<Resource>, route: &Route) -> Result<Target, ApiError> {
+    for (label, segment) in [("Name", &route.name), ("Namespace", &route.namespace)] {
+        if segment == "." || segment == ".." || segment.contains('%') {
+            let rule = "may not be '.' or '..', or contain '%'";
+            return Err(ApiError::bad_request(format_args!("{label} parameter invalid: {segment:?}: {rule}")));
+        }
+    }
+    let mut target = Target::object(resource, &route.namespace, &route.name);
+    if !route.subresource.is_empty() {
+        let subresource = resource.subresource(&route.subresource).filter(|_| !route.name.is_empty());
+        target = target.subresource(subresource.ok_or_else(|| ApiError::not_found(resource, &route.name))?);
+    }
+    let everywhere = resource.namespaced && route.namespace.is_empty();
+    let allowed = match route.verb {
+        Verb::Get | Verb::List => true,
+        Verb::Watch | Verb::Delete => target.subresource.is_none(),
+        Verb::Create => route.name.is_empty() && !everywhere,
+        Verb::Update | Verb::Patch => !route.name.is_empty(),
+        Verb::DeleteCollection => resource.delete_collection && !everywhere,
+        Verb::Other => false,
+    };
+    if allowed { Ok(target) } else { Err(method_not_allowed()) }
+}
+
+async fn perform(
+    registry: &Registry,
+    verb: Verb,
+    target: &Target,
+    head: &Parts,
+    body: &[u8],
+) -> Result<Response, ApiError> {
+    let query = Query::of(&head.uri);
+    // A client that cannot take the answer is refused before anything is written.
+    let view = View::negotiate(registry, target, verb, &head.headers, &query)?;
+    let kind = &target.resource.kind;
+    let Answer { object, created, warnings } = match verb {
+        Verb::Get => return view.object(&registry.get(target, &query.text("resourceVersion")).await?),
+        Verb::List => return view.list(registry.list(target, &options::list(&query)?).await?),
+        Verb::Watch => return Ok(view.events(registry.watch(target, &options::list(&query)?).await?)),
+        Verb::DeleteCollection => {
+            let (delete, list) = (options::delete(head, &query, body)?, options::list(&query)?);
+            return view.list(registry.delete_collection(target, &delete, &list).await?);
+        }
+        Verb::Create => {
+            let (syntax, options) = (Syntax::of_object(&head.headers)?, options::write(head, &query, "CreateOptions")?);
+            registry.create(target, syntax.parse(body, kind, options.field_validation)?, &options).await?
+        }
+        Verb::Update => {
+            let (syntax, options) = (Syntax::of_object(&head.headers)?, options::write(head, &query, "UpdateOptions")?);
+            registry.update(target, syntax.parse(body, kind, options.field_validation)?, &options).await?
+        }
+        Verb::Patch => {
+            let patch_type = body::patch_type(&head.headers, &target.resource)?;
+            let options = options::write(head, &query, "PatchOptions")?;
+            let patch = Syntax::of_patch(patch_type).parse(body, "patch", options.field_validation)?;
+            registry.patch(target, patch_type, patch, &options).await?
+        }
+        Verb::Delete => registry.delete(target, &options::delete(head, &query, body)?).await?,
+        Verb::Other => return Err(method_not_allowed()),
+    };
+    let mut response = view.object(&object)?;
+    if created {
+        *response.status_mut() = StatusCode::CREATED;
+    }
+    response::warn(&mut response, &warnings);
+    Ok(response)
+}

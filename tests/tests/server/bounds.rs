@@ -1,0 +1,126 @@
+//! Load, slow clients, and what operators see of them.
+
+use std::time::Duration;
+
+use kube::Client;
+use kube::api::{Api, WatchParams};
+use strategy_core::registry::Hook;
+use strategy_core::server::{Bounds, ServerBuilder};
+use strategy_examples::database::Database;
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+
+use crate::support::{DATABASES, create, database, database_server, get, on_loopback, send};
+
+fn bounded(change: impl FnOnce(&mut Bounds)) -> ServerBuilder {
+    let mut bounds = Bounds::default();
+    change(&mut bounds);
+    database_server().bounds(bounds)
+}
+
+/// Fails the test rather than let it hang.
+async fn eventually<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(60), future).await.expect("it never happened")
+}
+
+async fn metrics(client: &Client) -> String {
+    get(client, "/metrics").await.body.as_str().unwrap().to_owned()
+}
+
+async fn until_metrics_show(client: &Client, line: &str) {
+    eventually(async {
+        while !metrics(client).await.lines().any(|shown| shown == line) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_request_too_many_gets_429_and_health_is_still_answered() {
+    let (_serving, kubeconfig) = on_loopback(bounded(|bounds| bounds.requests = 1)).await;
+    let (mut slow, body) = (kubeconfig.raw().await, database("a").to_string());
+    slow.begin(&format!("POST {DATABASES}"), body.len()).await;
+    let client = kubeconfig.client().await;
+    eventually(async { while get(&client, DATABASES).await.code != 429 {} }).await;
+    assert_eq!(get(&client, "/readyz").await.code, 200);
+    slow.write(body.as_bytes()).await;
+    assert_eq!(slow.code().await, 201);
+    assert_eq!(get(&client, DATABASES).await.code, 200);
+}
+
+#[tokio::test]
+async fn a_watch_holds_its_seat_until_its_client_leaves() {
+    let (_serving, kubeconfig) = on_loopback(bounded(|bounds| bounds.watches = 1)).await;
+    let client = kubeconfig.client().await;
+    let watch = Api::<Database>::all(client.clone()).watch(&WatchParams::default(), "0").await.unwrap();
+    assert_eq!(get(&client, &format!("{DATABASES}?watch=true")).await.code, 429);
+    drop(watch);
+    until_metrics_show(&client, "apiserver_longrunning_requests 0").await;
+}
+
+#[tokio::test]
+async fn a_body_that_never_comes_gets_504() {
+    let (_serving, kubeconfig) = on_loopback(bounded(|bounds| bounds.request_time = Duration::from_millis(50))).await;
+    let mut slow = kubeconfig.raw().await;
+    slow.begin(&format!("POST {DATABASES}"), 100).await;
+    assert_eq!(eventually(slow.code()).await, 504);
+}
+
+#[tokio::test]
+async fn silent_clients_are_closed_and_a_quiet_watch_is_not() {
+    let (serving, kubeconfig) = on_loopback(bounded(|bounds| bounds.slow_client = Duration::from_millis(500))).await;
+    let mut watch = kubeconfig.raw().await;
+    watch.begin(&format!("GET {DATABASES}?watch=true"), 0).await;
+    assert_eq!(watch.code().await, 200);
+
+    let mut before_handshake = TcpStream::connect(serving.address()).await.unwrap();
+    let mut inside_headers = kubeconfig.raw().await;
+    inside_headers.write(b"GET /apis HTT").await;
+    assert_eq!(eventually(before_handshake.read(&mut [0])).await.unwrap_or(0), 0);
+    assert_eq!(eventually(inside_headers.stream.read(&mut [0])).await.unwrap_or(0), 0);
+    assert!(metrics(&kubeconfig.client().await).await.contains("apiserver_longrunning_requests 1"));
+}
+
+#[tokio::test]
+async fn a_watcher_that_does_not_read_is_closed() {
+    let server = bounded(|bounds| bounds.slow_client = Duration::from_millis(500));
+    let (_serving, kubeconfig) = on_loopback(server).await;
+    let mut deaf = kubeconfig.raw().await;
+    deaf.begin(&format!("GET {DATABASES}?watch=true"), 0).await;
+    assert_eq!(deaf.code().await, 200);
+
+    // More than the sockets' buffers hold.
+    let client = kubeconfig.client().await;
+    for index in 0..40 {
+        let mut large = database(&format!("d{index}"));
+        large["spec"]["description"] = "x".repeat(256 * 1024).into();
+        create(&client, DATABASES, large).await;
+    }
+    until_metrics_show(&client, "apiserver_longrunning_requests 0").await;
+}
+
+#[tokio::test]
+async fn a_panic_in_a_hook_is_one_500() {
+    let hook = Hook::validating(|_: &Database, _| panic!("a faulty hook"));
+    let (_serving, kubeconfig) = on_loopback(database_server().hook(hook)).await;
+    let client = kubeconfig.client().await;
+    assert_eq!(send(&client, &format!("POST {DATABASES}"), "json", database("a")).await.code, 500);
+    assert_eq!(get(&client, &format!("{DATABASES}/a")).await.code, 404);
+}
+
+#[tokio::test]
+async fn metrics_count_requests_under_served_names_only() {
+    let (_serving, kubeconfig) = on_loopback(database_server()).await;
+    let client = kubeconfig.client().await;
+    for name in ["a", "b"] {
+        create(&client, DATABASES, database(name)).await;
+    }
+    get(&client, "/apis/invented/v1/invented").await;
+    get(&client, &format!("{DATABASES}/a/invented")).await;
+    let text = metrics(&client).await;
+    let labels = r#"group="example.com",resource="databases",subresource="",verb="POST",version="v1""#;
+    assert!(text.contains(&format!("apiserver_request_total{{code=\"201\",{labels}}} 2\n")), "{text}");
+    assert!(text.contains(&format!("apiserver_request_duration_seconds_bucket{{{labels},le=\"60\"}} 2\n")), "{text}");
+    assert!(!text.contains("invented"), "{text}");
+}

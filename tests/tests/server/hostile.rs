@@ -1,0 +1,143 @@
+//! Input past the limits is refused, the server lives on, and the object is unchanged.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+use strategy_core::fake::FakeCluster;
+use strategy_core::limits;
+use strategy_tests::reference::Process;
+
+use crate::support::{Kubeconfig, create, example, get, send};
+
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const BAGS: &str = "/apis/example.com/v1/bags";
+
+/// A kind that takes any content, so that only a limit can refuse it.
+fn bags() -> Value {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    json!({
+        "metadata": {"name": "bags.example.com"},
+        "spec": {
+            "group": "example.com",
+            "scope": "Cluster",
+            "names": {"kind": "Bag", "plural": "bags"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    })
+}
+
+fn bag(name: &str, spec: &str) -> String {
+    format!(r#"{{"apiVersion": "example.com/v1", "kind": "Bag", "metadata": {{"name": "{name}"}}, "spec": {spec}}}"#)
+}
+
+fn yaml_bag(spec: &str) -> String {
+    format!("apiVersion: example.com/v1\nkind: Bag\nmetadata: {{name: a}}\nspec:\n{spec}\n")
+}
+
+fn nested(open: &str, close: &str, depth: usize) -> String {
+    format!("{}1{}", open.repeat(depth), close.repeat(depth))
+}
+
+/// What it is, the content type of the patch, its body, and the code that refuses it.
+fn patches() -> Vec<(&'static str, &'static str, String, u16)> {
+    let deep = 100_000;
+    let level = |n| format!("  l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 10].join(", "));
+    let laughs = format!("  l0: &l0 ha\n{}", (1..12).map(level).collect::<String>());
+    let long_aliases = format!("  text: &t {}\n  copies: [{}]", "x".repeat(1 << 20), ["*t"; 10_000].join(","));
+    let operations = |operation: Value, count| json!(vec![operation; count]).to_string();
+    let test = json!({"op": "test", "path": "/kind", "value": "Bag"});
+    let double = json!({"op": "copy", "from": "/spec/items", "path": "/spec/items/-"});
+    let wrap = [
+        json!({"op": "add", "path": "/outer", "value": {}}),
+        json!({"op": "move", "from": "/spec", "path": "/outer/inner"}),
+        json!({"op": "move", "from": "/outer", "path": "/spec"}),
+    ];
+    let wraps = json!(wrap.iter().cycle().take(9999).collect::<Vec<_>>()).to_string();
+    let embedded = r#"{"$serde_json::private::RawValue": "[[1]]"}"#;
+    vec![
+        ("an oversized body", "merge", bag("a", &format!("\"{}\"", "x".repeat(limits::REQUEST_BODY_BYTES))), 413),
+        ("deep JSON lists", "merge", bag("a", &nested("[", "]", deep)), 400),
+        ("deep JSON maps", "merge", bag("a", &nested("{\"a\":", "}", deep)), 400),
+        ("deep JSON as YAML", "apply", bag("a", &nested("[", "]", deep)), 400),
+        ("deep YAML maps", "apply", yaml_bag(&format!("  {}", nested("{a: ", "}", deep))), 400),
+        ("deep YAML blocks", "apply", yaml_bag(&nested("- ", "", deep)), 400),
+        ("aliases of aliases", "apply", yaml_bag(&laughs), 400),
+        ("aliases of a long text", "apply", yaml_bag(&long_aliases), 400),
+        ("too many operations", "jsonpatch", operations(test, limits::JSON_PATCH_OPERATIONS + 1), 413),
+        ("growth through copy", "jsonpatch", operations(double, 64), 422),
+        ("depth through move", "jsonpatch", wraps, 422),
+        ("serde_json's reserved key", "merge", bag("a", embedded), 400),
+        ("serde_json's reserved key as YAML", "apply", bag("a", embedded), 400),
+    ]
+}
+
+async fn withstands(kubeconfig: &Kubeconfig) {
+    let client = kubeconfig.client().await;
+    create(&client, CRDS, bags()).await;
+    let stored = create(&client, BAGS, bag("a", r#"{"items": ["some text"]}"#).parse().unwrap()).await;
+    for (what, content_type, body, code) in patches() {
+        let reply = send(&client, &format!("PATCH {BAGS}/a?fieldManager=test"), content_type, body).await;
+        assert_eq!(reply.code, code, "{what}: {:.300}", reply.body.to_string());
+        assert_eq!(get(&client, &format!("{BAGS}/a")).await.body, stored, "{what}");
+    }
+
+    let selector = "a,".repeat(limits::SELECTOR_BYTES / 2) + "a";
+    assert_eq!(get(&client, &format!("{BAGS}?labelSelector={selector}")).await.code, 400);
+
+    // This client reads nothing until it has sent far more than the sockets' buffers hold.
+    let (mut raw, body) = (kubeconfig.raw().await, vec![b' '; 10 * limits::REQUEST_BODY_BYTES]);
+    raw.begin(&format!("PUT {BAGS}/a"), body.len()).await;
+    raw.write(&body).await;
+    assert_eq!(raw.code().await, 413);
+
+    // And this one never sends what it announced.
+    let mut raw = kubeconfig.raw().await;
+    raw.begin(&format!("PUT {BAGS}/a"), 1 << 40).await;
+    raw.write(&body[..=limits::REQUEST_BODY_BYTES]).await;
+    assert_eq!(raw.code().await, 413);
+    assert_eq!(get(&client, &format!("{BAGS}/a")).await.body, stored);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn input_past_a_limit_is_refused() {
+    let kubeconfig = Kubeconfig::reserve();
+    let _serving = FakeCluster::new().serve(&kubeconfig.path).await.unwrap();
+    withstands(&kubeconfig).await;
+}
+
+#[tokio::test]
+#[ignore = "needs cargo to build the examples, and Linux"]
+async fn input_past_a_limit_is_refused_within_256_mib() {
+    let kubeconfig = Kubeconfig::reserve();
+    let mut capped = Command::new("sh");
+    capped.args(["-c", r#"ulimit -d 262144 && exec "$0" --kubeconfig "$1""#]).env("TOKIO_WORKER_THREADS", "2");
+    let mut server = Process::spawn_until_ready(capped.arg(example("fake-cluster")).arg(&kubeconfig.path));
+    withstands(&kubeconfig).await;
+    assert!(server.stop().unwrap().success());
+}
+
+/// On a worker thread, whose stack is the smallest that the server meets.
+#[tokio::test(flavor = "multi_thread")]
+async fn input_at_a_limit_is_taken() {
+    let kubeconfig = Kubeconfig::reserve();
+    let _serving = FakeCluster::new().serve(&kubeconfig.path).await.unwrap();
+    let client = kubeconfig.client().await;
+    create(&client, CRDS, bags()).await;
+
+    let mut padded = bag("a", "{}");
+    padded += &" ".repeat(limits::REQUEST_BODY_BYTES - padded.len());
+    assert_eq!(send(&client, &format!("POST {BAGS}"), "json", padded).await.code, 201);
+    let tests = json!(vec![json!({"op": "test", "path": "/kind", "value": "Bag"}); limits::JSON_PATCH_OPERATIONS]);
+    assert_eq!(send(&client, &format!("PATCH {BAGS}/a"), "jsonpatch", tests).await.code, 200);
+
+    // Whatever is stored can be listed by a client that has the same limit on depth.
+    let mut taken = 0;
+    for depth in 100..=limits::NESTING_DEPTH {
+        let body = bag("a", &nested("{\"a\":", "}", depth));
+        let reply = send(&client, &format!("PATCH {BAGS}/a?fieldManager=test&force=true"), "apply", body).await;
+        assert!(reply.code < 500, "{depth}: {}", reply.body);
+        taken += usize::from(reply.code == 200);
+        assert!(get(&client, BAGS).await.body["items"].is_array(), "{depth}");
+    }
+    assert!(taken > 0);
+}
