@@ -1,7 +1,6 @@
 //! Custom resources: what a definition's schema does to its objects, and the rules for the definition itself.
 
 mod cel;
-mod cel_name;
 mod correlate;
 pub(crate) mod definition;
 mod format;

@@ -5,14 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::Serialize;
 
-use crate::{FieldError, FieldErrorKind, FieldPath, strategy::names};
+use crate::{FieldError, FieldErrorKind, FieldPath, limits::ANNOTATION_BYTES, strategy::names};
 
 /// The finalizer that has the garbage collector release an object's dependents.
 pub(crate) const ORPHAN: &str = "orphan";
 /// The finalizer that has the garbage collector delete an object's dependents first.
 pub(crate) const FOREGROUND: &str = "foregroundDeletion";
-
-const ANNOTATION_BYTES: usize = 256 * 1024;
 
 pub(crate) type NameCheck<'a> = &'a dyn Fn(&str) -> Result<(), String>;
 

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use kube_cel::cel::{Value as Cel, functions};
 use serde_json::{Map, Value};
 
-use crate::crd::cel_name;
+use crate::cel_name;
 use crate::crd::correlate::identity;
 use crate::crd::format::{self, Format};
 use crate::crd::node::{Additional, ListType, Node, Type, list};

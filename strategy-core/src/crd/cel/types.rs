@@ -8,7 +8,7 @@ use super::bind::METADATA_FIELDS;
 use super::library::{NAMESPACES, TYPE_NAMES, has_function};
 use super::loops::{NO_KEY, is_loop};
 use super::program::name_of;
-use crate::crd::cel_name;
+use crate::cel_name;
 use crate::crd::node::{Additional, Node, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
