@@ -87,7 +87,8 @@ async fn main() -> anyhow::Result<()> {
 async fn on_etcd(builder: ServerBuilder, arguments: &Arguments) -> anyhow::Result<ServerBuilder> {
     let mut etcd = strategy_core::storage::EtcdStore::builder(&arguments.etcd);
     if let Some(tls) = &arguments.etcd_tls {
-        etcd = etcd.ca_certificate(read(tls, "ca.crt")?).client_certificate(read(tls, "tls.crt")?, read(tls, "tls.key")?);
+        etcd =
+            etcd.ca_certificate(read(tls, "ca.crt")?).client_certificate(read(tls, "tls.crt")?, read(tls, "tls.key")?);
     }
     Ok(builder.store(etcd.connect().await?))
 }
@@ -99,7 +100,9 @@ async fn on_etcd(_: ServerBuilder, _: &Arguments) -> anyhow::Result<ServerBuilde
 
 async fn connect(kubeconfig: Option<&Path>) -> anyhow::Result<kube::Client> {
     let config = match kubeconfig {
-        Some(file) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &KubeConfigOptions::default()).await?,
+        Some(file) => {
+            kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &KubeConfigOptions::default()).await?
+        }
         None => kube::Config::incluster()?,
     };
     Ok(config.try_into()?)

@@ -43,7 +43,10 @@ impl<'a> Input<'a> {
         let root = match (Kube::read(&syntax.attrs), tags.given.get("remote")) {
             (Some(kube), remote) => {
                 if let Some(remote) = remote {
-                    errors.add(remote, "remove `remote`: on a `CustomResource` spec the strategy is for kube's root struct");
+                    errors.add(
+                        remote,
+                        "remove `remote`: on a `CustomResource` spec the strategy is for kube's root struct",
+                    );
                 }
                 Root::Kube(kube)
             }
@@ -59,18 +62,26 @@ impl<'a> Input<'a> {
         const NOT_A_STRUCT: &str = "derive `Strategy` on the struct that holds this type as a field";
         let fields = match &self.syntax.data {
             Data::Struct(data) => &data.fields,
-            Data::Enum(data) => return errors.fail(data.enum_token, format!("an enum has no fields to tag; {NOT_A_STRUCT}")),
-            Data::Union(data) => return errors.fail(data.union_token, format!("a union has no fields to tag; {NOT_A_STRUCT}")),
+            Data::Enum(data) => {
+                return errors.fail(data.enum_token, format!("an enum has no fields to tag; {NOT_A_STRUCT}"));
+            }
+            Data::Union(data) => {
+                return errors.fail(data.union_token, format!("a union has no fields to tag; {NOT_A_STRUCT}"));
+            }
         };
         if let Root::Remote = self.root {
             // Unnamed fields are let through, for the `PhantomData` of a generic marker.
             if fields.iter().any(|field| field.ident.is_some() || field.attrs.iter().any(is_ours)) {
-                errors.add(fields, "remove the fields of this `remote` marker, and name them on it: `tracks(spec.field)`");
+                errors.add(
+                    fields,
+                    "remove the fields of this `remote` marker, and name them on it: `tracks(spec.field)`",
+                );
             }
             return self.tags.remote.as_ref().map(drop);
         }
         if let Fields::Unnamed(fields) = fields {
-            return errors.fail(fields, "give the fields names, or write `#[strategy(remote = Type)]` on a unit struct");
+            return errors
+                .fail(fields, "give the fields names, or write `#[strategy(remote = Type)]` on a unit struct");
         }
         for (name, syntax) in fields.iter().filter_map(|field| Some((field.ident.as_ref()?, field))) {
             let spec = matches!(self.root, Root::Kube(_)).then(|| Step::field(&Ident::new("spec", name.span())));

@@ -155,7 +155,8 @@ impl Tags {
         errors: &Errors,
     ) -> Result<(), TokenStream> {
         let this_field = || Path { steps: base.to_vec(), tokens: word.to_token_stream() };
-        let paths = |pieces: &[Vec<TokenTree>]| pieces.iter().filter_map(|p| Path::read(base, p, errors)).collect::<Vec<_>>();
+        let paths =
+            |pieces: &[Vec<TokenTree>]| pieces.iter().filter_map(|p| Path::read(base, p, errors)).collect::<Vec<_>>();
         match (form, argument) {
             (Form::Flag, Argument::None) => {}
             (Form::Paths, Argument::None) if !base.is_empty() => self.paths_of(name).push(this_field()),
@@ -214,7 +215,9 @@ impl Tags {
 fn look_up(attribute: &str, word: &Ident, on_field: bool, errors: &Errors) -> Option<(&'static str, Form)> {
     let fits_here = |form: Form| !on_field || form.goes_on_fields();
     match OPTIONS.iter().find(|(_, name, _)| word == name) {
-        Some((home, name, _)) if *home != attribute => errors.fail(word, format!("`{name}` belongs in `#[{home}(...)]`")),
+        Some((home, name, _)) if *home != attribute => {
+            errors.fail(word, format!("`{name}` belongs in `#[{home}(...)]`"))
+        }
         Some((_, name, form)) if !fits_here(*form) => {
             errors.fail(word, format!("`{name}` applies to the whole object; move it from this field to the struct"))
         }

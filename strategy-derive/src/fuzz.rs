@@ -15,7 +15,8 @@ const ITEMS: [&str; 5] = [
 ];
 
 fn attribute(rng: &mut fastrand::Rng) -> String {
-    let (options, pieces): (Vec<_>, Vec<_>) = (OPTIONS.split_whitespace().collect(), PIECES.split_whitespace().collect());
+    let (options, pieces): (Vec<_>, Vec<_>) =
+        (OPTIONS.split_whitespace().collect(), PIECES.split_whitespace().collect());
     let argument: Vec<_> = (0..rng.usize(..6)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
     let (open, close) = [("(", ")"), ("(", ")"), ("= ", ""), ("", "")][rng.usize(..4)];
     let name = ["generation", "strategy"][rng.usize(..2)];

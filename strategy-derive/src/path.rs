@@ -75,14 +75,16 @@ impl Path {
         let mut rest = tokens;
         match tokens {
             _ if is_rest(tokens) => {
-                return errors.fail(stream(tokens), "`..` belongs in `tracks(..)` on the struct; here, name the fields");
+                return errors
+                    .fail(stream(tokens), "`..` belongs in `tracks(..)` on the struct; here, name the fields");
             }
             [TokenTree::Ident(name), tail @ ..] => {
                 steps.push(Step::field(name));
                 rest = tail;
             }
             [TokenTree::Literal(text), ..] if text.to_string().starts_with('"') => {
-                return errors.fail(text, "remove the quotes: a path is made of Rust field names, like `spec.storage_class`");
+                return errors
+                    .fail(text, "remove the quotes: a path is made of Rust field names, like `spec.storage_class`");
             }
             [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Bracket && !base.is_empty() => {}
             _ => return errors.fail(tokens.first(), "a path starts with the name of a field, like `spec.replicas`"),
@@ -98,7 +100,8 @@ impl Path {
                     return errors.fail(tail.first().unwrap_or(dot), "write the name of a field after `.`");
                 }
                 [other, ..] => {
-                    return errors.fail(other, "continue the path with `.field`, `[..]` or `[\"key\"]`, or end it with `,`");
+                    return errors
+                        .fail(other, "continue the path with `.field`, `[..]` or `[\"key\"]`, or end it with `,`");
                 }
             };
             steps.push(step);

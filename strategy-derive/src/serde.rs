@@ -36,7 +36,9 @@ pub fn wire(container: &[Attribute], field: &[Attribute], name: &Ident) -> Wire 
     if has_any(field, &["flatten"]) || has_any(container, &["transparent"]) {
         return Wire::Flattened;
     }
-    let by_rule = || renamed(&name.unraw().to_string(), &serializing(container, "rename_all").map(|r| r.value()).unwrap_or_default());
+    let by_rule = || {
+        renamed(&name.unraw().to_string(), &serializing(container, "rename_all").map(|r| r.value()).unwrap_or_default())
+    };
     Wire::Named(serializing(field, "rename").map_or_else(by_rule, |name| name.value()))
 }
 

@@ -49,7 +49,8 @@ pub fn check<'a>(mut input: Input<'a>, errors: &Errors) -> Declaration<'a> {
             None => matches!(input.root, Root::Remote) && path.starts_with("status"),
         };
         let refusal = if is_status(&path) {
-            "the status cannot raise the generation, or each `observedGeneration` would outdate itself; remove this".to_owned()
+            "the status cannot raise the generation, or each `observedGeneration` would outdate itself; remove this"
+                .to_owned()
         } else if let Some(ignored) = tags.ignores.iter().find(|ignored| ignored.contains(&path)) {
             format!("`{path}` is tracked here, but `ignores` takes all of `{ignored}` away; remove one of the two")
         } else {
@@ -81,12 +82,14 @@ fn name_steps(input: &Input, mut path: Path, errors: &Errors) -> Option<Path> {
         Root::Remote => {}
         Root::Kube(kube) => {
             let spec = if kube.no_spec { ("spec".to_owned(), Wire::Flattened) } else { plain("spec") };
-            let roots = Vec::from_iter([plain("metadata"), spec].into_iter().chain(kube.has_status.then(|| plain("status"))));
+            let roots =
+                Vec::from_iter([plain("metadata"), spec].into_iter().chain(kube.has_status.then(|| plain("status"))));
             if let Step::Field(name, _) = first
                 && !roots.iter().any(|(root, _)| name == root)
                 && input.field(&name.unraw().to_string()).is_some()
             {
-                return errors.fail(&name, format!("on the struct a path starts at the root object; write `spec.{name}`"));
+                return errors
+                    .fail(&name, format!("on the struct a path starts at the root object; write `spec.{name}`"));
             }
             name_step(first, &roots, "the root object", errors)?;
             if let (true, Some(second)) = (is_spec, rest.first_mut()) {
@@ -164,7 +167,8 @@ fn check_status_path(path: Path, errors: &Errors) -> Option<Path> {
     }
     let is_plain = |step: &Step| matches!(step, Step::Field(_, Wire::Named(_) | Wire::Unknown));
     if !path.steps.iter().all(is_plain) {
-        return errors.fail(&path, "the status must be a field of its own, not an item, an entry, flattened or skipped");
+        return errors
+            .fail(&path, "the status must be a field of its own, not an item, an entry, flattened or skipped");
     }
     Some(path)
 }
@@ -176,7 +180,9 @@ fn find_status(input: &Input, named: &[Path], errors: &Errors) -> Option<Path> {
             (Some(called_status(Ident::new("status", Span::call_site()), Wire::Named("status".to_owned()))), named)
         }
         (_, [first, surplus @ ..]) => (Some(first.clone()), surplus),
-        (Root::Own, []) => (input.field("status").map(|field| called_status(field.name.clone(), field.wire.clone())), named),
+        (Root::Own, []) => {
+            (input.field("status").map(|field| called_status(field.name.clone(), field.wire.clone())), named)
+        }
         _ => (None, named),
     };
     for (path, status) in surplus.iter().filter_map(|path| Some((path, status.as_ref()?))) {
@@ -193,14 +199,19 @@ fn check_options(input: &Input, has_status: bool, errors: &Errors) {
     ];
     if let Some((mode, others, meaning)) = CONTRADICTIONS.iter().find(|(mode, ..)| given(*mode).is_some()) {
         for other in others.iter().filter_map(|other| given(*other)) {
-            errors.add(other, format!("`{other}` contradicts `{mode}`, which says that {meaning}; remove one of the two"));
+            errors.add(
+                other,
+                format!("`{other}` contradicts `{mode}`, which says that {meaning}; remove one of the two"),
+            );
         }
     }
     if let (Root::Kube(_), Some(scope)) = (&input.root, given("cluster_scoped")) {
         errors.add(scope, "remove `cluster_scoped`: the scope is what `#[kube(namespaced)]` or its absence says");
     }
     if !has_status && given("status").is_none() {
-        for option in ["keep_status", "status_writes", "prepare_for_status", "validate_status"].into_iter().filter_map(given) {
+        for option in
+            ["keep_status", "status_writes", "prepare_for_status", "validate_status"].into_iter().filter_map(given)
+        {
             errors.add(option, format!("`{option}` needs a status; name one with `#[strategy(status(field))]`"));
         }
     }

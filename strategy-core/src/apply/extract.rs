@@ -48,7 +48,8 @@ fn part(schema: &Schema, ty: TypeId, value: &Value, mut owned: Level<'_>) -> Val
                 let mut part = part(schema, list.item, item, branch.children);
                 // A key that has its default identifies the item unsent. Sending it would claim it.
                 for name in items::key_names(list) {
-                    if let Some(key) = item.get(name).filter(|&key| Some(key) != items::key_default(schema, list, name)) {
+                    if let Some(key) = item.get(name).filter(|&key| Some(key) != items::key_default(schema, list, name))
+                    {
                         part[name] = key.clone();
                     }
                 }

@@ -191,7 +191,8 @@ impl FieldSet {
         let descendants = self.nodes.len() - index - 1;
         if member || descendants > 0 {
             let node = &mut self.nodes[index];
-            *node = Node { descendant_bytes: self.text.len() - text_start - node.step_bytes, descendants, member, ..*node };
+            *node =
+                Node { descendant_bytes: self.text.len() - text_start - node.step_bytes, descendants, member, ..*node };
         } else {
             self.nodes.pop();
             self.text.truncate(text_start);

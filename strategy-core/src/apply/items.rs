@@ -13,9 +13,9 @@ use crate::schema::{List, ListKind, Schema};
 
 /// The keys of one item that it has or that have a default. They may be fewer than its list declares.
 fn keys<'a>(schema: &'a Schema, list: &'a List, item: &'a Object) -> impl Iterator<Item = (&'a str, &'a Value)> {
-    key_names(list).iter().filter_map(move |name| {
-        Some((name.as_str(), item.get(name).or_else(|| key_default(schema, list, name))?))
-    })
+    key_names(list)
+        .iter()
+        .filter_map(move |name| Some((name.as_str(), item.get(name).or_else(|| key_default(schema, list, name))?)))
 }
 
 pub(super) fn key_names(list: &List) -> &[String] {

@@ -6,11 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Conflict, Conflicts, Entry, Error, FieldSet, ManagedFields, Operation,
-    diff::Diff,
-    fields::collapse_atomic,
-    managed::Identity,
-    versions::Versions,
+    Conflict, Conflicts, Entry, Error, FieldSet, ManagedFields, Operation, diff::Diff, fields::collapse_atomic,
+    managed::Identity, versions::Versions,
 };
 use crate::limits::UPDATE_MANAGERS;
 
@@ -25,7 +22,9 @@ pub(super) struct Taken(Vec<(Entry, FieldSet)>);
 
 impl Taken {
     pub(super) fn into_conflicts(self) -> Conflicts {
-        let each = |(owner, fields): (Entry, FieldSet)| fields.paths().map(move |path| Conflict { path, owner: owner.clone() });
+        let each = |(owner, fields): (Entry, FieldSet)| {
+            fields.paths().map(move |path| Conflict { path, owner: owner.clone() })
+        };
         Conflicts(self.0.into_iter().flat_map(each).collect())
     }
 }
@@ -56,7 +55,13 @@ impl Ledger {
 
     /// Takes from every entry what differs between `old` and `new` in that entry's version. `diff` is the difference in
     /// the version of the write. Only changed values count as taken: removing a field conflicts with nobody.
-    pub(super) fn release(&mut self, versions: Versions<'_>, old: &Value, new: &Value, diff: &Diff) -> Result<Taken, Error> {
+    pub(super) fn release(
+        &mut self,
+        versions: Versions<'_>,
+        old: &Value,
+        new: &Value,
+        diff: &Diff,
+    ) -> Result<Taken, Error> {
         let mut other_diffs = BTreeMap::new();
         let mut taken = Vec::new();
         for entry in &mut self.entries {
@@ -68,7 +73,8 @@ impl Ledger {
                 other_diffs.insert(Arc::clone(&entry.api_version), diff);
             }
             let diff = other_diffs.get(version).unwrap_or(diff);
-            let (changed, removed) = (entry.fields.intersection(&diff.changed), entry.fields.intersection(&diff.removed));
+            let (changed, removed) =
+                (entry.fields.intersection(&diff.changed), entry.fields.intersection(&diff.removed));
             if !changed.is_empty() {
                 let rest = Arc::new(entry.fields.difference(&changed));
                 taken.push((entry.clone(), changed));
@@ -83,7 +89,13 @@ impl Ledger {
     }
 
     /// Adds `fields` to an updater's entry.
-    pub(super) fn credit(&mut self, identity: Identity<'_>, api_version: &str, time: Option<Timestamp>, fields: FieldSet) {
+    pub(super) fn credit(
+        &mut self,
+        identity: Identity<'_>,
+        api_version: &str,
+        time: Option<Timestamp>,
+        fields: FieldSet,
+    ) {
         match self.entries.iter_mut().find(|entry| entry.identity() == identity) {
             Some(entry) => (entry.time, entry.fields) = (time, Arc::new(entry.fields.union(&fields))),
             None => self.entries.push(identity.entry(api_version, time, Arc::new(fields))),
@@ -100,21 +112,27 @@ impl Ledger {
         let mut updaters: Vec<_> = self.entries.extract_if(.., |entry| is_updater(entry)).collect();
         // Within one second Kubernetes orders them by their names as JSON.
         updaters.sort_by_cached_key(|entry| {
-            let subresource = if entry.subresource.is_empty() { "}".to_owned() } else { format!(",{}", entry.subresource) };
+            let subresource =
+                if entry.subresource.is_empty() { "}".to_owned() } else { format!(",{}", entry.subresource) };
             (entry.seconds(), format!("{}\"{}\"{subresource}", entry.manager, entry.api_version))
         });
 
         let is_bucket = |entry: &Entry| entry.manager() == ANCIENT_CHANGES && entry.subresource.is_empty();
         let mut versions = BTreeMap::<Arc<str>, VersionState>::new();
         for (position, entry) in updaters.iter().enumerate() {
-            let state = versions.entry(Arc::clone(&entry.api_version)).or_insert(VersionState { oldest: position, bucket: None });
+            let state = versions
+                .entry(Arc::clone(&entry.api_version))
+                .or_insert(VersionState { oldest: position, bucket: None });
             if is_bucket(entry) {
                 state.bucket = Some(position);
             }
         }
         let mut updaters: Vec<_> = updaters.into_iter().map(Some).collect();
         for position in 0..updaters.len() {
-            let Some(state) = updaters[position].as_ref().and_then(|entry| versions.get_mut(entry.api_version())) else { continue };
+            let Some(state) = updaters[position].as_ref().and_then(|entry| versions.get_mut(entry.api_version()))
+            else {
+                continue;
+            };
             if excess == 0 || position == state.oldest {
                 continue;
             }

@@ -203,8 +203,9 @@ impl ManagedFields {
 
     /// Whether only times differ. Order counts, so a time that moves an entry makes a difference.
     pub fn equal_but_for_times(&self, other: &Self) -> bool {
-        let same =
-            |(a, b): (&Entry, &Entry)| (a.identity(), &a.api_version, &a.fields) == (b.identity(), &b.api_version, &b.fields);
+        let same = |(a, b): (&Entry, &Entry)| {
+            (a.identity(), &a.api_version, &a.fields) == (b.identity(), &b.api_version, &b.fields)
+        };
         self.len() == other.len() && iter::zip(self.iter(), other.iter()).all(same)
     }
 

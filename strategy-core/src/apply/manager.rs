@@ -6,14 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Conflicts, Converter, Error, FieldSet, Operation, Tracked,
-    diff::Diff,
-    extract::extract,
-    field_set::Level,
-    json,
-    managed::Identity,
-    path::FIELD,
-    versions::Versions,
+    Conflicts, Converter, Error, FieldSet, Operation, Tracked, diff::Diff, extract::extract, field_set::Level, json,
+    managed::Identity, path::FIELD, versions::Versions,
 };
 use crate::schema::Schema;
 

@@ -12,7 +12,9 @@ type ReplicaPaths = [(String, Option<Path>)];
 impl ManagedFields {
     /// The entries of this object's `Scale`: one for each owner of the replica count.
     pub(crate) fn to_scale(&self, paths: &ReplicaPaths) -> Self {
-        let owns_replicas = |entry: &Entry| replica_path(paths, entry.api_version()).flatten().is_some_and(|path| entry.fields.contains(path));
+        let owns_replicas = |entry: &Entry| {
+            replica_path(paths, entry.api_version()).flatten().is_some_and(|path| entry.fields.contains(path))
+        };
         let owners = self.distinct().into_iter().filter(owns_replicas);
         Self::sorted(owners.map(|entry| owning_only(entry, "autoscaling/v1", &REPLICAS)).collect())
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Entry, Error, ManagedFields, Path, error::Problem, Live, fields::ownable};
+use super::{Entry, Error, Live, ManagedFields, Path, error::Problem, fields::ownable};
 use crate::schema::Schema;
 
 /// An object, with its `managedFields` parsed and held apart.
@@ -25,7 +25,8 @@ impl Tracked {
 
     /// Splits a typed object as a server returned it.
     pub fn from_resource(resource: &impl Serialize) -> Result<Self, Error> {
-        let unwritable = |error: serde_json::Error| Error::mismatch("live", &Value::Null, vec![Problem::new(error.to_string())]);
+        let unwritable =
+            |error: serde_json::Error| Error::mismatch("live", &Value::Null, vec![Problem::new(error.to_string())]);
         Self::new(serde_json::to_value(resource).map_err(unwritable)?)
     }
 

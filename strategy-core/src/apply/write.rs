@@ -24,13 +24,23 @@ const BEFORE_FIRST_APPLY: &str = "before-first-apply";
 
 /// What identifies an object or belongs to the server.
 static NEVER_OWNED: LazyLock<FieldSet> = LazyLock::new(|| {
-    let metadata =
-        ["clusterName", "creationTimestamp", "generation", "managedFields", "name", "namespace", "resourceVersion", "selfLink", "uid"];
+    let metadata = [
+        "clusterName",
+        "creationTimestamp",
+        "generation",
+        "managedFields",
+        "name",
+        "namespace",
+        "resourceVersion",
+        "selfLink",
+        "uid",
+    ];
     let root = ["apiVersion", "kind", "metadata"].map(|name| Path::of([name]));
     root.into_iter().chain(metadata.map(|name| Path::of(["metadata", name]))).collect()
 });
 
-static NOTHING: LazyLock<(Value, ManagedFields)> = LazyLock::new(|| (Value::Object(json::Object::new()), ManagedFields::default()));
+static NOTHING: LazyLock<(Value, ManagedFields)> =
+    LazyLock::new(|| (Value::Object(json::Object::new()), ManagedFields::default()));
 
 /// A stored object. Its `managedFields` are in `managed` and not in `object`.
 #[derive(Clone, Copy)]
@@ -67,7 +77,12 @@ impl<'a> FieldManager<'a> {
     }
 
     /// The result of a forced apply, and the conflicts unless `force` waives them.
-    pub(super) fn merge_regardless(&self, live: Option<Live<'_>>, configuration: Value, force: bool) -> Result<(Tracked, Conflicts), Error> {
+    pub(super) fn merge_regardless(
+        &self,
+        live: Option<Live<'_>>,
+        configuration: Value,
+        force: bool,
+    ) -> Result<(Tracked, Conflicts), Error> {
         let versions: Versions<'_> = self.versions;
         let schema = versions.schema;
         let Live { object: old, managed } = live.unwrap_or_else(|| self.before_create());
@@ -165,7 +180,10 @@ impl<'a> FieldManager<'a> {
 
 /// The entries that a client put in place of the stored ones. `[]` and `[{}]` clear them, and malformed ones are ignored.
 fn overriding(sent: &Value) -> Option<ManagedFields> {
-    let is_blank = |entry: &Value| entry.is_null() || entry.as_object().is_some_and(|entry| entry.values().all(|value| value.is_null() || value == ""));
+    let is_blank = |entry: &Value| {
+        entry.is_null()
+            || entry.as_object().is_some_and(|entry| entry.values().all(|value| value.is_null() || value == ""))
+    };
     match sent.as_array()?.as_slice() {
         [only] if is_blank(only) => Some(ManagedFields::default()),
         _ => ManagedFields::from_value(sent).ok(),

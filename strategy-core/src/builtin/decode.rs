@@ -174,7 +174,8 @@ fn round_up_to_milli(value: &mut Value) {
 /// RFC 3339 in UTC. Whole seconds are cut from any fraction, but microseconds must come as six digits.
 fn time(value: &Value, digits: usize) -> Option<Value> {
     let text = value.as_str()?;
-    let fraction = text.get(19..)?.strip_prefix('.').map_or(0, |rest| rest.bytes().take_while(u8::is_ascii_digit).count());
+    let fraction =
+        text.get(19..)?.strip_prefix('.').map_or(0, |rest| rest.bytes().take_while(u8::is_ascii_digit).count());
     if text.get(10..11)? != "T" || text.get(16..17)? != ":" || (digits > 0 && fraction != digits) {
         return None;
     }

@@ -148,7 +148,8 @@ fn image_pull_policy(container: &mut Object) {
         _ => (name, None),
     };
     let path = repository.rsplit('/').next().unwrap_or_default();
-    let parses = !path.is_empty() && path.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
+    let parses =
+        !path.is_empty() && path.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
     let latest = parses && tag.map_or(digest.is_none(), |tag| tag == "latest");
     set(container, "imagePullPolicy", if latest { "Always" } else { "IfNotPresent" });
 }
@@ -235,7 +236,9 @@ fn service(service: &mut Object) {
         balanced = kind == "LoadBalancer";
         match text(spec, "sessionAffinity") {
             "" | "None" => _ = spec.remove("sessionAffinityConfig"),
-            "ClientIP" if spec.get("sessionAffinityConfig").and_then(|c| c.pointer("/clientIP/timeoutSeconds")).is_none() => {
+            "ClientIP"
+                if spec.get("sessionAffinityConfig").and_then(|c| c.pointer("/clientIP/timeoutSeconds")).is_none() =>
+            {
                 spec.insert("sessionAffinityConfig".into(), json!({"clientIP": {"timeoutSeconds": 10_800}}));
             }
             _ => {}

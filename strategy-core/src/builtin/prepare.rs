@@ -30,7 +30,11 @@ pub(super) fn namespace_update(new: &mut Namespace, old: &Namespace, _: &Context
     new.spec.clone_from(&old.spec);
 }
 
-pub(super) fn signing_request_update(new: &mut CertificateSigningRequest, old: &CertificateSigningRequest, _: &Context) {
+pub(super) fn signing_request_update(
+    new: &mut CertificateSigningRequest,
+    old: &CertificateSigningRequest,
+    _: &Context,
+) {
     new.spec.clone_from(&old.spec);
 }
 
@@ -95,7 +99,9 @@ pub(super) fn job(job: &mut Job, _: &Context) {
     let Some(spec) = job.spec.as_mut().filter(|spec| spec.manual_selector != Some(true)) else { return };
     let (name, uid) = (text(&job.metadata.name), text(&job.metadata.uid));
     let labels = spec.template.metadata.get_or_insert_default().labels.get_or_insert_default();
-    for (key, value) in [("job-name", name), ("batch.kubernetes.io/job-name", name), ("controller-uid", uid), (UID, uid)] {
+    for (key, value) in
+        [("job-name", name), ("batch.kubernetes.io/job-name", name), ("controller-uid", uid), (UID, uid)]
+    {
         labels.entry(key.into()).or_insert_with(|| value.into());
     }
     let selected = spec.selector.get_or_insert_default().match_labels.get_or_insert_default();

@@ -62,7 +62,7 @@ impl Translator {
             (Absent::Zero, leaf @ Shape::Leaf(_)) => Some(zero(leaf)),
             _ => None,
         };
-        Field { name: field.name.into(), ty: self.shape(&field.shape, field.ownership), default, tag: 0 }
+        Field { name: field.name.into(), ty: self.shape(&field.shape, field.ownership), default }
     }
 
     fn add_map(&mut self, map: Struct) -> TypeId {

@@ -60,7 +60,11 @@ pub(super) fn prepare_for_update(new: &mut Service, old: &Service, _: &Context) 
         spec.ports.iter_mut().flatten().for_each(|port| port.node_port = None);
     }
     if kind(spec) != "LoadBalancer" {
-        clear_if_unchanged(true, &mut spec.allocate_load_balancer_node_ports, &before.allocate_load_balancer_node_ports);
+        clear_if_unchanged(
+            true,
+            &mut spec.allocate_load_balancer_node_ports,
+            &before.allocate_load_balancer_node_ports,
+        );
         clear_if_unchanged(true, &mut spec.load_balancer_class, &before.load_balancer_class);
         new.status.iter_mut().for_each(|status| status.load_balancer = None);
     }
@@ -153,7 +157,8 @@ impl Taken {
 
     fn allocate_node_ports(&mut self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
         let automatic = spec.allocate_load_balancer_node_ports != Some(false) || kind(spec) == "NodePort";
-        let refusal = |index: usize, asked, why| FieldError::invalid(format!("spec.ports[{index}].nodePort"), asked, why);
+        let refusal =
+            |index: usize, asked, why| FieldError::invalid(format!("spec.ports[{index}].nodePort"), asked, why);
         // One port number that is served over two protocols has one node port.
         let mut given = HashMap::new();
         let (asking, others): (Vec<_>, Vec<_>) =
@@ -181,8 +186,10 @@ impl Taken {
 
 fn choose_families(spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), FieldError> {
     const ONE_FAMILY: &str = "this cluster is configured for IPv4 alone";
-    if let Some((index, address)) =
-        list(&spec.cluster_ips).iter().enumerate().find(|(_, ip)| *ip != HEADLESS && !matches!(ip.parse(), Ok(IpAddr::V4(_))))
+    if let Some((index, address)) = list(&spec.cluster_ips)
+        .iter()
+        .enumerate()
+        .find(|(_, ip)| *ip != HEADLESS && !matches!(ip.parse(), Ok(IpAddr::V4(_))))
     {
         return Err(FieldError::invalid(format!("spec.clusterIPs[{index}]"), address, "must be a valid IPv4 address"));
     }

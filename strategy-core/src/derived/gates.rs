@@ -22,9 +22,8 @@ pub fn drop_gated<S: Declared>(
     let uses = |object: &S::Object, rule: &GateRule<S::Object>| {
         !Tape::of(&Wire::<S>(object), &rule.fields.select(&[object]), Form::comparing(false)).bytes().is_empty()
     };
-    let is_in_use = |gate: Gate| {
-        old.is_some_and(|old| rules.iter().any(|rule| rule.gate.name() == gate.name() && uses(old, rule)))
-    };
+    let is_in_use =
+        |gate: Gate| old.is_some_and(|old| rules.iter().any(|rule| rule.gate.name() == gate.name() && uses(old, rule)));
     let mut dropped = Vec::new();
     for rule in rules.iter().filter(|rule| !cx.is_enabled(rule.gate) && !is_in_use(rule.gate)) {
         let present = diff(&Wire::<S>(new), None, &rule.fields.select(&[new]), false, Depth::Declared);

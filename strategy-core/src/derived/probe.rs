@@ -144,7 +144,13 @@ impl Serializer for Probe {
         value.serialize(self)
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, variant: &'static str, _: &T) -> Outcome {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        _: &T,
+    ) -> Outcome {
         Ok(Shape::Variant(variant))
     }
 

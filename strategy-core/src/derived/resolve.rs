@@ -57,7 +57,9 @@ fn resolve_steps(steps: &[Step], levels: &[Vec<Place>]) -> Resolved {
             Answer::Named(name) => path.push(WireStep::Field(name.to_owned())),
             Answer::Flattened => flattened = Some(places),
             Answer::Absent => return Resolved::InSamples { parent: path, paths: Vec::new() },
-            Answer::AmongStandIns(names) => return Resolved::Within(names.iter().map(|n| joined(&path, n, &[])).collect()),
+            Answer::AmongStandIns(names) => {
+                return Resolved::Within(names.iter().map(|n| joined(&path, n, &[])).collect());
+            }
             Answer::ParentIsOpaque => return Resolved::Within(vec![path]),
         }
     }
@@ -97,7 +99,8 @@ fn ask_one<'a>(parent: &'a Shape, field: &Place, rust_name: &str) -> Answer<'a> 
     };
     let is_zero = matches!(field.shape, Shape::Zero);
     let by_address = entries.iter().find(|(_, identity)| field.identities.contains(identity));
-    let by_name = || entries.iter().find(|(name, seen)| (seen.is_stand_in() || !is_zero) && spelt_alike(name, rust_name));
+    let by_name =
+        || entries.iter().find(|(name, seen)| (seen.is_stand_in() || !is_zero) && spelt_alike(name, rust_name));
     if let Some((name, _)) = by_address.or_else(by_name) {
         return Answer::Named(name);
     }

@@ -42,7 +42,13 @@ pub(crate) enum Depth {
 }
 
 /// The differences inside `selection`, ordered by path. Empty exactly when the two tapes are equal.
-pub(crate) fn diff<T: Serialize>(new: &T, old: Option<&T>, selection: &Selection, exact: bool, depth: Depth) -> Vec<Change> {
+pub(crate) fn diff<T: Serialize>(
+    new: &T,
+    old: Option<&T>,
+    selection: &Selection,
+    exact: bool,
+    depth: Depth,
+) -> Vec<Change> {
     let tapes = |exact| [Some(new), old].map(|value| Tape::of(&value, selection, Form::comparing(exact)));
     let compared = tapes(exact);
     if compared[0].equals(&compared[1]) {
@@ -59,7 +65,14 @@ pub(crate) fn diff<T: Serialize>(new: &T, old: Option<&T>, selection: &Selection
 /// Both sides as compared, then both as written.
 type Sides<'a> = [Option<&'a Tree<'a>>; 4];
 
-fn descend(sides: Sides, path: &FieldPath, selection: &Selection, is_padded: bool, depth: Depth, changes: &mut Vec<Change>) {
+fn descend(
+    sides: Sides,
+    path: &FieldPath,
+    selection: &Selection,
+    is_padded: bool,
+    depth: Depth,
+    changes: &mut Vec<Change>,
+) {
     let [new, old, new_written, old_written] = sides;
     if new == old {
         return;
@@ -74,10 +87,18 @@ fn descend(sides: Sides, path: &FieldPath, selection: &Selection, is_padded: boo
             descend(items, &path.index(index), selection.item(), !selection.is_selected(), depth, changes);
         }
         let is_map = new.or(old).is_some_and(|tree| tree.tag() == Some(tag::MAP));
-        let names: BTreeSet<_> = [new, old].into_iter().flatten().flat_map(Tree::entries).flat_map(|e| e.keys()).collect();
+        let names: BTreeSet<_> =
+            [new, old].into_iter().flatten().flat_map(Tree::entries).flat_map(|e| e.keys()).collect();
         for name in names {
             let path = if is_map { path.key(name) } else { path.field(name) };
-            descend(sides.map(|side| side?.entries()?.get(name)), &path, selection.entry(name.as_bytes()), false, depth, changes);
+            descend(
+                sides.map(|side| side?.entries()?.get(name)),
+                &path,
+                selection.entry(name.as_bytes()),
+                false,
+                depth,
+                changes,
+            );
         }
     }
     // A list pads with nulls where no selected field is, so those stand for nothing.

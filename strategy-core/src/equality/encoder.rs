@@ -245,7 +245,8 @@ impl Collection<'_> {
 
     #[inline]
     fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Outcome {
-        let selection = if self.selection.is_partial() { self.selection.entry(name.as_bytes()) } else { self.selection };
+        let selection =
+            if self.selection.is_partial() { self.selection.entry(name.as_bytes()) } else { self.selection };
         if selection.is_nothing() {
             return Ok(());
         }

@@ -107,7 +107,8 @@ impl<S: Tracked<Object: Clone>> Filter<S> {
             Event::InitDone => {
                 let listed = mem::take(&mut self.listed);
                 let mut vanished = mem::take(&mut self.known);
-                self.known = listed.iter().filter_map(|object| vanished.remove_entry(&Self::identity(object))).collect();
+                self.known =
+                    listed.iter().filter_map(|object| vanished.remove_entry(&Self::identity(object))).collect();
                 let changed = listed.into_iter().filter_map(|object| self.if_changed(object));
                 return vanished.into_values().map(|(_, object)| object).chain(changed).collect();
             }

@@ -36,7 +36,8 @@ impl Schema {
     /// The schema of one version of a CRD. `version` is its name, such as `v1`.
     pub fn from_crd(crd: &CustomResourceDefinition, version: &str) -> Result<Self, Error> {
         let found = crd.spec.versions.iter().find(|candidate| candidate.name == version);
-        let found = found.ok_or_else(|| Error::new(format!("no version is named {version:?}")).under("spec.versions"))?;
+        let found =
+            found.ok_or_else(|| Error::new(format!("no version is named {version:?}")).under("spec.versions"))?;
         match found.schema.as_ref().and_then(|schema| schema.open_api_v3_schema.as_ref()) {
             Some(schema) => Self::from_openapi(&serde_json::to_value(schema).map_err(Error::new)?),
             None => Ok(Self::deduced()),

@@ -208,7 +208,9 @@ fn typed<'a, T>(
     expected: &str,
     cast: impl FnOnce(&'a Value) -> Option<T>,
 ) -> Result<Option<T>, Error> {
-    get(node, key).map(|value| cast(value).ok_or_else(|| Error::new(format!("must be {expected}")).under(key))).transpose()
+    get(node, key)
+        .map(|value| cast(value).ok_or_else(|| Error::new(format!("must be {expected}")).under(key)))
+        .transpose()
 }
 
 fn text<'a>(node: &'a Node, key: &str) -> Result<Option<&'a str>, Error> {

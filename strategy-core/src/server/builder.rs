@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Access, Api, Bounds, Server};
-use crate::{Context, Strategy};
 use crate::registry::{Config, Conversion, Hook, OwnKind, Registry};
 use crate::storage::{MemoryStore, Store};
+use crate::{Context, Strategy};
 
 #[cfg(feature = "builtin")]
 pub(crate) fn kubernetes_kinds() -> Vec<crate::registry::Resource> {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use super::route::{Route, Verb};
 use crate::registry::Catalogue;
 
-const BUCKET_SECONDS: [f64; 14] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 15.0, 60.0];
+const BUCKET_SECONDS: [f64; 14] =
+    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 15.0, 60.0];
 
 /// Series by their labels. A label holds only a name that is served, so clients cannot make the map grow.
 #[derive(Default)]
@@ -23,13 +24,15 @@ struct Series {
 
 impl Metrics {
     pub fn record(&self, catalogue: &Catalogue, route: Option<&Route>, code: u16, elapsed: Duration) {
-        let served = route.and_then(|route| Some((route, catalogue.find(&route.group, &route.version, &route.plural)?)));
+        let served =
+            route.and_then(|route| Some((route, catalogue.find(&route.group, &route.version, &route.plural)?)));
         let [verb, group, version, resource, subresource] = served.map_or([""; 5], |(route, resource)| {
             let subresource = resource.subresource(&route.subresource).map_or("", |known| known.name());
             [verb_label(route.verb), &resource.group, &resource.version, &resource.plural, subresource]
         });
-        let labels =
-            format!("group={group:?},resource={resource:?},subresource={subresource:?},verb={verb:?},version={version:?}");
+        let labels = format!(
+            "group={group:?},resource={resource:?},subresource={subresource:?},verb={verb:?},version={version:?}"
+        );
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let series = all.entry(labels).or_default();
         *series.by_code.entry(code).or_default() += 1;
@@ -56,9 +59,11 @@ impl Metrics {
             }
             let count: u64 = series.by_code.values().sum();
             durations += &format!("{DURATION}_bucket{{{labels},le=\"+Inf\"}} {count}\n");
-            durations += &format!("{DURATION}_sum{{{labels}}} {}\n{DURATION}_count{{{labels}}} {count}\n", series.seconds);
+            durations +=
+                &format!("{DURATION}_sum{{{labels}}} {}\n{DURATION}_count{{{labels}}} {count}\n", series.seconds);
         }
-        let requests = gauge("apiserver_current_inflight_requests", "Requests in flight, other than watches.", requests);
+        let requests =
+            gauge("apiserver_current_inflight_requests", "Requests in flight, other than watches.", requests);
         [totals, durations, requests, gauge("apiserver_longrunning_requests", "Open watches.", watches)].concat()
     }
 }

@@ -68,7 +68,8 @@ impl Route {
             _ => ("", rest),
         };
         let (plural, rest) = rest.split_first()?;
-        let (name, subresource) = rest.split_first().map_or(("", String::new()), |(name, rest)| (*name, rest.join("/")));
+        let (name, subresource) =
+            rest.split_first().map_or(("", String::new()), |(name, rest)| (*name, rest.join("/")));
         let verb = match (method, name.is_empty()) {
             (&Method::GET, _) if watch_in_path => Verb::Watch,
             _ if watch_in_path => Verb::Other,

@@ -67,9 +67,10 @@ impl Seats {
     }
 
     fn take(&self) -> Result<OwnedSemaphorePermit, ApiError> {
-        self.free.clone().try_acquire_owned().map_err(|_| {
-            ApiError::new(429, "TooManyRequests", "Too many requests, please try again later.")
-        })
+        self.free
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| ApiError::new(429, "TooManyRequests", "Too many requests, please try again later."))
     }
 }
 
@@ -98,7 +99,9 @@ impl Server {
         let response = match tokio::time::timeout(self.bounds().request_time, guarded).instrument(span.clone()).await {
             Ok(Ok(response)) => response?,
             Ok(Err(_)) => response::failure(&ApiError::internal("the request's handler panicked")),
-            Err(_) => response::failure(&ApiError::new(504, "Timeout", "the request did not finish in the time allowed")),
+            Err(_) => {
+                response::failure(&ApiError::new(504, "Timeout", "the request did not finish in the time allowed"))
+            }
         };
         let (code, elapsed) = (response.status().as_u16(), started.elapsed());
         if response.status().is_server_error() {
@@ -114,7 +117,7 @@ impl Server {
         let Shared { api, requests, watches, metrics, .. } = &*self.shared;
         if HEALTH_PATHS.contains(&request.uri().path()) {
             // A stranger's body is not read.
-            return api.clone().oneshot(request.map(|_| Default::default())).await;
+            return api.clone().oneshot(request.map(|_| Default::default())).boxed().await;
         }
         let is_watch = route.is_some_and(|route| route.verb == Verb::Watch);
         let (mut head, body) = request.into_parts();
@@ -135,7 +138,7 @@ impl Server {
         head.extensions.insert(user);
         let stopping = head.extensions.remove::<Stopping>().filter(|_| is_watch);
         request = Request::from_parts(head, body);
-        Ok(api.clone().oneshot(request).await?.map(|body| {
+        Ok(api.clone().oneshot(request).boxed().await?.map(|body| {
             // The seat stays taken until the body is sent.
             let body = body.map_err(move |error| (&seat, error).1);
             match stopping {

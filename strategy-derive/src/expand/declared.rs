@@ -33,7 +33,10 @@ pub fn raised_by(Declaration { input, .. }: &Declaration) -> String {
     if tags.ignores.is_empty() { tracked } else { format!("{tracked}, except {}", list(None, &tags.ignores)) }
 }
 
-pub fn signatures(exact: bool, [serialize, tracked, tracked_same, immutable, immutable_same]: [TokenStream; 5]) -> TokenStream {
+pub fn signatures(
+    exact: bool,
+    [serialize, tracked, tracked_same, immutable, immutable_same]: [TokenStream; 5],
+) -> TokenStream {
     quote! {
         const EXACT: bool = #exact;
         #[inline]
@@ -152,19 +155,24 @@ pub fn gates(tags: &Tags) -> TokenStream {
         return TokenStream::new();
     }
     let mut distinct: Vec<TokenStream> = Vec::new();
-    let rules: Vec<_> = tags.gates.iter().map(|gated| {
-        let gate = gated.gate.to_token_stream();
-        let index = distinct.iter().position(|known| known.to_string() == gate.to_string()).unwrap_or_else(|| {
-            distinct.push(gate);
-            distinct.len() - 1
-        });
-        let (fields, removals) = (part(&each(&quote!(include), &gated.paths)), gated.paths.iter().map(chain::removal));
-        quote!(__rt::GateRule {
-            gate: <Self as __core::Strategy>::GATES[#index],
-            fields: #fields,
-            remove: |__new, __old| { #(#removals)* },
+    let rules: Vec<_> = tags
+        .gates
+        .iter()
+        .map(|gated| {
+            let gate = gated.gate.to_token_stream();
+            let index = distinct.iter().position(|known| known.to_string() == gate.to_string()).unwrap_or_else(|| {
+                distinct.push(gate);
+                distinct.len() - 1
+            });
+            let (fields, removals) =
+                (part(&each(&quote!(include), &gated.paths)), gated.paths.iter().map(chain::removal));
+            quote!(__rt::GateRule {
+                gate: <Self as __core::Strategy>::GATES[#index],
+                fields: #fields,
+                remove: |__new, __old| { #(#removals)* },
+            })
         })
-    }).collect();
+        .collect();
     quote! {
         const GATES: &'static [__core::Gate] = &[#(#distinct),*];
         fn drop_gated(

@@ -46,7 +46,9 @@ fn uses(ty: TokenStream, parameters: &[Ident]) -> Vec<TokenStream> {
         match (token, &tokens[index + 1..]) {
             (TokenTree::Ident(name), _) if name == "PhantomData" => break,
             (TokenTree::Group(group), _) => found.append(&mut uses(group.stream(), parameters)),
-            (TokenTree::Ident(name), [colon, _, associated, ..]) if parameters.contains(name) && is_punct(colon, ':') => {
+            (TokenTree::Ident(name), [colon, _, associated, ..])
+                if parameters.contains(name) && is_punct(colon, ':') =>
+            {
                 found.push(quote!(#name::#associated));
             }
             (TokenTree::Ident(name), _) if parameters.contains(name) => found.push(quote!(#name)),
@@ -59,7 +61,9 @@ fn uses(ty: TokenStream, parameters: &[Ident]) -> Vec<TokenStream> {
 pub fn replace_self(tokens: TokenStream, with: &TokenStream) -> TokenStream {
     let replace = |token| match token {
         TokenTree::Ident(name) if name == "Self" => with.clone(),
-        TokenTree::Group(group) => Group::new(group.delimiter(), replace_self(group.stream(), with)).into_token_stream(),
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), replace_self(group.stream(), with)).into_token_stream()
+        }
         other => other.into(),
     };
     tokens.into_iter().map(replace).collect()

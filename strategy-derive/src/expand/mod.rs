@@ -129,8 +129,14 @@ fn status_of(object: &TokenStream, status: &Path) -> TokenStream {
 }
 
 /// Status first, then gates, then the user's hook, and the generation last, so that it counts only what is stored.
-fn prepare(reset: Option<TokenStream>, old: TokenStream, hook: TokenStream, generation: Option<TokenStream>) -> TokenStream {
-    let generation = generation.map(|value| quote!(<Self as __core::Target>::object_meta_mut(__new).generation = #value;));
+fn prepare(
+    reset: Option<TokenStream>,
+    old: TokenStream,
+    hook: TokenStream,
+    generation: Option<TokenStream>,
+) -> TokenStream {
+    let generation =
+        generation.map(|value| quote!(<Self as __core::Target>::object_meta_mut(__new).generation = #value;));
     quote! {
         #reset
         let __dropped = <Self as __core::Strategy>::drop_gated(__new, #old, __cx);
@@ -156,7 +162,12 @@ fn update(Declaration { input, status }: &Declaration) -> TokenStream {
         quote_spanned!(located(status.span())=> __rt::carry_status(&mut #new, &#old);)
     });
     let generation = quote!(__rt::next_generation::<Self>(__new, __old));
-    prepare(reset, quote!(::core::option::Option::Some(__old)), hooks::prepare_for_update(&input.tags), Some(generation))
+    prepare(
+        reset,
+        quote!(::core::option::Option::Some(__old)),
+        hooks::prepare_for_update(&input.tags),
+        Some(generation),
+    )
 }
 
 fn strategy(declaration: &Declaration) -> TokenStream {

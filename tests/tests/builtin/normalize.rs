@@ -26,7 +26,8 @@ fn an_unknown_field_and_a_wrong_type_are_named_by_path() {
 
 #[test]
 fn an_error_does_not_repeat_a_secret() {
-    let error = BuiltinKind::find("v1", "Secret").unwrap().normalize(&mut json!({"data": {"k": "hunter2!"}})).unwrap_err();
+    let error =
+        BuiltinKind::find("v1", "Secret").unwrap().normalize(&mut json!({"data": {"k": "hunter2!"}})).unwrap_err();
     assert!(error.to_string().starts_with("data.k: expected a base64 string") && !error.to_string().contains("hunter"));
 }
 
@@ -40,7 +41,8 @@ pub fn damage(value: &mut Value, rng: &mut Rng) {
     if let Some(part) = part {
         return damage(part, rng);
     }
-    let others = json!([null, 0, -1, 2_147_483_647, 1.5, true, "", "é", "1e999", "100%", [], [null], [{}], {}, {"a": null}]);
+    let others =
+        json!([null, 0, -1, 2_147_483_647, 1.5, true, "", "é", "1e999", "100%", [], [null], [{}], {}, {"a": null}]);
     *value = rng.choice(others.as_array().unwrap()).unwrap().clone();
 }
 

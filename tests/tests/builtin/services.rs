@@ -24,7 +24,8 @@ async fn services_created_at_once_share_nothing() {
         tokio::spawn(async move { services.create(&Default::default(), &service).await.unwrap() })
     });
     let created = try_join_all(creates).await.unwrap();
-    let addresses: HashSet<_> = created.iter().map(|service| service.spec.clone().unwrap().cluster_ip.unwrap()).collect();
+    let addresses: HashSet<_> =
+        created.iter().map(|service| service.spec.clone().unwrap().cluster_ip.unwrap()).collect();
     let ports: HashSet<_> = created.iter().flat_map(node_ports).collect();
     assert_eq!((addresses.len(), ports.len()), (40, 40));
     assert!(addresses.iter().all(|address| address.starts_with("10.0.")));

@@ -67,7 +67,8 @@ fn random_patch(rng: &mut Rng) -> Value {
     if metadata.get("$setElementOrder/finalizers").is_none() && metadata.get("finalizers").is_some() {
         metadata.as_object_mut().unwrap().remove("$deleteFromPrimitiveList/finalizers");
     }
-    let selectors = [json!({"a": null}), json!({"$patch": "delete"}), json!({"$patch": "replace", "c": "1"}), json!(null)];
+    let selectors =
+        [json!({"a": null}), json!({"$patch": "delete"}), json!({"$patch": "replace", "c": "1"}), json!(null)];
     let mut patch = with_container(container);
     patch["template"]["spec"]["nodeSelector"] = rng.choice(selectors).unwrap();
     patch["metadata"] = metadata;

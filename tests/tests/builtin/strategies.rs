@@ -11,7 +11,8 @@ use strategy_core::fake::FakeCluster;
 use strategy_core::{Context, before_create, before_update};
 
 fn slice(endpoint: Value) -> EndpointSlice {
-    serde_json::from_value(json!({"metadata": {"name": "web"}, "addressType": "IPv4", "endpoints": [endpoint]})).unwrap()
+    serde_json::from_value(json!({"metadata": {"name": "web"}, "addressType": "IPv4", "endpoints": [endpoint]}))
+        .unwrap()
 }
 
 fn plain() -> EndpointSlice {

@@ -12,7 +12,9 @@ use strategy_tests::reference::Reference;
 use tempfile::TempDir;
 
 use crate::pki::Authority;
-use crate::support::{DATABASES, Kubeconfig, Kubectl, client_as, create, database, database_server, get, get_with, on_loopback, send};
+use crate::support::{
+    DATABASES, Kubeconfig, Kubectl, client_as, create, database, database_server, get, get_with, on_loopback, send,
+};
 
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 
@@ -56,11 +58,14 @@ impl Aggregated {
 
         let account = client_as(cluster.kubeconfig(), clients.client(ACCOUNT).user()).await;
         let access = until(async || Access::aggregated(account.clone()).await.ok()).await;
-        let certificate = strategy_core::server::Certificate::self_signed(&["databases.default.svc", "localhost"]).unwrap();
-        let serving = database_server().access(access).build().listen(([127, 0, 0, 1], 0).into(), &certificate).await.unwrap();
+        let certificate =
+            strategy_core::server::Certificate::self_signed(&["databases.default.svc", "localhost"]).unwrap();
+        let serving =
+            database_server().access(access).build().listen(([127, 0, 0, 1], 0).into(), &certificate).await.unwrap();
         let bundle = BASE64_STANDARD.encode(certificate.chain_pem());
 
-        let service = json!({"metadata": {"name": "databases"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
+        let service =
+            json!({"metadata": {"name": "databases"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
         create(&admin, "/api/v1/namespaces/default/services", service).await;
         let spec = json!({
             "group": "example.com", "version": "v1", "groupPriorityMinimum": 1000, "versionPriority": 10,
@@ -79,8 +84,7 @@ impl Aggregated {
 
         let direct = Kubeconfig::reserve();
         let mut config: Value = serde_json::from_slice(&std::fs::read(cluster.kubeconfig()).unwrap()).unwrap();
-        config["clusters"][0]["cluster"] =
-            json!({"server": format!("https://localhost:{}", serving.address().port()), "certificate-authority-data": bundle});
+        config["clusters"][0]["cluster"] = json!({"server": format!("https://localhost:{}", serving.address().port()), "certificate-authority-data": bundle});
         std::fs::write(&direct.path, config.to_string()).unwrap();
         Self { cluster, direct, proxies, clients, _serving: serving, _files: files }
     }

@@ -17,7 +17,8 @@ async fn generation_after_an_untracked_change(cluster: &FakeCluster) -> Option<i
 
 #[tokio::test]
 async fn a_crd_ignores_the_strategy_and_a_strategy_decides() {
-    let (as_crd, as_strategy) = (FakeCluster::builder().crd::<Database>(), FakeCluster::builder().strategy::<Database>());
+    let (as_crd, as_strategy) =
+        (FakeCluster::builder().crd::<Database>(), FakeCluster::builder().strategy::<Database>());
     assert_eq!(generation_after_an_untracked_change(&as_crd.build()).await, Some(2));
     assert_eq!(generation_after_an_untracked_change(&as_strategy.build()).await, Some(1));
 }
@@ -57,5 +58,7 @@ async fn both_forms_of_discovery_agree() {
         resources.map(describe).collect::<std::collections::BTreeSet<_>>()
     });
     assert_eq!(plain, aggregated);
-    assert!(plain.contains("example.com/v1 Database Namespaced 1") && plain.contains("apps/v1 Deployment Namespaced 2"));
+    assert!(
+        plain.contains("example.com/v1 Database Namespaced 1") && plain.contains("apps/v1 Deployment Namespaced 2")
+    );
 }

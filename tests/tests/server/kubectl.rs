@@ -33,7 +33,8 @@ items:
 
 fn with_kubectl(test: impl FnOnce(Kubectl<'_>)) {
     let kubeconfig = Kubeconfig::reserve();
-    let _server = Process::spawn_until_ready(Command::new(example("fake-cluster")).arg("--kubeconfig").arg(&kubeconfig.path));
+    let _server =
+        Process::spawn_until_ready(Command::new(example("fake-cluster")).arg("--kubeconfig").arg(&kubeconfig.path));
     test(Kubectl(&kubeconfig.path));
 }
 
@@ -54,7 +55,9 @@ fn kubectl_changes_a_deployment() {
         assert_table(&kubectl.run("get deploy"), &["NAME READY UP-TO-DATE AVAILABLE", "web 0/1 0 0"]);
 
         // A container that the manifest never had survives a client-side apply only if lists merge by key.
-        kubectl.run(r#"patch deploy web -p {"spec":{"template":{"spec":{"containers":[{"name":"log","image":"log:1"}]}}}}"#);
+        kubectl.run(
+            r#"patch deploy web -p {"spec":{"template":{"spec":{"containers":[{"name":"log","image":"log:1"}]}}}}"#,
+        );
         let second = WEB.replace("web:1", "web:2");
         let (code, difference, _) = kubectl.attempt("diff -f -", &second);
         assert!(code == Some(1) && difference.contains("+ - image: web:2"), "{difference}");
@@ -75,11 +78,15 @@ fn kubectl_changes_a_deployment() {
         kubectl.run("annotate deploy web note=hello");
         kubectl.run(r#"patch deploy web --type=json -p [{"op":"add","path":"/spec/paused","value":true}]"#);
         assert_eq!([".spec.replicas", ".metadata.annotations.note", ".spec.paused"].map(field), ["4", "hello", "true"]);
-        assert_eq!(kubectl.run("get deploy -l tier=front --field-selector metadata.name=web -o name"), "deployment.apps/web");
+        assert_eq!(
+            kubectl.run("get deploy -l tier=front --field-selector metadata.name=web -o name"),
+            "deployment.apps/web"
+        );
         assert_eq!(kubectl.run("get deploy -l tier=back -o name"), "");
 
         let available = r#"{"status":{"conditions":[{"type":"Available","status":"True"}]}}"#;
-        let mut waiting = kubectl.command("wait deploy/web --for=condition=Available").stdout(Stdio::null()).spawn().unwrap();
+        let mut waiting =
+            kubectl.command("wait deploy/web --for=condition=Available").stdout(Stdio::null()).spawn().unwrap();
         kubectl.run(&format!("patch deploy web --subresource=status --type=merge -p {available}"));
         assert!(waiting.wait().unwrap().success());
         assert!(kubectl.run("describe deploy web").contains("Image: web:2"));
@@ -95,7 +102,10 @@ fn kubectl_creates_lists_and_watches() {
         assert!(kubectl.run("version").contains("Server Version: v1.34."));
         assert!(kubectl.run("api-resources").contains("deployments deploy apps/v1 true Deployment"));
         assert_eq!(kubectl.feed("create -f -", LIST), "configmap/settings created\nservice/web created");
-        assert_table(&kubectl.run("get all"), &["NAME TYPE CLUSTER-IP EXTERNAL-IP PORT(S)", "service/web ClusterIP None <none> 80/TCP"]);
+        assert_table(
+            &kubectl.run("get all"),
+            &["NAME TYPE CLUSTER-IP EXTERNAL-IP PORT(S)", "service/web ClusterIP None <none> 80/TCP"],
+        );
         let (_, _, refusal) = kubectl.attempt("create -f -", &WEB.replace("selector:", "replica: 2\n  selector:"));
         assert!(refusal.contains(r#"unknown field "spec.replica""#), "{refusal}");
         assert!(kubectl.run("explain deploy.spec.replicas").contains("FIELD: replicas <integer>"));
@@ -115,7 +125,8 @@ fn kubectl_creates_lists_and_watches() {
 fn kubectl_handles_a_custom_resource() {
     with_kubectl(|kubectl| {
         let mut crd = json!(Database::crd());
-        crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([{"name": "Size", "type": "string", "jsonPath": ".spec.size"}]);
+        crd["spec"]["versions"][0]["additionalPrinterColumns"] =
+            json!([{"name": "Size", "type": "string", "jsonPath": ".spec.size"}]);
         kubectl.feed("apply -f -", &crd.to_string());
         kubectl.run("wait crd/databases.example.com --for=condition=Established");
         let orders = database("orders").to_string();

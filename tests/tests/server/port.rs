@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use kube::api::{Api, WatchParams};
 use futures::TryStreamExt;
+use kube::api::{Api, WatchParams};
 use strategy_core::fake::FakeCluster;
 use strategy_core::server::Certificate;
 use strategy_examples::database::Database;

@@ -13,7 +13,9 @@ use crate::support::{DATABASES, create, database, get, get_with, send};
 const MAPS: &str = "/api/v1/namespaces/default/configmaps";
 
 async fn table(client: &Client, path: &str) -> Value {
-    get_with(client, path, json!({"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"})).await.body
+    get_with(client, path, json!({"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"}))
+        .await
+        .body
 }
 
 #[tokio::test(start_paused = true)]
@@ -54,7 +56,8 @@ async fn a_watch_names_its_columns_once() {
 async fn a_list_of_many_chunks_is_one_document() {
     let client = FakeCluster::new().client();
     for index in 0..40 {
-        create(&client, MAPS, json!({"metadata": {"name": format!("m{index}")}, "data": {"k": "v".repeat(9000)}})).await;
+        create(&client, MAPS, json!({"metadata": {"name": format!("m{index}")}, "data": {"k": "v".repeat(9000)}}))
+            .await;
     }
     assert_eq!(get(&client, MAPS).await.body["items"].as_array().unwrap().len(), 40);
 }
@@ -86,7 +89,10 @@ async fn warnings_stay_text_and_stay_few() {
     let mut object = database("a");
     object["spec"]["é\"\r\nx-injected: 1"] = 1.into();
     let warnings = send(&client, &format!("POST {DATABASES}"), "json", object).await.warnings;
-    assert!(matches!(&warnings[..], [only] if only.starts_with("299 - \"unknown field") && only.contains('é')), "{warnings:?}");
+    assert!(
+        matches!(&warnings[..], [only] if only.starts_with("299 - \"unknown field") && only.contains('é')),
+        "{warnings:?}"
+    );
 
     let mut object = database("b");
     (0..1000).for_each(|index| object["spec"][format!("f{index}")] = 1.into());

@@ -87,7 +87,8 @@ impl Kubeconfig {
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).map(Result::unwrap));
         let tls = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-        let socket = TcpStream::connect(cluster["server"].as_str().unwrap().trim_start_matches("https://")).await.unwrap();
+        let socket =
+            TcpStream::connect(cluster["server"].as_str().unwrap().trim_start_matches("https://")).await.unwrap();
         let stream = TlsConnector::from(Arc::new(tls)).connect("localhost".try_into().unwrap(), socket).await.unwrap();
         Raw { stream: BufReader::new(stream), token: config["users"][0]["user"]["token"].as_str().unwrap().to_owned() }
     }

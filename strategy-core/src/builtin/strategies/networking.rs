@@ -3,8 +3,8 @@
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::api::networking::v1::{IPAddress, Ingress, IngressClass, NetworkPolicy, ServiceCIDR};
 
-use crate::{Gate, Strategy};
 use crate::builtin::{prepare, validation};
+use crate::{Gate, Strategy};
 
 /// Lets an EndpointSlice's endpoints have a `nodeName`. On by default.
 pub const ENDPOINT_SLICE_NODE_NAME: Gate = Gate::on("EndpointSliceNodeName");

@@ -43,7 +43,8 @@ pub fn cluster_role_binding(object: &ClusterRoleBinding, _: &Context) -> Vec<Fie
 fn binding(root: At<'_>, role: &RoleRef, subjects: &[Subject], namespaced: bool) {
     let group = present::<String>(&role.api_group).map(String::as_str).filter(|group| !group.is_empty());
     root.field("roleRef.apiGroup").one_of(group, &[GROUP]);
-    root.field("roleRef.kind").one_of(Some(&role.kind), if namespaced { &["Role", "ClusterRole"] } else { &["ClusterRole"] });
+    root.field("roleRef.kind")
+        .one_of(Some(&role.kind), if namespaced { &["Role", "ClusterRole"] } else { &["ClusterRole"] });
     root.field("roleRef.name").required_form(&role.name, names::path_segment);
     for (at, subject) in root.items("subjects", subjects) {
         at.field("name").non_empty(&subject.name);

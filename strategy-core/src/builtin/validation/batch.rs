@@ -74,7 +74,9 @@ pub fn job_status(new: &Job, old: &Job, _: &Context) -> Vec<FieldError> {
         for (name, count) in [("active", status.active), ("succeeded", status.succeeded), ("failed", status.failed)] {
             at.field(name).non_negative(count);
         }
-        for (name, count, was) in [("succeeded", status.succeeded, before.succeeded), ("failed", status.failed, before.failed)] {
+        for (name, count, was) in
+            [("succeeded", status.succeeded, before.succeeded), ("failed", status.failed, before.failed)]
+        {
             at.field(name).ensure(count.unwrap_or(0) >= was.unwrap_or(0), count, "cannot decrease the counter");
         }
         let conditions = |holds: bool, detail: &str| at.field("conditions").ensure(holds, &status.conditions, detail);
@@ -119,7 +121,8 @@ fn schedule(text: &str) -> Result<(), String> {
     const MACROS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
     const MONTHS: &[&str] = &["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
     const DAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
-    const FIELDS: [(usize, usize, &[&str]); 5] = [(0, 59, &[]), (0, 23, &[]), (1, 31, &[]), (1, 12, MONTHS), (0, 6, DAYS)];
+    const FIELDS: [(usize, usize, &[&str]); 5] =
+        [(0, 59, &[]), (0, 23, &[]), (1, 31, &[]), (1, 12, MONTHS), (0, 6, DAYS)];
     if MACROS.contains(&text) || text.starts_with("@every ") {
         return Ok(());
     }

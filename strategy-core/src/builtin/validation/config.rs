@@ -104,7 +104,11 @@ pub fn lease(object: &Lease, _: &Context) -> Vec<FieldError> {
     let Some(spec) = &object.spec else { return Vec::new() };
     report(|root| {
         let seconds = spec.lease_duration_seconds;
-        root.field("spec.leaseDurationSeconds").ensure(seconds.is_none_or(|s| s > 0), seconds, "must be greater than 0");
+        root.field("spec.leaseDurationSeconds").ensure(
+            seconds.is_none_or(|s| s > 0),
+            seconds,
+            "must be greater than 0",
+        );
         root.field("spec.leaseTransitions").non_negative(spec.lease_transitions);
     })
 }

@@ -105,7 +105,8 @@ fn resources(at: At<'_>, resources: Option<&ResourceRequirements>) {
     for (field, quantities) in [("limits", limits), ("requests", requests)] {
         for (name, quantity) in quantities.iter().flatten() {
             let at = at.entry(field, name);
-            let standard = matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
+            let standard =
+                matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
             at.ensure(standard || name.contains('/'), name, "must be a standard resource type or fully qualified");
             let negative = Amount::parse(&quantity.0).is_some_and(|amount| amount.negative);
             at.ensure(!negative, &quantity.0, "must be greater than or equal to 0");
@@ -115,7 +116,8 @@ fn resources(at: At<'_>, resources: Option<&ResourceRequirements>) {
         if let Some(limit) = limits.as_ref().and_then(|limits| limits.get(name))
             && Amount::parse(&request.0) > Amount::parse(&limit.0)
         {
-            at.field("requests").invalid(&request.0, &format!("must be less than or equal to {name} limit of {}", limit.0));
+            at.field("requests")
+                .invalid(&request.0, &format!("must be less than or equal to {name} limit of {}", limit.0));
         }
     }
 }

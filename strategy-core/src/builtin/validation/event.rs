@@ -98,5 +98,7 @@ pub fn event_update(new: &Event, old: &Event, _: &Context) -> Vec<FieldError> {
         ("lastTimestamp", new.deprecated_last_timestamp == old.deprecated_last_timestamp),
         ("count", new.deprecated_count == old.deprecated_count),
     ];
-    report(|root| unchanged.into_iter().for_each(|(name, same)| root.field(name).ensure(same, "", "field is immutable")))
+    report(|root| {
+        unchanged.into_iter().for_each(|(name, same)| root.field(name).ensure(same, "", "field is immutable"))
+    })
 }

@@ -40,7 +40,11 @@ fn check(meta: &ObjectMeta, checks: impl FnOnce(At<'_>)) -> Vec<FieldError> {
 
 fn qualified_finalizers(root: At<'_>, meta: &ObjectMeta) {
     for (at, name) in root.items("metadata.finalizers", finalizers(meta)) {
-        at.ensure(is_qualified_finalizer(name), name, "name is neither a standard finalizer name nor is it fully qualified");
+        at.ensure(
+            is_qualified_finalizer(name),
+            name,
+            "name is neither a standard finalizer name nor is it fully qualified",
+        );
     }
 }
 

@@ -45,7 +45,9 @@ fn spec(at: At<'_>, spec: Option<&PodSpec>, claims: &[&str]) {
         }
     }
     let mut container_names = HashSet::new();
-    for (at, one) in at.items("containers", &spec.containers).chain(at.items("initContainers", list(&spec.init_containers))) {
+    for (at, one) in
+        at.items("containers", &spec.containers).chain(at.items("initContainers", list(&spec.init_containers)))
+    {
         container::check(at, one, &mountable);
         at.field("name").unique(&one.name, &mut container_names);
     }
@@ -94,7 +96,11 @@ fn toleration(at: At<'_>, toleration: &Toleration) {
     at_operator.ensure(!key.is_empty() || operator == "Exists", operator, "must be Exists when `key` is empty");
     at_operator.one_of(Some(operator).filter(|operator| !operator.is_empty()), &["Equal", "Exists"]);
     let value = text(&toleration.value);
-    at_operator.ensure(operator != "Exists" || value.is_empty(), value, "value must be empty when `operator` is 'Exists'");
+    at_operator.ensure(
+        operator != "Exists" || value.is_empty(),
+        value,
+        "value must be empty when `operator` is 'Exists'",
+    );
     let detail = "effect must be 'NoExecute' when `tolerationSeconds` is set";
     at.field("effect").ensure(toleration.toleration_seconds.is_none() || effect == "NoExecute", effect, detail);
     at.field("effect").one_of(Some(effect).filter(|e| !e.is_empty()), &["NoSchedule", "PreferNoSchedule", "NoExecute"]);

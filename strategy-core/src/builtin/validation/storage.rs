@@ -55,7 +55,11 @@ pub fn claim_update(new: &PersistentVolumeClaim, old: &PersistentVolumeClaim, _:
         let capacity = status.and_then(|status| Amount::parse(&status.capacity.as_ref()?.get("storage")?.0));
         let shrunk = size < requested(before).and_then(Amount::parse) && size <= capacity;
         root.field("spec.resources.requests.storage").forbid(shrunk, "field can not be less than status.capacity");
-        root.field("volumeMode").ensure(spec.volume_mode == before.volume_mode, &spec.volume_mode, "field is immutable");
+        root.field("volumeMode").ensure(
+            spec.volume_mode == before.volume_mode,
+            &spec.volume_mode,
+            "field is immutable",
+        );
     })
 }
 

@@ -1,6 +1,9 @@
 //! The kinds that keep pods running.
 
-use k8s_openapi::api::apps::v1::{DaemonSet, DaemonSetSpec, Deployment, DeploymentSpec, DeploymentStrategy, ReplicaSet, ReplicaSetSpec, StatefulSet, StatefulSetSpec};
+use k8s_openapi::api::apps::v1::{
+    DaemonSet, DaemonSetSpec, Deployment, DeploymentSpec, DeploymentStrategy, ReplicaSet, ReplicaSetSpec, StatefulSet,
+    StatefulSetSpec,
+};
 use k8s_openapi::api::core::v1::{PodTemplateSpec, ReplicationController};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
@@ -58,7 +61,11 @@ fn deployment_strategy(at: At<'_>, strategy: &DeploymentStrategy) {
     }
     let unavailable = at.field("maxUnavailable").share(rolling.max_unavailable.as_ref());
     let surge = at.field("maxSurge").count_or_percent(rolling.max_surge.as_ref());
-    at.field("maxUnavailable").ensure((unavailable, surge) != (Some(0), Some(0)), 0, "may not be 0 when `maxSurge` is 0");
+    at.field("maxUnavailable").ensure(
+        (unavailable, surge) != (Some(0), Some(0)),
+        0,
+        "may not be 0 when `maxSurge` is 0",
+    );
 }
 
 pub fn replica_set(object: &ReplicaSet, _: &Context) -> Vec<FieldError> {
@@ -110,7 +117,8 @@ pub fn stateful_set(object: &StatefulSet, _: &Context) -> Vec<FieldError> {
                 let detail = "only allowed for updateStrategy 'RollingUpdate'";
                 at.field("updateStrategy.rollingUpdate").ensure(fits, &strategy.rolling_update, detail);
             }
-            let claims = Vec::from_iter(list(&spec.volume_claim_templates).iter().map(|claim| text(&claim.metadata.name)));
+            let claims =
+                Vec::from_iter(list(&spec.volume_claim_templates).iter().map(|claim| text(&claim.metadata.name)));
             selected_template(at, &spec.selector, &spec.template, &claims);
         });
     })
@@ -131,7 +139,12 @@ pub fn stateful_set_update(new: &StatefulSet, old: &StatefulSet, _: &Context) ->
 }
 
 /// No count of pods is negative or above `replicas`, and no more are available than ready.
-fn replica_counts(replicas: i32, ready: Option<i32>, available: Option<i32>, others: &[(&str, Option<i32>)]) -> Vec<FieldError> {
+fn replica_counts(
+    replicas: i32,
+    ready: Option<i32>,
+    available: Option<i32>,
+    others: &[(&str, Option<i32>)],
+) -> Vec<FieldError> {
     report(|root| {
         let at = root.field("status");
         at.field("replicas").non_negative(Some(replicas));

@@ -67,7 +67,8 @@ fn is_certain(parent: &Schema, name: &str, field: &Schema) -> bool {
 }
 
 fn is_typed(schema: &Schema) -> bool {
-    schema.x_kubernetes_int_or_string == Some(true) || (schema.type_.is_some() && sample::element(schema).is_none_or(is_typed))
+    schema.x_kubernetes_int_or_string == Some(true)
+        || (schema.type_.is_some() && sample::element(schema).is_none_or(is_typed))
 }
 
 /// A value in the new or the old object, which is there if all guards hold.
@@ -138,7 +139,8 @@ impl Test {
 
 /// The most bytes, items or entries that an API server reckons with.
 fn max_size(schema: &Schema) -> u64 {
-    let declared = schema.max_length.map(|length| length.saturating_mul(4)).or(schema.max_items).or(schema.max_properties);
+    let declared =
+        schema.max_length.map(|length| length.saturating_mul(4)).or(schema.max_items).or(schema.max_properties);
     let longest_choice = schema.enum_.iter().flatten().map(|choice| choice.0.to_string().len()).max();
     let implied = match (schema.type_.as_deref(), schema.format.as_deref()) {
         (Some("boolean" | "integer" | "number"), _) => 0,
@@ -208,7 +210,8 @@ impl Writer<'_> {
         let mut one_way = |this: &Operand, other: &Operand| {
             let (head, key, item) = self.open_loop(schema, &this.value);
             let test = self.along(inner, rest, &[item, element(schema, other, &key)]).repeated(schema, &head);
-            let text = if this.guards.is_empty() { test.text } else { format!("(!{} || {})", this.is_there(), test.text) };
+            let text =
+                if this.guards.is_empty() { test.text } else { format!("(!{} || {})", this.is_there(), test.text) };
             Test { text, ..test }
         };
         Test::all(vec![one_way(new, old), one_way(old, new)])
@@ -265,7 +268,8 @@ impl Writer<'_> {
             (None, _) => match self.same_to_strategy(Some("1Gi".into()), "1024Mi".into()) {
                 Some(false) => plain,
                 Some(true) => {
-                    let [a, b] = [new, old].map(|it| format!("(type({it}) == int ? quantity('0').add(int({it})) : quantity({it}))"));
+                    let [a, b] = [new, old]
+                        .map(|it| format!("(type({it}) == int ? quantity('0').add(int({it})) : quantity({it}))"));
                     Test::new(format!("({} || {a}.compareTo({b}) == 0)", plain.text), 3 * plain.cost)
                 }
                 None => self.blocked("may or may not be a quantity"),

@@ -87,8 +87,9 @@ where
     let mut total_cost = 0;
     for path in paths {
         let same_to_strategy = |at: &[WireStep], values: [Option<Value>; 2]| {
-            let [new, old] = values.map(|value| serde_json::from_value(sample::around(schema, &example, at, value)).ok());
-            Some(derived::immutable_errors::<S>(&new?, &old?).is_empty())
+            let [new, old] =
+                values.map(|value| serde_json::from_value(sample::around(schema, &example, at, value)).ok());
+            Some(derived::immutable_errors::<S>(&new?, &old?, Vec::new()).is_empty())
         };
         let refuse = |cause| CrdError::Inexpressible { field: expression::field_path(&path), cause };
         let Comparison { anchor, rule, field_path, cost } =
@@ -99,7 +100,8 @@ where
                          field get a lower maxLength, maxItems and maxProperties";
             return Err(refuse(cause.into()));
         }
-        let rule = ValidationRule { rule, field_path, message: Some("field is immutable".into()), ..Default::default() };
+        let rule =
+            ValidationRule { rule, field_path, message: Some("field is immutable".into()), ..Default::default() };
         let host = anchor.iter().try_fold(&mut *schema, |parent, name| parent.properties.as_mut()?.get_mut(name));
         let rules = host.map(|host| host.x_kubernetes_validations.get_or_insert_default());
         rules.filter(|rules| !rules.contains(&rule)).into_iter().for_each(|rules| rules.push(rule.clone()));

@@ -48,7 +48,8 @@ pub(super) fn full<K: DeserializeOwned>(schema: &Schema, example: &Value) -> Res
 /// Removes the innermost optional field on `path`, and tells whether there is one.
 fn remove_optional(schema: &Schema, value: &mut Value, path: &[&Segment]) -> bool {
     let Some((segment, rest)) = path.split_first() else { return false };
-    let inside = |schema: Option<_>, value: Option<_>| schema.zip(value).is_some_and(|(s, v)| remove_optional(s, v, rest));
+    let inside =
+        |schema: Option<_>, value: Option<_>| schema.zip(value).is_some_and(|(s, v)| remove_optional(s, v, rest));
     match (segment, value) {
         (Segment::Seq { index }, Value::Array(items)) => {
             inside(element(schema), items.get_mut(*index)) || items.pop().is_some()
@@ -105,7 +106,9 @@ fn make(schema: &Schema, example: &Value, full: bool, wanted: Option<&str>) -> V
     let inner = element(schema).filter(|_| full || schema.min_items > Some(0));
     let inner = inner.map(|element| make(element, inner_example, full, None));
     match (schema.type_.as_deref().unwrap_or_default(), inner) {
-        ("array", inner) => inner.iter().cycle().take(schema.min_items.unwrap_or(1).clamp(1, 32) as usize).cloned().collect(),
+        ("array", inner) => {
+            inner.iter().cycle().take(schema.min_items.unwrap_or(1).clamp(1, 32) as usize).cloned().collect()
+        }
         ("object", Some(inner)) => json!({key: inner}),
         ("object", None) if schema.properties.is_some() => fields(schema, example, full, wanted).into(),
         _ if !example.is_null() => example.clone(),

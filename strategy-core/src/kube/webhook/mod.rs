@@ -116,7 +116,9 @@ where
             // An object from before the webhook may not fit the type. It must stay possible to mend or finalize it.
             let (old, unreadable) = match write.old.as_ref().map(read::<K>).transpose() {
                 Ok(old) => (old, None),
-                Err(error) => (None, Some(format!("the stored object was not compared, because it is invalid: {error}"))),
+                Err(error) => {
+                    (None, Some(format!("the stored object was not compared, because it is invalid: {error}")))
+                }
             };
             let new = match read::<K>(&write.new) {
                 Ok(new) => new,
@@ -144,7 +146,8 @@ where
         decide: impl FnOnce(&Write, AdmissionResponse) -> Result<AdmissionResponse, Error>,
     ) -> AdmissionResponse {
         let mut response = AdmissionResponse::from(request);
-        let outcome = self.write_of(request).and_then(|write| write.map(|it| decide(&it, response.clone())).transpose());
+        let outcome =
+            self.write_of(request).and_then(|write| write.map(|it| decide(&it, response.clone())).transpose());
         match outcome {
             Ok(decided) => decided.unwrap_or(response),
             Err(error) => {
@@ -159,7 +162,8 @@ where
     /// `None` for the requests that a strategy has no say in: deletes, and subresources other than status.
     fn write_of(&self, request: &AdmissionRequest<DynamicObject>) -> Result<Option<Write>, Error> {
         let subresource = request.sub_resource.as_deref().unwrap_or_default();
-        if matches!(request.operation, Operation::Delete | Operation::Connect) || !["", "status"].contains(&subresource) {
+        if matches!(request.operation, Operation::Delete | Operation::Connect) || !["", "status"].contains(&subresource)
+        {
             return Ok(None);
         }
         let (sent, own) = (format!("{} {}", request.kind.api_version(), request.kind.kind), Self::type_name());

@@ -36,7 +36,9 @@ impl Overlay<'_> {
     fn value(&self, sent: &mut Value, before: &Value, after: &Value, path: &FieldPath) {
         match (sent, before, after) {
             _ if before == after => {}
-            (Value::Object(sent), Value::Object(before), Value::Object(after)) => self.fields(sent, before, after, path),
+            (Value::Object(sent), Value::Object(before), Value::Object(after)) => {
+                self.fields(sent, before, after, path)
+            }
             (Value::Array(sent), Value::Array(before), Value::Array(after)) if sent.len() == before.len() => {
                 self.items(sent, before, after, path);
             }
@@ -44,7 +46,13 @@ impl Overlay<'_> {
         }
     }
 
-    fn fields(&self, sent: &mut Map<String, Value>, before: &Map<String, Value>, after: &Map<String, Value>, path: &FieldPath) {
+    fn fields(
+        &self,
+        sent: &mut Map<String, Value>,
+        before: &Map<String, Value>,
+        after: &Map<String, Value>,
+        path: &FieldPath,
+    ) {
         for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
             let [old, new] = [before, after].map(|side| side.get(name).unwrap_or(&Value::Null));
             if old == new {
@@ -93,7 +101,8 @@ impl Overlay<'_> {
     }
 
     fn is_above_a_drop(&self, path: &FieldPath) -> bool {
-        let below = |dropped: &Dropped| Some(dropped.path.as_str().strip_prefix(path.as_str())?.starts_with(['.', '[']));
+        let below =
+            |dropped: &Dropped| Some(dropped.path.as_str().strip_prefix(path.as_str())?.starts_with(['.', '[']));
         self.dropped.iter().any(|dropped| below(dropped) == Some(true))
     }
 }
@@ -101,9 +110,11 @@ impl Overlay<'_> {
 /// Serde writes `None` as null, where the API server wants no field.
 fn without_nulls(value: &Value) -> Value {
     match value {
-        Value::Object(fields) => {
-            fields.iter().filter(|(_, field)| !field.is_null()).map(|(name, field)| (name, without_nulls(field))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, field)| !field.is_null())
+            .map(|(name, field)| (name, without_nulls(field)))
+            .collect(),
         Value::Array(items) => items.iter().map(without_nulls).collect(),
         scalar => scalar.clone(),
     }

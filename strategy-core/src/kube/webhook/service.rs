@@ -52,7 +52,12 @@ where
             let decide = match head.uri.path() {
                 path if path.ends_with(MUTATE) => Self::mutate,
                 path if path.ends_with(VALIDATE) => Self::validate,
-                _ => return Ok(refuse(StatusCode::NOT_FOUND, format_args!("the path must end in {MUTATE} or {VALIDATE}"))),
+                _ => {
+                    return Ok(refuse(
+                        StatusCode::NOT_FOUND,
+                        format_args!("the path must end in {MUTATE} or {VALIDATE}"),
+                    ));
+                }
             };
             if head.method != Method::POST {
                 return Ok(refuse(StatusCode::METHOD_NOT_ALLOWED, "a review is sent with POST"));

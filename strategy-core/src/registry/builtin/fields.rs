@@ -9,7 +9,8 @@ const REFERENCE: [&str; 7] = ["apiVersion", "fieldPath", "kind", "name", "namesp
 
 /// The value for a selector's label, or `None` if the kind has no such label.
 pub(super) fn select(group: &str, kind: &str, object: &Value, label: &str) -> Option<String> {
-    let refers = |field: &str| label.split_once('.').is_some_and(|(head, rest)| head == field && REFERENCE.contains(&rest));
+    let refers =
+        |field: &str| label.split_once('.').is_some_and(|(head, rest)| head == field && REFERENCE.contains(&rest));
     let (path, zero) = match (kind, label) {
         ("Event", _) if group == events::GROUP => match label {
             "reason" | "type" | "reportingController" => (label, ""),

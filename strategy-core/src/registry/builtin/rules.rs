@@ -59,7 +59,8 @@ impl Kind for Rules {
         let status = self.declared.status?;
         let reset = self.reset.get_or_init(|| {
             let kept = ["labels", "annotations", "finalizers", "ownerReferences"].into_iter();
-            let kept = kept.filter(|field| !status.writes_metadata.contains(field)).map(|field| Path::of(["metadata", field]));
+            let kept =
+                kept.filter(|field| !status.writes_metadata.contains(field)).map(|field| Path::of(["metadata", field]));
             ResetFields {
                 main: FieldSet::from_iter([Path::of(status.path.iter().copied())]),
                 status: kept.chain([Path::of(["spec"])]).collect(),

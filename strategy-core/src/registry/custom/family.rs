@@ -48,7 +48,7 @@ impl Version {
     }
 
     pub fn schema(&self) -> &Schema {
-        self.schema.get_or_init(|| Schema::from_openapi(self.open_api()))
+        self.schema.get_or_init(|| Schema::from_openapi(self.open_api()).unwrap_or_else(|_| Schema::deduced()))
     }
 
     pub fn has_status(&self) -> bool {

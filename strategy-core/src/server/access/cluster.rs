@@ -14,8 +14,8 @@ use tower::BoxError;
 use super::front_proxy::Trust;
 use crate::registry::{ApiError, Caller, Gatekeeper, Operation, Target, namespaces};
 use crate::server::Error;
-use crate::strategy::names;
 use crate::server::route::{Query, Route, Verb, decoded_path};
+use crate::strategy::names;
 
 const TRUST: &str = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
 
@@ -63,7 +63,12 @@ impl Cluster {
         Ok(serde_json::from_value(status["user"].clone()).ok().filter(|_| status["authenticated"] == true))
     }
 
-    pub async fn authorize_request(&self, user: &UserInfo, head: &Parts, route: Option<&Route>) -> Result<(), ApiError> {
+    pub async fn authorize_request(
+        &self,
+        user: &UserInfo,
+        head: &Parts,
+        route: Option<&Route>,
+    ) -> Result<(), ApiError> {
         let Some(route) = route else {
             let (verb, path) = (head.method.as_str().to_ascii_lowercase(), decoded_path(&head.uri));
             let attributes = json!({"nonResourceAttributes": {"verb": verb, "path": path}});
@@ -82,9 +87,17 @@ impl Cluster {
             "namespace": namespace, "name": name, "subresource": subresource,
         }});
         let resource = if subresource.is_empty() { plural.clone() } else { format!("{plural}/{subresource}") };
-        let scope =
-            if namespace.is_empty() { "at the cluster scope".into() } else { format!("in the namespace {namespace:?}") };
-        self.authorize(user, attributes, &format!("{} resource {resource:?} in API group {group:?} {scope}", verb.name())).await
+        let scope = if namespace.is_empty() {
+            "at the cluster scope".into()
+        } else {
+            format!("in the namespace {namespace:?}")
+        };
+        self.authorize(
+            user,
+            attributes,
+            &format!("{} resource {resource:?} in API group {group:?} {scope}", verb.name()),
+        )
+        .await
     }
 
     async fn authorize(&self, user: &UserInfo, mut spec: Value, action: &str) -> Result<(), ApiError> {
@@ -114,7 +127,9 @@ impl Cluster {
             return Err(missing());
         }
         match ask(&self.client, http::Request::get(format!("/api/v1/namespaces/{name}")), Vec::new()).await {
-            Ok(found) if found["status"]["phase"] == "Terminating" => Err(namespaces::terminating(target, &target.name)),
+            Ok(found) if found["status"]["phase"] == "Terminating" => {
+                Err(namespaces::terminating(target, &target.name))
+            }
             Ok(_) => Ok(()),
             Err(error) if matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 404) => {
                 Err(missing())
@@ -139,8 +154,10 @@ impl Gatekeeper for Cluster {
             if let Some(user) = caller.user.as_ref().filter(|_| !target.name.is_empty()) {
                 let resource = &target.resource;
                 let [group, version, plural, namespace, name] =
-                    [&resource.group, &resource.version, &resource.plural, &target.namespace, &target.name].map(String::clone);
-                let route = Route { verb: Verb::Create, group, version, plural, namespace, name, subresource: String::new() };
+                    [&resource.group, &resource.version, &resource.plural, &target.namespace, &target.name]
+                        .map(String::clone);
+                let route =
+                    Route { verb: Verb::Create, group, version, plural, namespace, name, subresource: String::new() };
                 self.authorize_route(user, &route).await?;
             }
             if target.namespace.is_empty() { Ok(()) } else { self.admit_to_namespace(target).await }

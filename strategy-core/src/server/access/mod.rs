@@ -71,7 +71,8 @@ impl Access {
     ///
     /// If the text holds no usable certificate.
     pub fn client_certificates(mut self, authorities: &[u8]) -> Result<Self, Error> {
-        self.authorities.push(Authority::from_pem(authorities).map_err(|e| Error::certificate("the client authority", e))?);
+        self.authorities
+            .push(Authority::from_pem(authorities).map_err(|e| Error::certificate("the client authority", e))?);
         Ok(self)
     }
 

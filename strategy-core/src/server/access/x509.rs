@@ -57,7 +57,10 @@ impl PeerCertificates {
         }
         let (leaf, intermediates) = self.chain.split_first()?;
         let verified = authority.0.verify_client_cert(leaf, intermediates, UnixTime::now());
-        let user = verified.inspect_err(|error| tracing::debug!(%error, "certificate refused")).ok().and_then(|_| subject(leaf));
+        let user = verified
+            .inspect_err(|error| tracing::debug!(%error, "certificate refused"))
+            .ok()
+            .and_then(|_| subject(leaf));
         verdicts.push((authority.clone(), Instant::now(), user.clone()));
         user
     }
@@ -70,7 +73,8 @@ fn subject(certificate: &[u8]) -> Option<UserInfo> {
     let attribute = |reader: BERReader<'_, '_>| -> ASN1Result<_> {
         reader.read_sequence(|pair| Ok((pair.next().read_oid()?, pair.next().read_tagged_der()?)))
     };
-    let names = yasna::parse_der(&encoded(&subject), |name| name.collect_sequence_of(|set| set.collect_set_of(attribute)));
+    let names =
+        yasna::parse_der(&encoded(&subject), |name| name.collect_sequence_of(|set| set.collect_set_of(attribute)));
     let names = names.ok()?.concat();
     let texts = |wanted: [u64; 4]| {
         let values = names.iter().filter(move |(oid, _)| oid.components()[..] == wanted);

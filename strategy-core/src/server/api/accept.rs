@@ -17,7 +17,8 @@ pub(super) struct Accepted<'a> {
 impl<'a> Accepted<'a> {
     fn parse(clause: &'a str) -> Self {
         let mut parts = clause.split(';').map(str::trim);
-        let mut accepted = Self { media_type: parts.next().unwrap_or(""), kind: "", group: "", version: "", quality: 1.0 };
+        let mut accepted =
+            Self { media_type: parts.next().unwrap_or(""), kind: "", group: "", version: "", quality: 1.0 };
         for (name, value) in parts.filter_map(|parameter| parameter.split_once('=')) {
             match name {
                 "as" => accepted.kind = value,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::FutureExt;
 use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -26,7 +27,7 @@ const PATCH_TYPES: [(&str, PatchType); 4] = [
 const DISCARD_TIME: Duration = Duration::from_secs(10);
 
 pub(super) async fn read(mut body: server::Body) -> Result<Bytes, ApiError> {
-    match Limited::new(&mut body, limits::REQUEST_BODY_BYTES).collect().await {
+    match Limited::new(&mut body, limits::REQUEST_BODY_BYTES).collect().boxed().await {
         Ok(collected) => Ok(collected.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => {
             tokio::spawn(tokio::time::timeout(DISCARD_TIME, discard(body)));
@@ -53,7 +54,11 @@ fn unsupported(content_type: &str, accepted: &[&str]) -> ApiError {
         PROTOBUF => "this server does not read protobuf bodies, so send JSON",
         _ => "the body of the request was in an unknown format",
     };
-    ApiError::new(415, "UnsupportedMediaType", format!("{cause} - accepted media types include: {}", accepted.join(", ")))
+    ApiError::new(
+        415,
+        "UnsupportedMediaType",
+        format!("{cause} - accepted media types include: {}", accepted.join(", ")),
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -78,7 +83,8 @@ impl Syntax {
 
     /// `subject` says in an error what the body should have been.
     pub fn parse(self, bytes: &[u8], subject: &str, validation: FieldValidation) -> Result<Body, ApiError> {
-        let malformed = |cause: &dyn std::fmt::Display| ApiError::bad_request(format!("error decoding {subject}: {cause}"));
+        let malformed =
+            |cause: &dyn std::fmt::Display| ApiError::bad_request(format!("error decoding {subject}: {cause}"));
         match self {
             Self::Json => json::parse(bytes, WholeFloat::Float).map_err(|error| malformed(&error)),
             // kube and client-go send JSON under the YAML content type.

@@ -87,7 +87,8 @@ fn by_priority(group: Resources<'_>) -> Vec<Resources<'_>> {
 }
 
 fn describe_group(group: Resources<'_>) -> Value {
-    let describe = |version: Resources<'_>| json!({"groupVersion": version[0].api_version, "version": version[0].version});
+    let describe =
+        |version: Resources<'_>| json!({"groupVersion": version[0].api_version, "version": version[0].version});
     let versions: Vec<_> = by_priority(group).into_iter().map(describe).collect();
     json!({"name": group[0].group, "preferredVersion": versions.first(), "versions": versions})
 }
@@ -124,8 +125,7 @@ fn aggregated<'a>(groups: impl Iterator<Item = Resources<'a>>) -> Response {
         json!({"metadata": {"name": group[0].group}, "versions": versions})
     };
     let items: Vec<_> = groups.map(group).collect();
-    let list =
-        json!({"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "metadata": {}, "items": items});
+    let list = json!({"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "metadata": {}, "items": items});
     response::whole(AGGREGATED, list.to_string())
 }
 

@@ -31,7 +31,8 @@ pub(super) fn parse(bytes: &[u8], whole: WholeFloat) -> serde_json::Result<Body>
     let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
     let mut deserializer = serde_json::Deserializer::from_str(&text);
     let mut duplicate_fields = Vec::new();
-    let value = Reader { place: &Place::Root, duplicates: &mut duplicate_fields, whole }.deserialize(&mut deserializer)?;
+    let value =
+        Reader { place: &Place::Root, duplicates: &mut duplicate_fields, whole }.deserialize(&mut deserializer)?;
     deserializer.end()?;
     Ok(Body { value, duplicate_fields })
 }
@@ -102,9 +103,11 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
-        while let Some(item) = access
-            .next_element_seed(Reader { place: &Place::Item(self.place, items.len()), duplicates: self.duplicates, ..self })?
-        {
+        while let Some(item) = access.next_element_seed(Reader {
+            place: &Place::Item(self.place, items.len()),
+            duplicates: self.duplicates,
+            ..self
+        })? {
             items.push(item);
         }
         Ok(Value::Array(items))

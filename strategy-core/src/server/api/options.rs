@@ -83,7 +83,8 @@ fn delete_from_body(head: &Parts, body: &[u8]) -> Result<meta::DeleteOptions, Ap
 }
 
 fn integer(query: &Query<'_>, name: &str) -> Result<Option<i64>, ApiError> {
-    let parse = |text: &str| text.parse().map_err(|_| ApiError::bad_request(format!("{name} is not an integer: {text:?}")));
+    let parse =
+        |text: &str| text.parse().map_err(|_| ApiError::bad_request(format!("{name} is not an integer: {text:?}")));
     query.get(name).map(parse).transpose()
 }
 

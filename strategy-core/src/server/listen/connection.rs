@@ -1,5 +1,6 @@
 //! Serves one connection, and closes it if its client is too slow.
 
+use std::io;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll};
@@ -26,7 +27,12 @@ const STREAMS: u32 = 1000;
 /// An HTTP/2 request's headers and URL. hyper's 16 KiB is too little for a user with many groups.
 const HEADER_BYTES: u32 = 256 * 1024;
 
-pub(super) async fn serve(socket: TcpStream, tls: TlsAcceptor, server: Server, stopping: Stopping) -> Result<(), BoxError> {
+pub(super) async fn serve(
+    socket: TcpStream,
+    tls: TlsAcceptor,
+    server: Server,
+    stopping: Stopping,
+) -> Result<(), BoxError> {
     let patience = server.bounds().slow_client;
     let mut stop = pin!(stopping.clone().wait());
     socket.set_nodelay(true)?;
@@ -48,7 +54,10 @@ pub(super) async fn serve(socket: TcpStream, tls: TlsAcceptor, server: Server, s
             request.extensions_mut().insert(peer.clone());
         }
         let (exchange, answer) = (lock(&activity).begin(), server.clone().answer(request));
-        Box::pin(async move { answer.await.map(|response| response.map(|body| Paced::new(body, exchange))) })
+        // Not a `BoxError`: rustc cannot show that a future which holds one among its bounds is `Send`.
+        Box::pin(async move {
+            io::Result::Ok(answer.await.map_err(io::Error::other)?.map(|body| Paced::new(body, exchange)))
+        })
     });
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
     let mut stopped = false;
@@ -119,12 +128,12 @@ impl Paced {
 
 impl http_body::Body for Paced {
     type Data = Bytes;
-    type Error = BoxError;
+    type Error = io::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         let frame = Pin::new(&mut self.body).poll_frame(cx);
         *lock(&self.exchange) = frame.is_ready().then(Instant::now);
-        frame
+        frame.map_err(io::Error::other)
     }
 
     fn is_end_stream(&self) -> bool {

@@ -10,8 +10,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 pub(super) fn write(path: &Path, address: SocketAddr, authority_pem: &str, token: &str) -> io::Result<()> {
-    let cluster =
-        json!({"server": format!("https://{address}"), "certificate-authority-data": BASE64_STANDARD.encode(authority_pem)});
+    let cluster = json!({"server": format!("https://{address}"), "certificate-authority-data": BASE64_STANDARD.encode(authority_pem)});
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",

@@ -17,9 +17,16 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
         ("", "ServiceAccount") => vec![integer("Secrets", |o, _| size(&o["secrets"]).into()), age],
         ("", "Namespace") => vec![at("Status", ".status.phase"), age],
         ("", "Pod") => vec![
-            text("Ready", |o, _| ratio(&containers(o).filter(|c| c["ready"] == true).count().into(), &size(&o["spec"]["containers"]).into())),
+            text("Ready", |o, _| {
+                ratio(
+                    &containers(o).filter(|c| c["ready"] == true).count().into(),
+                    &size(&o["spec"]["containers"]).into(),
+                )
+            }),
             text("Status", pod_status),
-            text("Restarts", |o, _| containers(o).map(|c| number(&c["restartCount"])).fold(0, i64::saturating_add).to_string().into()),
+            text("Restarts", |o, _| {
+                containers(o).map(|c| number(&c["restartCount"])).fold(0, i64::saturating_add).to_string().into()
+            }),
             age,
             wide(text("IP", |o, _| or_none(o["status"]["podIP"].as_str()))),
             wide(text("Node", |o, _| or_none(o["spec"]["nodeName"].as_str()))),
@@ -70,7 +77,9 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
         ]),
         ("batch", "Job") => with_template([
             text("Status", job_status),
-            text("Completions", |o, _| ratio(&o["status"]["succeeded"], &o["spec"]["completions"].as_i64().unwrap_or(1).into())),
+            text("Completions", |o, _| {
+                ratio(&o["status"]["succeeded"], &o["spec"]["completions"].as_i64().unwrap_or(1).into())
+            }),
             text("Duration", job_duration),
             age,
         ]),
@@ -93,7 +102,9 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
             text("Role", |o, _| format!("{}/{}", string(&o["roleRef"]["kind"]), string(&o["roleRef"]["name"])).into()),
             age,
         ],
-        ("rbac.authorization.k8s.io", _) | ("apiextensions.k8s.io", _) => vec![at("Created At", ".metadata.creationTimestamp")],
+        ("rbac.authorization.k8s.io", _) | ("apiextensions.k8s.io", _) => {
+            vec![at("Created At", ".metadata.creationTimestamp")]
+        }
         ("autoscaling", "Scale") => vec![
             integer("Desired", |o, _| number(&o["spec"]["replicas"]).into()),
             integer("Available", |o, _| number(&o["status"]["replicas"]).into()),
@@ -136,13 +147,15 @@ fn pod_status(pod: &Value, _: Timestamp) -> Value {
     if pod["metadata"].get("deletionTimestamp").is_some() && !matches!(phase, "Succeeded" | "Failed") {
         return "Terminating".into();
     }
-    let stopped = containers(pod).find_map(|container| either(&container["state"], "waiting", "terminated")["reason"].as_str());
+    let stopped =
+        containers(pod).find_map(|container| either(&container["state"], "waiting", "terminated")["reason"].as_str());
     stopped.or(status["reason"].as_str()).unwrap_or(phase).into()
 }
 
 fn external_addresses(service: &Value, _: Timestamp) -> Value {
     let spec = &service["spec"];
-    let balanced = items(&service["status"]["loadBalancer"]["ingress"]).map(|ingress| either(ingress, "ip", "hostname"));
+    let balanced =
+        items(&service["status"]["loadBalancer"]["ingress"]).map(|ingress| either(ingress, "ip", "hostname"));
     let addresses = balanced.chain(items(&spec["externalIPs"])).chain(spec.get("externalName")).map(string);
     joined(addresses, if spec["type"] == "LoadBalancer" { "<pending>" } else { "<none>" })
 }
@@ -153,7 +166,8 @@ fn service_port(port: &Value) -> String {
 }
 
 fn last_seen(event: &Value, now: Timestamp) -> Value {
-    let times = [&event["series"]["lastObservedTime"], either(event, "lastTimestamp", "eventTime"), &event["firstTimestamp"]];
+    let times =
+        [&event["series"]["lastObservedTime"], either(event, "lastTimestamp", "eventTime"), &event["firstTimestamp"]];
     age(times.into_iter().find(|time| time.is_string()).unwrap_or(&Value::Null), now).into()
 }
 

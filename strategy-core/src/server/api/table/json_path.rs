@@ -11,7 +11,11 @@ enum Step {
     Index(isize),
     Each,
     /// Keeps the items whose value at `fields` is, or is not, `operand`.
-    Filter { fields: Vec<String>, equal: bool, operand: Value },
+    Filter {
+        fields: Vec<String>,
+        equal: bool,
+        operand: Value,
+    },
 }
 
 impl JsonPath {
@@ -30,7 +34,9 @@ impl JsonPath {
 
     /// A cell shows only the first match.
     pub fn first<'a>(&self, object: &'a Value) -> Option<&'a Value> {
-        self.0.iter().fold(vec![object], |found, step| found.into_iter().flat_map(|value| step.select(value)).collect())
+        self.0
+            .iter()
+            .fold(vec![object], |found, step| found.into_iter().flat_map(|value| step.select(value)).collect())
             .first()
             .copied()
     }
@@ -63,7 +69,9 @@ fn step(text: &str) -> Option<(Step, &str)> {
             ("*" | ":", _) => Step::Each,
             (_, Some(name)) => Step::Field(name.replace('\\', "")),
             // The first match of a slice is at its start.
-            _ => Step::Index(inside.split(':').next().map(|start| if start.is_empty() { "0" } else { start })?.parse().ok()?),
+            _ => Step::Index(
+                inside.split(':').next().map(|start| if start.is_empty() { "0" } else { start })?.parse().ok()?,
+            ),
         };
         return Some((step, rest));
     }

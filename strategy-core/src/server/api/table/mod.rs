@@ -37,9 +37,13 @@ impl Table {
         let declared = resource.definition.as_ref().and_then(|version| version["additionalPrinterColumns"].as_array());
         let mut columns = vec![Column { format: "name".into(), ..Column::at("Name", "string", ".metadata.name") }];
         match declared {
-            _ if target.subresource == Some(Subresource::Scale) => columns.extend(builtin::columns("autoscaling", "Scale")),
+            _ if target.subresource == Some(Subresource::Scale) => {
+                columns.extend(builtin::columns("autoscaling", "Scale"))
+            }
             Some(declared) if !declared.is_empty() => columns.extend(declared.iter().map(Column::declared)),
-            _ if resource.origin == Origin::Builtin => columns.extend(builtin::columns(&resource.group, &resource.kind)),
+            _ if resource.origin == Origin::Builtin => {
+                columns.extend(builtin::columns(&resource.group, &resource.kind))
+            }
             _ => columns.push(Column::age()),
         }
         if resource.origin == Origin::Builtin && resource.kind == "Event" {
@@ -51,9 +55,7 @@ impl Table {
     }
 
     pub fn definitions(&self) -> Value {
-        let define = |Column { name, json_type, format, description, priority, .. }: &Column| {
-            json!({"name": name, "type": json_type, "format": format, "description": description, "priority": priority})
-        };
+        let define = |Column { name, json_type, format, description, priority, .. }: &Column| json!({"name": name, "type": json_type, "format": format, "description": description, "priority": priority});
         self.columns.iter().map(define).collect()
     }
 
