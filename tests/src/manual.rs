@@ -1,0 +1,12 @@
+//! The README and the manual, so that their code is compiled and run.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    etcd: "docs/etcd.md",
+}
