@@ -17,13 +17,16 @@ struct Arguments {
     /// Where to write the kubeconfig, once the cluster is ready
     #[arg(long, value_name = "FILE")]
     kubeconfig: PathBuf,
+    /// Collect no garbage and empty no namespace, as an API server alone
+    #[arg(long)]
+    no_controllers: bool,
 }
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let arguments = Arguments::parse();
     let stop = signal::stop_requested()?;
-    let cluster = FakeCluster::builder().try_build()?;
+    let cluster = FakeCluster::builder().controllers(!arguments.no_controllers).try_build()?;
     let serving = cluster.serve(&arguments.kubeconfig).await?;
     println!("ready at https://{}; the kubeconfig is {}", serving.address(), arguments.kubeconfig.display());
     stop.await;

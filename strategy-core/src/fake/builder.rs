@@ -26,6 +26,7 @@ pub struct FakeClusterBuilder {
     config: Config,
     objects: Vec<Value>,
     documents: Vec<Result<Vec<Document>, manifest::Error>>,
+    controllers: bool,
 }
 
 /// Why a cluster could not be built.
@@ -48,6 +49,7 @@ impl FakeCluster {
             config: Config { resources: kubernetes_kinds(), ..Config::new(Arc::new(MemoryStore::new())) },
             objects: NAMESPACES.map(namespace).into(),
             documents: Vec::new(),
+            controllers: true,
         }
     }
 }
@@ -103,6 +105,13 @@ impl FakeClusterBuilder {
     /// The feature gates that strategies see, the built-in ones included.
     pub fn context(mut self, context: Context) -> Self {
         self.config.context = context;
+        self
+    }
+
+    /// Whether garbage is collected and deleted namespaces are emptied, as they are by default. With `false` the
+    /// cluster is an API server alone.
+    pub fn controllers(mut self, run: bool) -> Self {
+        self.controllers = run;
         self
     }
 

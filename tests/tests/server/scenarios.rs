@@ -6,7 +6,7 @@ use strategy_tests::scenario;
 
 #[tokio::test(start_paused = true)]
 async fn every_scenario_matches_in_process() {
-    scenario::assert_all(&scenario::all(), 1, || FakeCluster::new().client()).await;
+    scenario::assert_all(&scenario::all(), 1, || FakeCluster::builder().controllers(false).build().client()).await;
 }
 
 #[tokio::test]
