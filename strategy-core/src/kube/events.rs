@@ -5,7 +5,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem;
 
 use futures::{Stream, StreamExt, stream};
-use kube::runtime::watcher::Event;
+use kube::Resource;
+use kube::runtime::{Predicate, watcher::Event};
 
 use super::fingerprint;
 use crate::Tracked;
@@ -45,7 +46,10 @@ pub fn predicate<S: Tracked>(object: &S::Object) -> Option<u64> {
     Some(BuildHasherDefault::<DefaultHasher>::new().hash_one((fingerprint::<S>(object), deadline, finalizers)))
 }
 
-/// The objects of a watcher's events that [`predicate`] would pass, and every deleted object.
+/// The objects of a watcher's events that a predicate passes, and every deleted object.
+///
+/// It takes any of kube's predicates. An owner that reads its child's status, which no strategy tracks, combines
+/// [`predicate`] with one of its own through kube's `Predicate::combine`.
 ///
 /// When the watcher has to list again, what changed in the meantime follows the end of the list, by when a reflector's
 /// store has it, and so does what vanished. For that the filter keeps a copy of each object. Put it after `reflect`.
@@ -54,7 +58,7 @@ pub fn predicate<S: Tracked>(object: &S::Object) -> Option<u64> {
 /// # use k8s_openapi::api::core::v1::ConfigMap;
 /// use futures::{TryStreamExt, stream};
 /// use kube::runtime::watcher::{Error, Event};
-/// use strategy_core::{kube::filter_events, prelude::*};
+/// use strategy_core::{kube::{filter_events, predicate}, prelude::*};
 ///
 /// #[derive(Strategy)]
 /// #[strategy(remote = ConfigMap)]
@@ -64,18 +68,16 @@ pub fn predicate<S: Tracked>(object: &S::Object) -> Option<u64> {
 /// # async fn main() -> Result<(), Error> {
 /// let map = ConfigMap::default;
 /// let events = stream::iter([Event::Apply(map()), Event::Apply(map()), Event::Delete(map())].map(Ok::<_, Error>));
-/// let passed: Vec<_> = filter_events::<Settings, _>(events).try_collect().await?;
+/// let passed: Vec<_> = filter_events(events, predicate::<Settings>).try_collect().await?;
 /// assert_eq!(passed.len(), 2);
 /// # Ok(())
 /// # }
 /// ```
-pub fn filter_events<S, E>(
-    events: impl Stream<Item = Result<Event<S::Object>, E>>,
-) -> impl Stream<Item = Result<S::Object, E>>
-where
-    S: Tracked<Object: Clone>,
-{
-    let mut filter = Filter::<S> { known: HashMap::new(), listed: Vec::new() };
+pub fn filter_events<K: Resource + Clone, E>(
+    events: impl Stream<Item = Result<Event<K>, E>>,
+    predicate: impl Predicate<K>,
+) -> impl Stream<Item = Result<K, E>> {
+    let mut filter = Filter { predicate, known: HashMap::new(), listed: Vec::new() };
     events.flat_map(move |event| {
         stream::iter(match event {
             Ok(event) => filter.pass(event).into_iter().map(Ok).collect(),
@@ -87,15 +89,16 @@ where
 /// Namespace, name and UID.
 type Identity = [Option<String>; 3];
 
-struct Filter<S: Tracked> {
+struct Filter<K, P> {
+    predicate: P,
     /// What the predicate last said of each object, and the object as it was then.
-    known: HashMap<Identity, (Option<u64>, S::Object)>,
+    known: HashMap<Identity, (Option<u64>, K)>,
     /// The list that is under way.
-    listed: Vec<S::Object>,
+    listed: Vec<K>,
 }
 
-impl<S: Tracked<Object: Clone>> Filter<S> {
-    fn pass(&mut self, event: Event<S::Object>) -> Vec<S::Object> {
+impl<K: Resource + Clone, P: Predicate<K>> Filter<K, P> {
+    fn pass(&mut self, event: Event<K>) -> Vec<K> {
         match event {
             Event::Apply(object) => return self.if_changed(object).into_iter().collect(),
             Event::Delete(object) => {
@@ -116,15 +119,15 @@ impl<S: Tracked<Object: Clone>> Filter<S> {
         Vec::new()
     }
 
-    fn if_changed(&mut self, object: S::Object) -> Option<S::Object> {
-        let (hash, mut copy) = (predicate::<S>(&object), object.clone());
-        S::object_meta_mut(&mut copy).managed_fields = None;
+    fn if_changed(&mut self, object: K) -> Option<K> {
+        let (hash, mut copy) = (self.predicate.hash_property(&object), object.clone());
+        copy.meta_mut().managed_fields = None;
         let last = self.known.insert(Self::identity(&object), (hash, copy));
-        last.is_none_or(|(last, _)| last != hash).then_some(object)
+        (hash.is_none() || last.is_none_or(|(last, _)| last != hash)).then_some(object)
     }
 
-    fn identity(object: &S::Object) -> Identity {
-        let meta = S::object_meta(object);
+    fn identity(object: &K) -> Identity {
+        let meta = object.meta();
         [&meta.namespace, &meta.name, &meta.uid].map(Clone::clone)
     }
 }

@@ -1,0 +1,96 @@
+//! What the operator does for one `Database`.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::apps::v1::Deployment;
+use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams};
+use kube::runtime::controller::Action;
+use kube::runtime::finalizer::{self, Event, finalizer};
+use kube::{Api, Client, Resource, ResourceExt};
+use serde_json::json;
+use strategy_core::kube::{Freshness, condition, fingerprint, set_condition};
+
+use super::{MANAGER, api, deployment};
+use crate::database::{Database, DatabaseStatus};
+
+/// Holds a `Database` until its Deployment is deleted.
+pub const FINALIZER: &str = "example.com/database";
+
+/// The predicate passes a change of finalizers and the start of a deletion, which kube's helper waits for.
+pub(super) async fn reconcile(
+    database: Arc<Database>,
+    client: Arc<Client>,
+) -> Result<Action, finalizer::Error<kube::Error>> {
+    let namespace = database.namespace();
+    let (databases, deployments) = (api(&client, namespace.as_deref()), api(&client, namespace.as_deref()));
+    finalizer(&databases, FINALIZER, database, |event| async {
+        match event {
+            Event::Apply(database) => apply(&database, &databases, &deployments).await?,
+            Event::Cleanup(database) => clean_up(&database, &deployments).await?,
+        }
+        Ok(Action::await_change())
+    })
+    .await
+}
+
+async fn apply(database: &Database, databases: &Api<Database>, deployments: &Api<Deployment>) -> kube::Result<()> {
+    let desired = Patch::Apply(deployment::desired(database));
+    let applied = deployments.patch(&database.name_any(), &PatchParams::apply(MANAGER).force(), &desired).await;
+    let ready = match applied.as_ref().map(deployment::is_rolled_out) {
+        Ok(true) => condition(database, "Ready", true, "Available", "the database is running"),
+        Ok(false) => condition(database, "Ready", false, "RollingOut", "waiting for the Deployment"),
+        Err(error) => condition(database, "Ready", false, "ApplyFailed", &error.to_string()),
+    };
+    let mut status = database.status.clone().unwrap_or_default();
+    status.observed_generation = database.metadata.generation;
+    status.fingerprint = Some(fingerprint::<Database>(database).to_string());
+    set_condition(&mut status.conditions, ready);
+    // Sent even if the cached status is the same, because the cache may be behind. The server skips an idle write.
+    write_status(databases, database, &status, None).await?;
+    applied.map(drop)
+}
+
+async fn clean_up(database: &Database, deployments: &Api<Deployment>) -> kube::Result<()> {
+    match deployments.delete(&database.name_any(), &DeleteParams::background()).await {
+        Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
+        deleted => deleted.map(drop),
+    }
+}
+
+/// Whether only untracked fields changed since the status was written.
+pub(super) fn needs_acknowledging(database: &Database) -> bool {
+    let freshness = |status: &DatabaseStatus| {
+        Freshness::of::<Database>(database, status.observed_generation, status.fingerprint.as_deref())
+    };
+    database.metadata.deletion_timestamp.is_none()
+        && database.status.as_ref().map(freshness) == Some(Freshness::Unacknowledged)
+}
+
+/// Says that the status holds for the present generation too, so that `kubectl wait` does not hang.
+pub(super) async fn acknowledge(database: Arc<Database>, client: Arc<Client>) -> kube::Result<Action> {
+    if let Some(mut status) = database.status.clone().filter(|_| needs_acknowledging(&database)) {
+        status.observed_generation = database.metadata.generation;
+        for condition in &mut status.conditions {
+            condition.observed_generation = database.metadata.generation;
+        }
+        // The resource version keeps this copy from replacing a newer status.
+        let databases = api(&client, database.namespace().as_deref());
+        write_status(&databases, &database, &status, database.resource_version()).await?;
+    }
+    Ok(Action::await_change())
+}
+
+async fn write_status(
+    databases: &Api<Database>,
+    database: &Database,
+    status: &DatabaseStatus,
+    if_version: Option<String>,
+) -> kube::Result<()> {
+    let patch = Patch::Apply(json!({
+        "apiVersion": Database::api_version(&()),
+        "kind": Database::kind(&()),
+        "metadata": ObjectMeta { resource_version: if_version, ..Default::default() },
+        "status": status,
+    }));
+    databases.patch_status(&database.name_any(), &PatchParams::apply(MANAGER).force(), &patch).await.map(drop)
+}
