@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Conflicts, Converter, Error, FieldSet, Operation, Tracked, diff::Diff, extract::extract, field_set::Level, json,
-    managed::Identity, path::FIELD, versions::Versions,
+    Conflicts, Converter, Error, FieldSet, ManagedObject, Operation, diff::Diff, extract::extract, field_set::Level,
+    json, managed::Identity, path::FIELD, versions::Versions,
 };
 use crate::schema::Schema;
 
@@ -30,7 +30,7 @@ pub struct FieldManager<'a> {
 #[non_exhaustive]
 pub struct Preview {
     /// The object afterwards, if the apply has no conflicts or is forced.
-    pub result: Tracked,
+    pub result: ManagedObject,
     /// What stands in the way of an apply without force.
     pub conflicts: Conflicts,
     /// The fields that would be added or get another value.
@@ -84,8 +84,8 @@ impl<'a> FieldManager<'a> {
     /// Applies `configuration` to `live`, or creates the object from it. Absent fields then get the schema's defaults.
     ///
     /// The result is not validated: a required field that was given up is simply missing.
-    pub fn apply(&self, live: Option<&Tracked>, configuration: Value) -> Result<Tracked, Error> {
-        let mut applied = self.merge(live.map(Tracked::as_live), configuration)?;
+    pub fn apply(&self, live: Option<&ManagedObject>, configuration: Value) -> Result<ManagedObject, Error> {
+        let mut applied = self.merge(live.map(ManagedObject::as_live), configuration)?;
         self.finish_apply(live, &mut applied)?;
         Ok(applied)
     }
@@ -93,11 +93,11 @@ impl<'a> FieldManager<'a> {
     /// Replaces `live` with `new`, or creates the object. The manager takes the fields that it changed.
     ///
     /// `managedFields` in `new` take the place of the live ones, and `[{}]` clears them.
-    pub fn update(&self, live: Option<&Tracked>, mut new: Value) -> Result<Tracked, Error> {
+    pub fn update(&self, live: Option<&ManagedObject>, mut new: Value) -> Result<ManagedObject, Error> {
         self.versions.schema.fill_defaults(self.versions.schema.root(), &mut new);
-        let managed = self.record_update(live.map(Tracked::as_live), &mut new)?;
+        let managed = self.record_update(live.map(ManagedObject::as_live), &mut new)?;
         self.restore_reset_fields(live, &mut new)?;
-        Ok(Tracked { object: new, managed })
+        Ok(ManagedObject { object: new, managed })
     }
 
     /// Says what [`apply`](Self::apply) would do. Conflicts are part of the answer and not an error.
@@ -115,8 +115,8 @@ impl<'a> FieldManager<'a> {
     /// assert_eq!(alice.preview(Some(&live), widget(json!({"size": 1})))?.removed.to_string(), ".spec.color");
     /// # Ok::<(), strategy_core::apply::Error>(())
     /// ```
-    pub fn preview(&self, live: Option<&Tracked>, configuration: Value) -> Result<Preview, Error> {
-        let (mut result, conflicts) = self.merge_regardless(live.map(Tracked::as_live), configuration, false)?;
+    pub fn preview(&self, live: Option<&ManagedObject>, configuration: Value) -> Result<Preview, Error> {
+        let (mut result, conflicts) = self.merge_regardless(live.map(ManagedObject::as_live), configuration, false)?;
         self.finish_apply(live, &mut result)?;
         let old = live.map(|live| self.versions.load(&live.object)).transpose()?;
         let old = old.as_deref().unwrap_or(&Value::Null);
@@ -141,7 +141,7 @@ impl<'a> FieldManager<'a> {
     /// assert_eq!(bob.extract(&live)?, widget(json!({"size": 1})));
     /// # Ok::<(), strategy_core::apply::Error>(())
     /// ```
-    pub fn extract(&self, live: &Tracked) -> Result<Value, Error> {
+    pub fn extract(&self, live: &ManagedObject) -> Result<Value, Error> {
         let versions: Versions<'_> = self.versions;
         let identity = Identity::new(self.name, Operation::Apply, versions.api_version, self.subresource);
         let entry = live.managed.iter().rfind(|entry| entry.identity() == identity);
@@ -154,7 +154,7 @@ impl<'a> FieldManager<'a> {
         Ok(versions.convert(part, versions.api_version)?.object.into_owned())
     }
 
-    fn finish_apply(&self, live: Option<&Tracked>, applied: &mut Tracked) -> Result<(), Error> {
+    fn finish_apply(&self, live: Option<&ManagedObject>, applied: &mut ManagedObject) -> Result<(), Error> {
         self.versions.schema.fill_defaults(self.versions.schema.root(), &mut applied.object);
         self.restore_reset_fields(live, &mut applied.object)?;
         // A change that has just been undone leaves no new time behind.
@@ -168,7 +168,7 @@ impl<'a> FieldManager<'a> {
         Ok(())
     }
 
-    fn restore_reset_fields(&self, live: Option<&Tracked>, new: &mut Value) -> Result<(), Error> {
+    fn restore_reset_fields(&self, live: Option<&ManagedObject>, new: &mut Value) -> Result<(), Error> {
         if let Some(reset) = self.versions.reset {
             let old = live.map(|live| self.versions.carry(&live.object)).transpose()?;
             restore(reset.top(), old.as_deref().unwrap_or(&Value::Null), new);

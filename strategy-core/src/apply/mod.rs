@@ -1,6 +1,6 @@
 //! Field ownership and server-side apply, as Kubernetes does them, with no server and no I/O.
 //!
-//! A [`FieldManager`] updates or applies to a [`Tracked`] object, previews an apply, or extracts its own configuration.
+//! A [`FieldManager`] updates or applies to a [`ManagedObject`] object, previews an apply, or extracts its own configuration.
 //!
 //! ```
 //! use serde_json::json;
@@ -42,9 +42,9 @@ mod last_applied;
 mod ledger;
 mod managed;
 mod manager;
+mod object;
 #[cfg(feature = "server")]
 mod scale;
-mod tracked;
 mod versions;
 mod write;
 
@@ -52,7 +52,7 @@ pub use error::{Conflict, Conflicts, Error, Problem};
 pub use field_set::FieldSet;
 pub use managed::{Entry, ManagedFields, Operation};
 pub use manager::{FieldManager, Preview};
+pub use object::ManagedObject;
 pub use path::Path;
-pub use tracked::Tracked;
 pub use versions::Converter;
 pub(crate) use write::Live;

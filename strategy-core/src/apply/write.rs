@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Conflicts, Error, FieldManager, FieldSet, ManagedFields, Operation, Path, Tracked,
+    Conflicts, Error, FieldManager, FieldSet, ManagedFields, ManagedObject, Operation, Path,
     check::{Duplicates, check},
     diff::Diff,
     error::describe_type,
@@ -69,7 +69,7 @@ impl<'a> FieldManager<'a> {
     }
 
     /// Applies `configuration` to `live`. It fills no defaults and resets no fields.
-    pub(crate) fn merge(&self, live: Option<Live<'_>>, configuration: Value) -> Result<Tracked, Error> {
+    pub(crate) fn merge(&self, live: Option<Live<'_>>, configuration: Value) -> Result<ManagedObject, Error> {
         match self.merge_regardless(live, configuration, self.force)? {
             (applied, conflicts) if conflicts.is_empty() => Ok(applied),
             (_, conflicts) => Err(Error::Conflicts(conflicts)),
@@ -82,7 +82,7 @@ impl<'a> FieldManager<'a> {
         live: Option<Live<'_>>,
         configuration: Value,
         force: bool,
-    ) -> Result<(Tracked, Conflicts), Error> {
+    ) -> Result<(ManagedObject, Conflicts), Error> {
         let versions: Versions<'_> = self.versions;
         let schema = versions.schema;
         let Live { object: old, managed } = live.unwrap_or_else(|| self.before_create());
@@ -133,7 +133,7 @@ impl<'a> FieldManager<'a> {
             }
             last_applied::refresh(&mut new, configuration);
         }
-        Ok((Tracked { object: new, managed: ledger.close() }, conflicts))
+        Ok((ManagedObject { object: new, managed: ledger.close() }, conflicts))
     }
 
     /// Checks a configuration, and returns the fields that it asks for.

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::{Value, json};
 
 use super::{Write, scale};
-use crate::apply::{FieldManager, Live, ManagedFields, Tracked};
+use crate::apply::{FieldManager, Live, ManagedFields, ManagedObject};
 use crate::patch::{self, JsonPatch};
 use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, json};
 
@@ -121,7 +121,7 @@ impl Write<'_> {
 
     fn apply(&mut self, body: &Body, force: bool, old: Option<&Owned>) -> Result<Owned, ApiError> {
         let merged = self.field_manager().force(force).merge(old.map(Owned::live), body.value.clone());
-        let Tracked { mut object, managed } = merged?;
+        let ManagedObject { mut object, managed } = merged?;
         if self.is_scale() {
             scale::finish_apply(self.resource, &mut object, old)?;
         } else {

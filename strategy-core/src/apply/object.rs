@@ -9,14 +9,14 @@ use crate::schema::Schema;
 /// An object, with its `managedFields` parsed and held apart.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Tracked {
+pub struct ManagedObject {
     /// The object, without `metadata.managedFields`.
     pub object: Value,
     /// Who owns its fields.
     pub managed: ManagedFields,
 }
 
-impl Tracked {
+impl ManagedObject {
     /// Splits an object as a server returned it.
     pub fn new(mut object: Value) -> Result<Self, Error> {
         let managed = ManagedFields::take_from(&mut object)?;
