@@ -7,7 +7,6 @@ use jiff::SignedDuration;
 use jiff::civil::Date;
 
 use super::pattern::Pattern;
-use crate::strategy::names;
 
 /// Whether `$text` matches a pattern that is compiled once.
 macro_rules! fits {
@@ -41,8 +40,6 @@ impl Format {
             "isbn" => |text| is_isbn10(text) || is_isbn13(text),
             "isbn10" => is_isbn10,
             "isbn13" => is_isbn13,
-            "k8slongname" => |text| names::dns_subdomain(text).is_ok(),
-            "k8sshortname" => |text| names::dns_label(text).is_ok(),
             "mac" => is_mac,
             "password" => |_| true,
             "rgbcolor" => is_rgb_color,

@@ -81,10 +81,16 @@ pub(super) fn decode(ty: &GoType, value: &mut Value, place: Place<'_>) -> Result
 }
 
 /// Go writes a whole number without a fraction, however it was read.
-pub(super) fn drop_fraction(value: &mut Value) {
-    let float = value.as_f64().filter(|_| value.is_f64());
-    if let Some(whole) = float.filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64) {
-        *value = (whole as i64).into();
+pub(crate) fn drop_fractions(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(drop_fractions),
+        Value::Array(items) => items.iter_mut().for_each(drop_fractions),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64) {
+                *value = (whole as i64).into();
+            }
+        }
+        _ => {}
     }
 }
 
@@ -96,7 +102,7 @@ impl GoType {
         match (self, &mut *value) {
             (Any, _) | (_, Value::Null) | (Flag, Value::Bool(_)) | (Text, Value::String(_)) => {}
             (Integer, Value::Number(number)) if number.is_i64() => {}
-            (Number, Value::Number(_)) => drop_fraction(value),
+            (Number, Value::Number(_)) => drop_fractions(value),
             (Time, Value::String(text)) => {
                 let time: Timestamp = text.parse().map_err(|why| format!("{} is not a time: {why}", place.path()))?;
                 *text = format!("{time:.0}");

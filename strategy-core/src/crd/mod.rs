@@ -14,7 +14,7 @@ mod values;
 
 use serde_json::Value;
 
-pub(crate) use self::go_type::clean_metadata;
+pub(crate) use self::go_type::{clean_metadata, drop_fractions};
 use self::node::Node;
 use self::place::Place;
 use crate::{FieldError, FieldErrorKind, FieldPath};

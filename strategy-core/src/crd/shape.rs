@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::go_type::{self, drop_fraction};
+use super::go_type;
 use super::node::{Additional, Node, RESOURCE_FIELDS};
 use super::place::Place;
 use crate::FieldError;
@@ -36,7 +36,7 @@ impl Pruner {
                     self.prune(item_node, item, preserving, Place::Index(&place, index));
                 }
             }
-            _ => drop_fraction(value),
+            _ => {}
         }
     }
 

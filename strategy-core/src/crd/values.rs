@@ -81,11 +81,13 @@ impl<'a> Check<'a> {
             Value::Array(_) => "array",
             Value::Object(_) => "object",
         };
+        let is_whole = |float: f64| float.fract() == 0.0 && float.abs() <= EXACT_INTEGERS;
+        let is_integer = value.is_i64() || value.as_f64().is_some_and(is_whole);
         let fits = match node.ty {
             Type::Any => true,
             Type::Number => value.is_number(),
-            Type::Integer => value.is_i64(),
-            Type::IntOrString => value.is_i64() || value.is_string(),
+            Type::Integer => is_integer,
+            Type::IntOrString => is_integer || value.is_string(),
             // Kubernetes skips the type check for a list where the schema has a format.
             Type::String if node.format.is_some() && value.is_array() => true,
             ty => ty.name() == found,

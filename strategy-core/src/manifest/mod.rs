@@ -4,6 +4,7 @@
 //! and merge keys; and with the scalars of YAML 1.1, where `no` is a boolean and `0644` is octal. Empty documents are
 //! skipped, and a `List` stands for its items. A repeated key is an error, because one of its values would be lost.
 
+mod scalars;
 pub(crate) mod stack;
 mod yaml;
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -23,11 +24,13 @@ const YAML_ALIAS_NODES: usize = 50_000;
 pub(super) struct Lines {
     pub(super) first: Option<usize>,
     pub(super) children: BTreeMap<String, Lines>,
+    /// The bytes that spell it.
+    pub(super) source: Range<usize>,
 }
 
 impl Lines {
     pub(super) fn at(first: Option<usize>) -> Self {
-        Self { first, children: BTreeMap::new() }
+        Self { first, ..Self::default() }
     }
 }
 
@@ -89,7 +92,9 @@ fn parse(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Node>, Bo
     options.with_snippet = false;
     options.emit_comments = false;
     let nodes: Vec<Spanned<Node>> = serde_saphyr::from_str_multiple_with_options(text, options)?;
-    Ok(nodes.into_iter().map(Node::located).filter(|node| !node.value.is_null()).collect())
+    let mut nodes: Vec<_> = nodes.into_iter().map(Node::located).filter(|node| !node.value.is_null()).collect();
+    nodes.iter_mut().for_each(|node| super::scalars::reread(&mut node.value, &node.lines, text));
+    Ok(nodes)
 }
 
 fn explain(error: &serde_saphyr::Error) -> Error {
@@ -118,8 +123,11 @@ impl Node {
         Self { value: value.into(), lines: Lines::default() }
     }
 
-    fn located(Spanned { mut value, referenced, .. }: Spanned<Node>) -> Self {
+    fn located(Spanned { mut value, referenced, defined }: Spanned<Node>) -> Self {
         value.lines.first = Some(referenced.line() as usize);
+        if let Some((start, length)) = defined.span().byte_offset().zip(defined.span().byte_len()) {
+            value.lines.source = start as usize..(start + length) as usize;
+        }
         value
     }
 }

@@ -31,7 +31,7 @@ use jiff::Timestamp;
 pub(crate) use self::admission::Gatekeeper;
 pub use self::admission::{Hook, Operation, Review};
 pub(crate) use self::catalogue::Catalogue;
-pub use self::custom::{Conversion, OwnKind};
+pub use self::custom::{Conversion, DefinitionError, OwnKind};
 pub(crate) use self::error::ApiError;
 pub(crate) use self::kind::Kind;
 pub(crate) use self::observer::{Observed, Observer, Outcome, Verb};

@@ -23,7 +23,7 @@ impl Registry {
         target.check_segments()?;
         let selector = Selector::parse(target, options)?;
         check_options(options)?;
-        let wanted = revision(&options.resource_version)?;
+        let wanted = revision(&options.resource_version).map_err(ApiError::unclassified)?;
 
         let mut initial = Vec::new();
         let after = if options.send_initial_events.unwrap_or(wanted.is_none()) {

@@ -9,5 +9,4 @@ mod kubectl;
 mod pki;
 mod port;
 mod representations;
-mod scenarios;
 mod support;

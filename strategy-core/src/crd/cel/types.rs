@@ -172,6 +172,8 @@ impl<'a> Checker<'a> {
             }
             _ if compares => Known::Scalar(Kind::Bool),
             (ADD, &[sum @ Known::Scalar(_), _]) => sum,
+            (operators::CONDITIONAL, &[_, Known::Scalar(a), Known::Scalar(b)]) if a == b => Known::Scalar(a),
+            (operators::SUBSTRACT | operators::MULTIPLY | operators::DIVIDE, &[result @ Known::Scalar(_), _]) => result,
             (INDEX, &[container, _]) => container.element(),
             (OPT_SELECT, &[object, _]) => match &call.args[1].expr {
                 Expr::Literal(LiteralValue::String(field)) => object.field(field.inner()).map(|_| Known::Nothing)?,

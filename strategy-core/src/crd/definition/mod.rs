@@ -65,6 +65,13 @@ pub(crate) fn validate(new: &Value, old: Option<&Value>) -> Vec<FieldError> {
     errors.0
 }
 
+/// Checks the schema of one item of `spec.versions`, and nothing else.
+pub(crate) fn validate_schema(version: &Value) -> Vec<FieldError> {
+    let mut errors = Errors::default();
+    schema::check(&version["schema"]["openAPIV3Schema"], &"openAPIV3Schema".into(), false, &mut errors);
+    errors.0
+}
+
 /// Checks a write to the status subresource.
 pub(crate) fn validate_status(new: &Value) -> Vec<FieldError> {
     let mut errors = Errors::default();

@@ -7,6 +7,7 @@ use crate::FieldPath;
 use crate::crd::node::{ListType, Node, list, text};
 use crate::crd::place::Place;
 use crate::crd::{cel, invariants, shape, values};
+use crate::schema::Schema;
 
 /// What the root may not say if status is written on its own, since that is checked against `properties.status` alone.
 const WHOLE_OBJECT_KEYWORDS: [&str; 11] = [
@@ -110,6 +111,9 @@ pub(super) fn check(json: &Value, path: &FieldPath, has_status: bool, errors: &m
     }
     if is_sound && errors.0.len() == before {
         check_rules(&root, None, errors);
+        if let Err(why) = Schema::from_openapi(json) {
+            errors.invalid(path, &"".into(), &why.to_string());
+        }
     }
 }
 
@@ -125,9 +129,11 @@ fn check_defaults(site: &Site<'_>, errors: &mut Errors) {
         if found.is_empty() {
             found = values::validate(node, default, None, &path);
         }
-        if found.is_empty() {
-            let verdict = cel::validate(node, default, None, Place::At(&path));
-            found = verdict.errors;
+        // It may be its own predecessor, or have none.
+        for old in [Some(default), None] {
+            if found.is_empty() {
+                found = cel::validate(node, default, old, Place::At(&path)).errors;
+            }
         }
         errors.0.extend(found);
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Errors, names, schema, storage_version};
+use super::{Errors, names, schema};
 use crate::crd::cel::follow;
 use crate::crd::invariants::check_label;
 use crate::crd::node::{Node, Type, list, text};
@@ -223,13 +223,14 @@ fn check_stored_versions(crd: &Value, errors: &mut Errors) {
     if list(stored).is_empty() {
         return errors.invalid(path, stored, "must have at least one stored version");
     }
-    // The first storage version has been recorded, so this finds any further ones.
-    let further = versions.iter().filter(|it| it["storage"] == true && Some(&it["name"]) != storage_version(crd));
-    for name in further.map(|version| &version["name"]).filter(|name| !list(stored).contains(name)) {
-        errors.invalid(&path, stored, &format!("must have the storage version {}", text(name)));
+    // Each version answers for one stored name, so a repeated one finds its name taken.
+    let mut unclaimed: HashSet<_> = list(stored).iter().collect();
+    for version in versions {
+        if !unclaimed.remove(&version["name"]) && version["storage"] == true {
+            errors.invalid(&path, stored, &format!("must have the storage version {}", text(&version["name"])));
+        }
     }
-    let declared: HashSet<_> = versions.iter().map(|version| &version["name"]).collect();
-    for (index, name) in list(stored).iter().enumerate().filter(|(_, name)| !declared.contains(name)) {
+    for (index, name) in list(stored).iter().enumerate().filter(|(_, name)| unclaimed.contains(name)) {
         let detail = "missing from spec.versions; it was a storage version, and must remain in spec.versions until \
                       no data is stored in it and it is removed from status.storedVersions";
         errors.invalid(path.index(index), name, detail);

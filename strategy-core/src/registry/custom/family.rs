@@ -11,7 +11,7 @@ use super::rules::Custom;
 use crate::apply::{Converter, FieldSet, Path};
 use crate::crd::CustomVersion;
 use crate::registry::{Origin, Resource, ScalePaths, Subresource, json};
-use crate::schema::Schema;
+use crate::schema::{self, Schema};
 
 pub(in crate::registry) struct Family {
     pub(super) kind: String,
@@ -24,12 +24,13 @@ pub(in crate::registry) struct Family {
     wants_webhook: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Version {
     pub api_version: String,
     pub definition: Arc<Value>,
     pub own: Option<OwnRules>,
-    rules: OnceLock<CustomVersion>,
-    schema: OnceLock<Schema>,
+    pub schema: Schema,
+    rules: Arc<OnceLock<CustomVersion>>,
     /// What the main resource resets, and what `/status` does.
     reset: OnceLock<Option<[FieldSet; 2]>>,
 }
@@ -39,16 +40,24 @@ fn text(value: &Value) -> &str {
 }
 
 impl Version {
+    /// Reads an item of `spec.versions`.
+    pub fn new(group: &str, definition: &Value, own: Option<OwnRules>) -> Result<Self, schema::Error> {
+        Ok(Self {
+            api_version: format!("{group}/{}", text(&definition["name"])),
+            schema: Schema::from_openapi(&definition["schema"]["openAPIV3Schema"])?,
+            definition: Arc::new(definition.clone()),
+            own,
+            rules: Arc::default(),
+            reset: OnceLock::new(),
+        })
+    }
+
     pub fn rules(&self) -> &CustomVersion {
         self.rules.get_or_init(|| CustomVersion::new(&self.definition))
     }
 
     pub fn open_api(&self) -> &Value {
         &self.definition["schema"]["openAPIV3Schema"]
-    }
-
-    pub fn schema(&self) -> &Schema {
-        self.schema.get_or_init(|| Schema::from_openapi(self.open_api()).unwrap_or_else(|_| Schema::deduced()))
     }
 
     pub fn has_status(&self) -> bool {
@@ -75,33 +84,21 @@ impl Version {
 
 impl Family {
     /// The family of a stored CRD.
-    pub fn of_definition(definition: &Value, conversions: &[Conversion]) -> Self {
-        let versions = json::items(&definition["spec"]["versions"]);
+    pub fn of_definition(definition: &Value, conversions: &[Conversion]) -> Result<Self, schema::Error> {
+        let spec = &definition["spec"];
+        let versions = json::items(&spec["versions"]);
         let storage = versions.iter().position(|version| version["storage"] == true).unwrap_or_default();
-        let versions = versions.iter().map(|version| (version.clone(), None)).collect();
-        let family = Self::new(&definition["spec"], versions, storage, conversions);
-        Self { amended: definition["metadata"]["generation"] != 1, ..family }
+        let versions = versions.iter().map(|version| Version::new(text(&spec["group"]), version, None));
+        let family = Self::new(spec, versions.collect::<Result<_, _>>()?, storage, conversions);
+        Ok(Self { amended: definition["metadata"]["generation"] != 1, ..family })
     }
 
-    pub(super) fn new(
-        spec: &Value,
-        versions: Vec<(Value, Option<OwnRules>)>,
-        storage: usize,
-        conversions: &[Conversion],
-    ) -> Self {
+    pub(super) fn new(spec: &Value, versions: Vec<Version>, storage: usize, conversions: &[Conversion]) -> Self {
         let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
-        let version = |(definition, own): (Value, _)| Version {
-            api_version: format!("{group}/{}", text(&definition["name"])),
-            definition: Arc::new(definition),
-            own,
-            rules: OnceLock::new(),
-            schema: OnceLock::new(),
-            reset: OnceLock::new(),
-        };
         Self {
             kind: kind.to_owned(),
             namespaced: spec["scope"] == "Namespaced",
-            versions: versions.into_iter().map(version).collect(),
+            versions,
             storage,
             amended: false,
             ways: Conversion::ways_of(conversions, group, kind),
@@ -138,7 +135,7 @@ impl Family {
 
 impl Converter for Family {
     fn schema(&self, api_version: &str) -> Option<&Schema> {
-        self.version(api_version).map(Version::schema)
+        self.version(api_version).map(|version| &version.schema)
     }
 
     fn convert(&self, object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {

@@ -9,4 +9,4 @@ pub(super) mod untyped;
 
 pub use self::conversion::Conversion;
 pub(super) use self::family::{Family, resources};
-pub use self::own::OwnKind;
+pub use self::own::{DefinitionError, OwnKind};

@@ -8,8 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::family::Version;
 use super::{Conversion, Family, resources};
-use crate::registry::{Resource, json, typed};
+use crate::crd::definition;
+use crate::registry::{Resource, typed};
 use crate::{StatusRules, Strategy};
 
 /// One version of a kind that is served by its [`Strategy`], as an API server of one's own would serve it.
@@ -36,8 +38,16 @@ use crate::{StatusRules, Strategy};
 /// ```
 #[derive(Clone)]
 pub struct OwnKind {
-    definition: Value,
-    rules: OwnRules,
+    spec: Value,
+    version: Version,
+}
+
+/// Why a definition cannot describe an [`OwnKind`]: it has no version, or a cluster would refuse its schema.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot serve the kind {kind}: {cause}")]
+pub struct DefinitionError {
+    kind: String,
+    cause: String,
 }
 
 /// A strategy with its type erased.
@@ -52,23 +62,31 @@ pub(super) struct OwnRules {
 
 impl OwnKind {
     /// The kind that `#[derive(CustomResource)]` describes.
+    ///
+    /// # Panics
+    ///
+    /// If a cluster would refuse the type's schema. [`described_by`](Self::described_by) returns that as an error.
     #[must_use]
+    #[track_caller]
     pub fn of<S>() -> Self
     where
         S: Strategy<Object: CustomResourceExt + Clone + Serialize + DeserializeOwned>,
     {
-        Self::described_by::<S>(&S::Object::crd())
+        match Self::described_by::<S>(&S::Object::crd()) {
+            Ok(kind) => kind,
+            Err(error) => panic!("{error}"),
+        }
     }
 
     /// A kind whose type has no CRD of its own. `definition` describes it, in its first version.
-    #[must_use]
-    pub fn described_by<S>(definition: &CustomResourceDefinition) -> Self
+    ///
+    /// # Errors
+    ///
+    /// If there is no version, or a cluster would refuse its schema. The error names each faulty place.
+    pub fn described_by<S>(definition: &CustomResourceDefinition) -> Result<Self, DefinitionError>
     where
         S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
     {
-        let mut definition = json!(definition);
-        crate::crd::definition::default(&mut definition);
-        definition["spec"]["scope"] = json!(if S::NAMESPACED { "Namespaced" } else { "Cluster" });
         let rules = OwnRules {
             run: typed::run::<S>,
             grace_period: |object, requested| S::grace_period(&typed::read(object).ok()?, requested),
@@ -76,20 +94,35 @@ impl OwnKind {
             create_on_update: S::CREATE_ON_UPDATE,
             unconditional_update: S::UNCONDITIONAL_UPDATE,
         };
-        Self { definition, rules }
+        Self::new(definition, S::NAMESPACED, rules)
+    }
+
+    fn new(crd: &CustomResourceDefinition, namespaced: bool, rules: OwnRules) -> Result<Self, DefinitionError> {
+        let refused = |cause: String| DefinitionError { kind: crd.spec.names.kind.clone(), cause };
+        let mut json = json!(crd);
+        definition::prune(&mut json).map_err(refused)?;
+        definition::default(&mut json);
+        let mut spec = json["spec"].take();
+        spec["scope"] = json!(if namespaced { "Namespaced" } else { "Cluster" });
+        let versions = spec["versions"].take();
+        let first = versions.get(0).ok_or_else(|| refused("its definition has no version".into()))?;
+        let faults: Vec<_> = definition::validate_schema(first).iter().map(ToString::to_string).collect();
+        if !faults.is_empty() {
+            return Err(refused(faults.join(", ")));
+        }
+        let version = Version::new(&crd.spec.group, first, Some(rules)).map_err(|why| refused(why.to_string()))?;
+        Ok(Self { spec, version })
     }
 
     fn name(&self) -> (&Value, &Value) {
-        (&self.definition["spec"]["group"], &self.definition["spec"]["names"]["plural"])
+        (&self.spec["group"], &self.spec["names"]["plural"])
     }
 
     pub(in crate::registry) fn resources(mut kinds: Vec<Self>, conversions: &[Conversion]) -> Vec<Resource> {
         let mut all = Vec::new();
         while let Some(first) = kinds.first().cloned() {
-            let versions = kinds.extract_if(.., |kind| kind.name() == first.name()).filter_map(|kind| {
-                Some((json::items(&kind.definition["spec"]["versions"]).first()?.clone(), Some(kind.rules)))
-            });
-            let spec = &first.definition["spec"];
+            let versions = kinds.extract_if(.., |kind| kind.name() == first.name()).map(|kind| kind.version);
+            let spec = &first.spec;
             all.extend(resources(Family::new(spec, versions.collect(), 0, conversions), spec, &spec["names"]));
         }
         all

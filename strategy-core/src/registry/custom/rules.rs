@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use super::family::{Family, Version};
 use super::untyped::{self, JsonRules};
@@ -12,6 +12,10 @@ use crate::registry::typed::{self, Step};
 use crate::registry::{Kind, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error, FieldError};
+
+/// Kubernetes stores the result of an apply unpruned, `finalizers: []` and all, and prunes it on each read. So the next
+/// write differs from the stored bytes even if it changes nothing. This key of the stored metadata has the same effect.
+const PRUNED: &str = "pruned";
 
 pub(super) struct Custom {
     pub family: Arc<Family>,
@@ -75,7 +79,7 @@ impl Kind for Custom {
     }
 
     fn schema(&self) -> &Schema {
-        self.version().schema()
+        &self.version().schema
     }
 
     fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet> {
@@ -117,8 +121,13 @@ impl Kind for Custom {
         *object = self.family.convert(object.take(), &storage.api_version)?;
         // The entries come from the apply engine and need no cleaning.
         let entries = json::remove_meta(object, "managedFields");
-        prune(storage, object)?;
-        respell_whole_floats(object);
+        let metadata = object["metadata"].clone();
+        let was_clean = prune(storage, object)?.is_empty() && object["metadata"] == metadata;
+        if !was_clean && self.index == self.family.storage && storage.own.is_none() {
+            json::set_meta(object, PRUNED, Some(true));
+        }
+        // Stored as `1`, so each time that a client sends `1.0` again is a change.
+        crate::crd::drop_fractions(object);
         json::set(json::map_at(object, "metadata"), "managedFields", entries);
         Ok(())
     }
@@ -129,7 +138,8 @@ impl Kind for Custom {
         let unknown = || format!("an object is stored as {}, which its definition no longer has", stored["apiVersion"]);
         let written = written.ok_or_else(unknown)?;
         let same = written.api_version == served.api_version;
-        if same && !self.family.amended && !served.rules().lacks_defaults(stored) {
+        let is_current = !self.family.amended && stored["metadata"].get(PRUNED).is_none();
+        if same && is_current && !served.rules().lacks_defaults(stored) {
             return Ok(None);
         }
         let mut object = stored.clone();
@@ -197,30 +207,18 @@ impl JsonRules for Generic<'_> {
     }
 
     fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict {
-        let (kind, rules) = (&self.kind.family.kind, self.kind.version().rules());
+        let version = self.kind.version();
+        let stated = [("kind", &self.kind.family.kind), ("apiVersion", &version.api_version)];
+        let wrong = stated.into_iter().filter(|(field, expected)| new[field] != **expected);
+        let errors: Vec<_> = wrong
+            .map(|(field, expected)| FieldError::invalid(field, &new[field], format!("must be {expected}")))
+            .collect();
+        let rules = version.rules();
         match old {
-            _ if new["kind"] != *kind => {
-                let error = FieldError::invalid("kind", &new["kind"], format!("must be {kind}"));
-                Verdict { errors: vec![error], ..Verdict::default() }
-            }
+            _ if !errors.is_empty() => Verdict { errors, ..Verdict::default() },
             Some(old) if self.status => rules.validate_status(new, old),
             _ => rules.validate(new, old),
         }
-    }
-}
-
-/// Kubernetes stores `1.0` as `1`, and so finds a change each time that a client sends `1.0` again.
-fn respell_whole_floats(value: &mut Value) {
-    match value {
-        Value::Object(fields) => fields.values_mut().for_each(respell_whole_floats),
-        Value::Array(items) => items.iter_mut().for_each(respell_whole_floats),
-        Value::Number(number) if number.is_f64() => {
-            let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 2f64.powi(63));
-            if let Some(whole) = whole {
-                *number = Number::from(whole as i64);
-            }
-        }
-        _ => {}
     }
 }
 

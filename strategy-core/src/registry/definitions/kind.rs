@@ -43,7 +43,7 @@ impl Kind for Definition {
                 "type": "array", "items": open, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"],
             }});
             Schema::from_openapi(&json!({"type": "object", "properties": {"spec": open, "status": status}}))
-                .unwrap_or_else(|_| Schema::deduced())
+                .expect("this constant is a well-formed schema")
         });
         &SCHEMA
     }

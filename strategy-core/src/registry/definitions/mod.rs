@@ -94,7 +94,11 @@ impl Registry {
             let (name, names) = (json::meta_str(crd, "name"), &crd["status"]["acceptedNames"]);
             let source = json!([crd["metadata"]["uid"], crd["metadata"]["generation"], names]);
             let entry = earlier.remove(name).filter(|(known, _)| *known == source).unwrap_or_else(|| {
-                let resources = custom::resources(Family::of_definition(crd, &self.0.conversions), &crd["spec"], names);
+                // Validation lets no such definition in, so something else has written to the store.
+                let family = Family::of_definition(crd, &self.0.conversions).inspect_err(
+                    |error| tracing::error!(name, %error, "a stored definition is malformed and not served"),
+                );
+                let resources = family.map(|family| custom::resources(family, &crd["spec"], names)).unwrap_or_default();
                 (source, resources.into_iter().map(Arc::new).collect())
             });
             compiled.0.insert(name.to_owned(), entry);

@@ -39,7 +39,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Requirement>, String> {
         escaped = plain && c == '\\';
         plain && c == ','
     };
-    text.split(separates).filter(|term| !term.is_empty()).map(requirement).collect()
+    // Kubernetes passes over a term that has neither label nor value.
+    text.split(separates).filter(|term| !["", "=", "==", "!="].contains(term)).map(requirement).collect()
 }
 
 fn requirement(term: &str) -> Result<Requirement, String> {

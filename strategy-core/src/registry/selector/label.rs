@@ -93,12 +93,17 @@ impl<'a> Parser<'a> {
 
     fn set(&mut self) -> Result<Test, String> {
         self.expect("(")?;
-        let mut values = HashSet::from([self.value()?]);
+        let mut values = vec![self.value()?];
         while self.take(",") {
-            values.insert(self.value()?);
+            values.push(self.value()?);
+        }
+        // Kubernetes takes commas in pairs, and wants a value after each pair.
+        let last_commas = values[1..].iter().rev().take_while(|value| value.is_empty()).count();
+        if last_commas > 0 && last_commas.is_multiple_of(2) {
+            return Err(self.unexpected("',' or a value"));
         }
         self.expect(")")?;
-        Ok(Test::OneOf(values))
+        Ok(Test::OneOf(values.into_iter().collect()))
     }
 
     /// A value may be empty.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Write, scale};
 use crate::apply::{FieldManager, Live, ManagedFields, ManagedObject};
 use crate::patch::{self, JsonPatch};
-use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, json};
+use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, Verb, json};
 
 /// What a request wants done to an object that may exist.
 pub(super) enum Change<'a> {
@@ -115,12 +115,18 @@ impl Write<'_> {
             }
         };
         self.decode(&mut object, &body.duplicate_fields).map_err(ApiError::invalid_patch)?;
+        if object["apiVersion"].as_str().is_none_or(str::is_empty) {
+            return Err(ApiError::internal("the patch removes apiVersion"));
+        }
         self.check_identity(&mut object)?;
         Ok(self.record_update(old, object))
     }
 
     fn apply(&mut self, body: &Body, force: bool, old: Option<&Owned>) -> Result<Owned, ApiError> {
-        let merged = self.field_manager().force(force).merge(old.map(Owned::live), body.value.clone());
+        // Kubernetes reads a configuration as YAML, and passes it on as the JSON that Go writes.
+        let mut configuration = body.value.clone();
+        crate::crd::drop_fractions(&mut configuration);
+        let merged = self.field_manager().force(force).merge(old.map(Owned::live), configuration);
         let ManagedObject { mut object, managed } = merged?;
         if self.is_scale() {
             scale::finish_apply(self.resource, &mut object, old)?;
@@ -140,7 +146,9 @@ impl Write<'_> {
 
     /// An object whose ownership cannot be worked out is stored with none, as in Kubernetes.
     fn record_update(&self, old: Option<&Owned>, mut object: Value) -> Owned {
-        let managed = self.field_manager().record_update(old.map(Owned::live), &mut object).unwrap_or_default();
+        let is_typed = object["kind"] == self.expected_type().1;
+        let managed = is_typed.then(|| self.field_manager().record_update(old.map(Owned::live), &mut object));
+        let managed = managed.and_then(Result::ok).unwrap_or_default();
         json::remove_meta(&mut object, "managedFields");
         Owned { object, managed }
     }
@@ -190,7 +198,8 @@ impl Write<'_> {
         self.judge_fields(duplicates, &unknown)
     }
 
-    /// A custom resource must state its type, and a wrong `kind` is left for its validation. Others may omit it.
+    /// A custom resource must state its type, and others may omit it. Its wrong `kind` is left for its validation, and
+    /// so is what a patch does to its `apiVersion`.
     fn check_type(&self, object: &mut Value) -> Result<(), String> {
         if !object.is_object() {
             return Err("it must be an object".into());
@@ -200,6 +209,7 @@ impl Write<'_> {
         for (field, expected) in [("kind", kind), ("apiVersion", api_version)] {
             match &object[field] {
                 sent if sent == expected => {}
+                Value::Null | Value::String(_) if custom && field == "apiVersion" && self.verb == Verb::Patch => {}
                 sent if sent.is_null() || sent == "" => {
                     if custom {
                         return Err(format!("{field} is missing"));

@@ -121,7 +121,11 @@ pub(super) fn decode(scale: &mut Value) -> Result<Vec<String>, String> {
 }
 
 pub(super) fn finish_apply(resource: &Resource, scale: &mut Value, old: Option<&Owned>) -> Result<(), ApiError> {
-    let _ = (resource, old);
+    // A defect of Kubernetes. Code that passed here would fail on a real cluster.
+    if resource.origin == Origin::Custom && old.is_some_and(|old| old.object != *scale) {
+        let why = "Kubernetes cannot change the Scale of a custom resource by apply: use a merge patch or an update";
+        return Err(ApiError::unclassified(why));
+    }
     decode(scale).map(drop).map_err(ApiError::unclassified)
 }
 

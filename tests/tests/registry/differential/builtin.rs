@@ -63,7 +63,8 @@ fn container(draw: &mut Draw, name: &str) -> Value {
 fn deployment(draw: &mut Draw) -> Value {
     let labels = json!({"app": if draw.percent(96) { "web" } else { "other" }});
     let required = json!({"containers": draw.list(&["web", "proxy"], container)});
-    let optional = json!({"nodeSelector": draw.string_map(&["a", "b"]), "terminationGracePeriodSeconds": draw.pick(&[0, 30])});
+    let optional =
+        json!({"nodeSelector": draw.string_map(&["a", "b"]), "terminationGracePeriodSeconds": draw.pick(&[0, 30])});
     let template = json!({"metadata": {"labels": labels}, "spec": draw.fields(required, 20, optional)});
     let optional = json!({
         "replicas": draw.below(3),
@@ -119,7 +120,8 @@ fn service_status(draw: &mut Draw) -> Value {
 fn endpoint_slice(draw: &mut Draw) -> Value {
     let endpoint = |draw: &mut Draw, address: &str| {
         let conditions = json!({"ready": draw.percent(50), "serving": true, "terminating": false});
-        let optional = json!({"conditions": draw.fields(json!({}), 60, conditions), "nodeName": draw.pick(&["n1", "n2"])});
+        let optional =
+            json!({"conditions": draw.fields(json!({}), 60, conditions), "nodeName": draw.pick(&["n1", "n2"])});
         let address = if draw.percent(97) { address } else { "nowhere" };
         draw.fields(json!({"addresses": [address]}), 50, optional)
     };

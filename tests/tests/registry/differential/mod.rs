@@ -13,7 +13,6 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use kube::Client;
 use serde_json::{Map, Value};
-use strategy_core::fake::FakeCluster;
 use strategy_tests::reference::Reference;
 use strategy_tests::scenario::{Answer, Scenario, differences, send};
 
@@ -43,7 +42,7 @@ async fn compare(subjects: &[Subject]) {
     let reference = Reference::shared();
     let servers = Servers {
         real: reference.client().await,
-        fake: FakeCluster::builder().build().client(),
+        fake: crate::support::bare().build().client(),
         group: format!("r{:08x}.example.com", fastrand::u32(..)),
     };
     let crds: Vec<_> = subjects.iter().filter_map(|subject| Some((subject.crd?)(&servers.group))).collect();

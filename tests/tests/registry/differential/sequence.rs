@@ -58,7 +58,8 @@ impl Sequence {
     /// The steps alone, for a server that has the CRD in `group`.
     pub fn scenario(&self, group: &str) -> Scenario {
         let steps = self.actions.iter().flatten().enumerate();
-        let steps: Vec<_> = steps.map(|(index, step)| Step { edit: step.edit.map(|_| index - 1), ..step.clone() }).collect();
+        let steps: Vec<_> =
+            steps.map(|(index, step)| Step { edit: step.edit.map(|_| index - 1), ..step.clone() }).collect();
         let steps = serde_json::from_str(&json!(steps).to_string().replace(GROUP, group)).unwrap();
         Scenario { about: format!("Shrunk from the random sequence {}.", self.name()), steps, ..Scenario::default() }
     }
@@ -189,8 +190,12 @@ impl Author<'_> {
             let (mut path, mut value) = (String::new(), &object);
             while path.matches('/').count() < 2 || self.draw.percent(50) {
                 let children: Vec<_> = match value {
-                    Value::Object(fields) => fields.iter().map(|(name, child)| (name.replace('/', "~1"), child)).collect(),
-                    Value::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
+                    Value::Object(fields) => {
+                        fields.iter().map(|(name, child)| (name.replace('/', "~1"), child)).collect()
+                    }
+                    Value::Array(items) => {
+                        items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect()
+                    }
                     _ => Vec::new(),
                 };
                 if children.is_empty() {
@@ -208,7 +213,8 @@ impl Author<'_> {
 
     fn scale(&mut self) -> Action {
         let spec = json!({"replicas": self.draw.one(json!([0, 1, 1, 2, 2, 3, -1]))});
-        let whole = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": self.name}, "spec": spec});
+        let whole =
+            json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": self.name}, "spec": spec});
         let (path, query) = (self.path("/scale"), self.query());
         let write = match self.draw.below(3) {
             0 => step(format!("PUT {path}{query}"), "", Some(self.with_precondition(whole))),
@@ -236,7 +242,8 @@ impl Author<'_> {
     }
 
     fn read(&mut self) -> Step {
-        let queries = ["?limit=1", "?labelSelector=app%3Dx", "?labelSelector=%21tier&limit=1", "/a", "/a/status", "/a/scale"];
+        let queries =
+            ["?limit=1", "?labelSelector=app%3Dx", "?labelSelector=%21tier&limit=1", "/a", "/a/status", "/a/scale"];
         let served = 4 + usize::from(self.subject.status.is_some()) + usize::from(self.subject.scale);
         step(format!("GET {}{}", self.collection(), self.draw.pick(&queries[..served])), "", None)
     }

@@ -1,12 +1,14 @@
-//! The recorded scenarios.
+//! The recorded scenarios, but for those of the built-in kinds. `SCENARIO=patch/json` runs those whose name has that.
 
-use strategy_core::fake::FakeCluster;
 use strategy_tests::reference::Reference;
 use strategy_tests::scenario;
 
+use crate::support::bare;
+
 #[tokio::test(start_paused = true)]
 async fn every_scenario_matches_in_process() {
-    scenario::assert_all(&scenario::all(), 1, || FakeCluster::builder().controllers(false).build().client()).await;
+    let scenarios = scenario::matching(|name| !name.starts_with("builtin-"));
+    scenario::assert_all(&scenarios, 1, || bare().build().client()).await;
 }
 
 #[tokio::test]
