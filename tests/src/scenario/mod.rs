@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::compare::differences;
-pub use self::play::{Answer, Reply, send};
+pub use self::play::{Answer, Reply, Run, send};
 
 /// A sequence of requests, with the answers that a real server gave.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]

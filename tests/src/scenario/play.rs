@@ -82,29 +82,50 @@ fn media_type(name: &str) -> &str {
 impl Scenario {
     /// Runs the scenario under a fresh name, then deletes its CRDs: each holds megabytes of a real server.
     pub async fn play(&self, client: &Client) -> Result<Vec<Answer>, String> {
-        let run = format!("r{:010x}", fastrand::Rng::new().u64(..1 << 40));
-        let scenario = replaced(self, PLACEHOLDER, &run);
-        let answers = match scenario.set_up(client, &run).await {
-            Ok(()) => scenario.answers(client, &run).await,
-            Err(error) => Err(error),
+        let mut run = Run::new(client);
+        let answers = async {
+            run.set_up(&self.crds).await?;
+            let mut answers = Vec::new();
+            for step in &self.steps {
+                answers.push(run.step(step).await?);
+            }
+            Ok(answers)
         };
-        for crd in &scenario.crds {
-            send(client, &format!("DELETE {CRDS}/{}", text(&crd["metadata"]["name"])), "", None, &Map::new()).await?;
+        let answers = answers.await;
+        for crd in &self.crds {
+            let name = text(&crd["metadata"]["name"]).replace(PLACEHOLDER, &run.name);
+            send(client, &format!("DELETE {CRDS}/{name}"), "", None, &Map::new()).await?;
         }
         answers
     }
+}
+
+/// One playing of a scenario, a step at a time.
+pub struct Run<'a> {
+    client: &'a Client,
+    /// What `@ID@` stands for.
+    name: String,
+    normaliser: Normaliser,
+    bodies: Vec<Value>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(client: &'a Client) -> Self {
+        let name = format!("r{:010x}", fastrand::Rng::new().u64(..1 << 40));
+        Self { client, name, normaliser: Normaliser::default(), bodies: Vec::new() }
+    }
 
     /// Creates the namespace and the CRDs, and waits until each version is served.
-    async fn set_up(&self, client: &Client, run: &str) -> Result<(), String> {
-        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": run}});
-        for (path, body) in [("/api/v1/namespaces", &namespace)].into_iter().chain(self.crds.iter().map(|c| (CRDS, c)))
-        {
+    pub async fn set_up(&self, crds: &[Value]) -> Result<(), String> {
+        let (client, crds) = (self.client, replaced(&crds.to_vec(), PLACEHOLDER, &self.name));
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}});
+        for (path, body) in [("/api/v1/namespaces", &namespace)].into_iter().chain(crds.iter().map(|crd| (CRDS, crd))) {
             let reply = send(client, &format!("POST {path}"), "json", Some(body.to_string()), &Map::new()).await?;
             if reply.code != 201 {
                 return Err(format!("POST {path} answered {}: {:.600}", reply.code, reply.body.to_string()));
             }
         }
-        for spec in self.crds.iter().map(|crd| &crd["spec"]) {
+        for spec in crds.iter().map(|crd| &crd["spec"]) {
             let (group, plural) = (text(&spec["group"]), text(&spec["names"]["plural"]));
             for version in spec["versions"].as_array().into_iter().flatten().filter(|v| v["served"] == true) {
                 let list = format!("GET /apis/{group}/{}/{plural}", text(&version["name"]));
@@ -119,32 +140,29 @@ impl Scenario {
         Ok(())
     }
 
-    async fn answers(&self, client: &Client, run: &str) -> Result<Vec<Answer>, String> {
-        let mut normaliser = Normaliser::default();
-        let (mut bodies, mut answers) = (Vec::<Value>::new(), Vec::new());
-        for step in &self.steps {
-            if let Some(seconds) = step.wait {
-                tokio::time::sleep(Duration::from_secs_f64(seconds)).await;
-            }
-            let body = match (step.edit, &step.body) {
-                (Some(index), edit) => {
-                    let earlier = bodies.get(index).ok_or_else(|| format!("step {index} has no answer to edit"))?;
-                    Some(merge(earlier, edit.as_ref().unwrap_or(&json!({}))).to_string())
-                }
-                (None, Some(body)) => Some(body.to_string()),
-                (None, None) => step.text.clone(),
-            };
-            let (request, body) = (fill(&step.request, &bodies), body.map(|body| fill(&body, &bodies)));
-            let content_type = step.content_type.as_deref().unwrap_or("json");
-            let reply = send(client, &request, content_type, body, &step.headers).await?;
-            let message = reply.body["message"].as_str().filter(|_| reply.code >= 400);
-            answers.push(Answer {
-                seen: replaced(&seen(step, &reply, &mut normaliser), run, PLACEHOLDER),
-                message: message.map(|message| message.replace(run, PLACEHOLDER)),
-            });
-            bodies.push(reply.body);
+    pub async fn step(&mut self, step: &Step) -> Result<Answer, String> {
+        if let Some(seconds) = step.wait {
+            tokio::time::sleep(Duration::from_secs_f64(seconds)).await;
         }
-        Ok(answers)
+        let step = replaced(step, PLACEHOLDER, &self.name);
+        let body = match (step.edit, &step.body) {
+            (Some(index), edit) => {
+                let earlier = self.bodies.get(index).ok_or_else(|| format!("step {index} has no answer to edit"))?;
+                Some(merge(earlier, edit.as_ref().unwrap_or(&json!({}))).to_string())
+            }
+            (None, Some(body)) => Some(body.to_string()),
+            (None, None) => step.text.clone(),
+        };
+        let (request, body) = (fill(&step.request, &self.bodies), body.map(|body| fill(&body, &self.bodies)));
+        let content_type = step.content_type.as_deref().unwrap_or("json");
+        let reply = send(self.client, &request, content_type, body, &step.headers).await?;
+        let message = reply.body["message"].as_str().filter(|_| reply.code >= 400);
+        let answer = Answer {
+            seen: replaced(&seen(&step, &reply, &mut self.normaliser), &self.name, PLACEHOLDER),
+            message: message.map(|message| message.replace(&self.name, PLACEHOLDER)),
+        };
+        self.bodies.push(reply.body);
+        Ok(answer)
     }
 }
 

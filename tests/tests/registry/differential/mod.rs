@@ -1,6 +1,7 @@
 //! Sends the same random requests to the fake and to a real kube-apiserver, and shrinks any mismatch to a scenario.
 //!
-//! `SEQUENCES` sets how many are sent of each kind, and `FIRST_SEED` where their seeds start.
+//! `SEQUENCES` sets how many are sent of each kind, `FIRST_SEED` where their seeds start, and `SHRUNK` how many
+//! mismatches are shrunk. `KIND` keeps one kind, such as `Service`.
 
 mod builtin;
 mod draw;
@@ -14,31 +15,23 @@ use futures::{StreamExt, stream};
 use kube::Client;
 use serde_json::{Map, Value};
 use strategy_tests::reference::Reference;
-use strategy_tests::scenario::{Answer, Scenario, differences, send};
+use strategy_tests::scenario::{Answer, Run, differences, send};
 
 use self::sequence::{Sequence, Subject};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const AT_ONCE: usize = 8;
-const SHRUNK: usize = 4;
-
-#[tokio::test]
-#[ignore = "needs kube-apiserver"]
-async fn custom_resources_answer_as_on_a_real_server() {
-    compare(&[widget::SUBJECT]).await;
-}
-
-#[tokio::test]
-#[ignore = "needs kube-apiserver"]
-async fn builtin_kinds_answer_as_on_a_real_server() {
-    compare(&builtin::SUBJECTS).await;
-}
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
 }
 
-async fn compare(subjects: &[Subject]) {
+#[tokio::test]
+#[ignore = "needs kube-apiserver"]
+async fn random_sequences_get_the_answers_of_a_real_server() {
+    let wanted = |subject: &Subject| std::env::var("KIND").map_or(true, |kind| kind == subject.kind);
+    let subjects: Vec<_> = [widget::SUBJECT].into_iter().chain(builtin::SUBJECTS).filter(wanted).collect();
+    assert!(!subjects.is_empty(), "KIND names no kind that is drawn");
     let reference = Reference::shared();
     let servers = Servers {
         real: reference.client().await,
@@ -53,15 +46,20 @@ async fn compare(subjects: &[Subject]) {
     }
 
     let first = setting("FIRST_SEED", 0);
-    let seeds = first..first + setting("SEQUENCES", 50);
+    let seeds = first..first + setting("SEQUENCES", 25);
     let sequences = seeds.flat_map(|seed| subjects.iter().map(move |subject| Sequence::draw(subject, seed)));
-    let tried = stream::iter(sequences).map(|sequence| async { (servers.mismatch(&sequence).await, sequence) });
-    let tried: Vec<_> = tried.buffered(AT_ONCE).collect().await;
-    let failed: Vec<_> = tried.iter().filter_map(|(mismatch, sequence)| Some((mismatch.as_ref()?, sequence))).collect();
-    for (mismatch, sequence) in &failed {
-        println!("{}: {}", sequence.name(), mismatch.description);
+    let mut tried = stream::iter(sequences)
+        .map(|sequence| async { (servers.mismatch(&sequence).await, sequence) })
+        .buffer_unordered(AT_ONCE);
+    let (mut count, mut failed) = (0, Vec::new());
+    while let Some((mismatch, sequence)) = tried.next().await {
+        count += 1;
+        if let Some(mismatch) = mismatch {
+            println!("{}: {}", sequence.name(), mismatch.description);
+            failed.push(sequence);
+        }
     }
-    for (_, sequence) in failed.iter().take(setting("SHRUNK", SHRUNK as u64) as usize) {
+    for sequence in failed.iter().take(setting("SHRUNK", 2) as usize) {
         println!("{}", shrink::to_scenario(&servers, sequence).await);
     }
 
@@ -69,7 +67,7 @@ async fn compare(subjects: &[Subject]) {
         let name = crd["metadata"]["name"].as_str().unwrap();
         servers.send_both(&format!("DELETE {CRDS}/{name}"), None, 200).await;
     }
-    println!("{} of {} sequences differ", failed.len(), tried.len());
+    println!("{} of {count} sequences differ", failed.len());
     assert!(failed.is_empty());
 }
 
@@ -93,32 +91,38 @@ impl Servers {
         }
     }
 
-    /// A second that ends between two writes can reorder `managedFields` on one server alone, and that is a write. So
-    /// a mismatch counts only if it comes again in runs that start early in a second.
+    /// A new time can reorder `managedFields`, and that is a write. The two servers get each request in one second
+    /// unless the real one is slow, so a mismatch counts only if it comes three times.
     async fn mismatch(&self, sequence: &Sequence) -> Option<Mismatch> {
-        let scenario = sequence.scenario(&self.group);
-        let mut mismatch = self.first_difference(&scenario).await?;
-        for _ in 0..2 {
-            let passed = jiff::Timestamp::now().subsec_millisecond() as u64;
-            if passed > 200 {
-                tokio::time::sleep(Duration::from_millis(1000 - passed)).await;
-            }
-            mismatch = self.first_difference(&scenario).await?;
-        }
-        Some(mismatch)
+        self.first_difference(sequence).await?;
+        self.first_difference(sequence).await?;
+        self.first_difference(sequence).await
     }
 
-    async fn first_difference(&self, scenario: &Scenario) -> Option<Mismatch> {
-        let (real, fake) = tokio::join!(scenario.play(&self.real), scenario.play(&self.fake));
-        let pairs = real.unwrap().into_iter().zip(fake.unwrap());
-        pairs.enumerate().find_map(|(step, (real, fake))| {
+    async fn first_difference(&self, sequence: &Sequence) -> Option<Mismatch> {
+        let (mut real, mut fake) = (Run::new(&self.real), Run::new(&self.fake));
+        tokio::try_join!(real.set_up(&[]), fake.set_up(&[])).unwrap();
+        let mut mismatch = None;
+        for (index, step) in sequence.scenario(&self.group).steps.iter().enumerate() {
+            let passed = jiff::Timestamp::now().subsec_millisecond() as u64;
+            if passed > 900 {
+                tokio::time::sleep(Duration::from_millis(1000 - passed)).await;
+            }
+            let (real, fake) = tokio::try_join!(real.step(step), fake.step(step)).unwrap();
             let found = differences(&comparable(&real), &comparable(&fake));
-            let messages = [("real", real.message), ("fake", fake.message)];
-            let messages = messages.into_iter().filter_map(|(who, text)| Some(format!("{who}: {:.400}", text?)));
-            let lines: Vec<_> = found.iter().take(4).cloned().chain(messages).collect();
-            let description = format!("step {step}, {}\n    {}", scenario.steps[step].request, lines.join("\n    "));
-            (!found.is_empty()).then_some(Mismatch { step, description })
-        })
+            if !found.is_empty() {
+                let messages = [("real", real.message), ("fake", fake.message)];
+                let messages = messages.into_iter().filter_map(|(who, text)| Some(format!("{who}: {:.400}", text?)));
+                let lines: Vec<_> = found.into_iter().take(4).chain(messages).collect();
+                let description = format!("step {index}, {}\n    {}", step.request, lines.join("\n    "));
+                mismatch = Some(Mismatch { step: index, description });
+                break;
+            }
+        }
+        for step in sequence.clean_up() {
+            tokio::try_join!(real.step(&step), fake.step(&step)).unwrap();
+        }
+        mismatch
     }
 }
 

@@ -36,7 +36,7 @@ impl Sequence {
     pub fn draw(subject: &Subject, seed: u64) -> Self {
         let mut author = Author { subject, draw: Draw::new(seed), api_version: subject.api_versions[0], name: "a" };
         let first = if author.draw.percent(50) { author.create() } else { author.apply("") };
-        let mut actions = vec![vec![first]];
+        let mut actions = vec![vec![step(format!("GET {}", author.collection()), "", None)], vec![first]];
         for _ in 0..6 + author.draw.below(12) {
             author.api_version = author.draw.pick(subject.api_versions);
             author.name = if author.draw.percent(90) { "a" } else { "b" };
@@ -53,6 +53,16 @@ impl Sequence {
 
     pub fn name(&self) -> String {
         format!("{}-{}", self.subject.plural, self.seed)
+    }
+
+    /// Gives back the addresses of Services, of which a server has few.
+    pub fn clean_up(&self) -> Vec<Step> {
+        let names = ["a", "b"].into_iter().filter(|_| self.subject.kind == "Service");
+        let steps = names.map(|name| format!("/api/v1/namespaces/@ID@/services/{name}")).flat_map(|path| {
+            let release = step(format!("PATCH {path}"), "merge", Some(json!({"metadata": {"finalizers": null}})));
+            [release, step(format!("DELETE {path}"), "", None)]
+        });
+        steps.collect()
     }
 
     /// The steps alone, for a server that has the CRD in `group`.
@@ -130,11 +140,11 @@ impl Author<'_> {
         Some(object)
     }
 
-    /// Now and then names the object as it was after the first step.
+    /// Now and then names the object as it was after the first write.
     fn with_precondition(&mut self, mut body: Value) -> Value {
         if self.draw.percent(6) {
             let field = self.draw.pick(&["resourceVersion", "uid"]);
-            body["metadata"][field] = format!("${{0.metadata.{field}}}").into();
+            body["metadata"][field] = format!("${{1.metadata.{field}}}").into();
         }
         body
     }
@@ -229,7 +239,7 @@ impl Author<'_> {
             "propagationPolicy": self.draw.pick(&["Orphan", "Foreground", "Background"]),
             "dryRun": ["All"],
             "gracePeriodSeconds": 30,
-            "preconditions": {"resourceVersion": "${0.metadata.resourceVersion}"},
+            "preconditions": {"resourceVersion": "${1.metadata.resourceVersion}"},
         });
         let options = self.draw.fields(json!({}), 15, optional);
         let selected = format!("{}{}", self.collection(), self.draw.pick(&["", "?labelSelector=app"]));

@@ -30,7 +30,8 @@ async fn shrink(servers: &Servers, mut sequence: Sequence) -> Sequence {
             reached
         });
     }
-    for action in (0..sequence.actions.len().saturating_sub(1)).rev() {
+    // The first action is the list that a watch starts from.
+    for action in (1..sequence.actions.len().saturating_sub(1)).rev() {
         let mut smaller = sequence.clone();
         smaller.actions.remove(action);
         keep_if_differing(servers, &mut sequence, smaller).await;
