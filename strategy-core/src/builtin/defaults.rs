@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
 
+use super::prepare::TEMPLATE_GENERATION;
 use super::table::{Absent, Shape, Type};
 
 type Object = Map<String, Value>;
@@ -21,6 +22,7 @@ pub(super) fn fill(value: &mut Value, shape: &Shape) {
 fn fill_struct(object: &mut Object, of: &Type) {
     match of.name {
         "meta.v1.ObjectMeta" => return,
+        "apps.v1.DaemonSet" => within(object, "metadata", template_generation),
         "apps.v1.DaemonSetUpdateStrategy" => rolling_update(object, json!({"maxSurge": 0})),
         "apps.v1.DeploymentStrategy" => rolling_update(object, json!({})),
         "apps.v1.StatefulSetSpec" => stateful_set(object),
@@ -106,6 +108,12 @@ fn rolling_update(strategy: &mut Object, empty: Value) {
     if matches!(text(strategy, "type"), "" | "RollingUpdate") {
         set(strategy, "rollingUpdate", empty);
     }
+}
+
+/// Go keeps this annotation in a number, so it is never absent.
+fn template_generation(metadata: &mut Object) {
+    set(metadata, "annotations", json!({}));
+    within(metadata, "annotations", |annotations| set(annotations, TEMPLATE_GENERATION, "0"));
 }
 
 fn stateful_set(spec: &mut Object) {

@@ -26,7 +26,7 @@ pub(crate) mod service;
 mod strategic;
 mod strategies;
 mod table;
-mod validation;
+pub(crate) mod validation;
 
 pub use self::decode::DecodeError;
 pub use self::kind::BuiltinKind;

@@ -72,7 +72,7 @@ pub(super) fn endpoint_slice_update(new: &mut EndpointSlice, _: &EndpointSlice, 
     endpoint_slice(new, cx);
 }
 
-const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+pub(super) const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 fn template_generation(set: &DaemonSet) -> i64 {
     let annotation = set.metadata.annotations.as_ref().and_then(|annotations| annotations.get(TEMPLATE_GENERATION));
@@ -106,6 +106,7 @@ pub(super) fn job(job: &mut Job, _: &Context) {
     }
     let selected = spec.selector.get_or_insert_default().match_labels.get_or_insert_default();
     selected.entry(UID.into()).or_insert_with(|| uid.into());
+    job_labels(job);
 }
 
 /// A Job with no labels gets those of its pods.

@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::batch::v1::{CronJob, CronJobSpec, Job, JobSpec, JobStatus};
 
+use super::workload::UNSELECTED;
 use super::{At, check, list, pod, present, report, selector, text};
 use crate::equality::equal;
 use crate::{Context, FieldError};
@@ -33,7 +34,7 @@ pub fn job(job: &Job, _: &Context) -> Vec<FieldError> {
         selector::check(at.field("selector"), spec.selector.as_ref());
         let labels = spec.template.metadata.as_ref().and_then(|meta| meta.labels.as_ref());
         let selected = spec.selector.as_ref().is_some_and(|chosen| selector::matches(chosen, labels));
-        at.field("template.metadata.labels").ensure(selected, labels, "`selector` does not match template `labels`");
+        at.field("template.metadata.labels").ensure(selected, labels, UNSELECTED);
     })
 }
 

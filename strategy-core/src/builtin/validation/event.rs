@@ -4,13 +4,14 @@ use k8s_openapi::api::core::v1::{self as core, ObjectReference};
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{At, report, text};
+use super::{At, check, report, text};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
 /// What both APIs ask of an Event that has an `eventTime`. Errors name the fields as the core API does.
 struct Timed<'a> {
-    controller: &'a str,
+    /// The one field that each API names in its own way, and its value.
+    controller: (&'a str, &'a str),
     instance: &'a str,
     action: &'a str,
     reason: &'a str,
@@ -22,8 +23,9 @@ impl Timed<'_> {
         let namespace = about.map_or("", |about| text(&about.namespace));
         let fits = !namespace.is_empty() || matches!(text(&meta.namespace), "" | "default" | "kube-system");
         root.field("involvedObject.namespace").ensure(fits, namespace, "does not match event.namespace");
-        root.field("reportingComponent").non_empty(self.controller);
-        root.field("reportingComponent").form(self.controller, names::qualified_name);
+        let (field, controller) = self.controller;
+        root.field(field).non_empty(controller);
+        root.field(field).form(controller, names::qualified_name);
         for (name, text) in [("reportingInstance", self.instance), ("action", self.action), ("reason", self.reason)] {
             root.field(name).non_empty(text);
             root.field(name).ensure(text.len() <= 128, "", "can have at most 128 characters");
@@ -36,7 +38,7 @@ pub fn core_event(event: &core::Event, _: &Context) -> Vec<FieldError> {
     report(|root| {
         if event.event_time.is_some() {
             let timed = Timed {
-                controller: text(&event.reporting_component),
+                controller: ("reportingComponent", text(&event.reporting_component)),
                 instance: text(&event.reporting_instance),
                 action: text(&event.action),
                 reason: text(&event.reason),
@@ -51,7 +53,7 @@ pub fn core_event(event: &core::Event, _: &Context) -> Vec<FieldError> {
 }
 
 pub fn event(event: &Event, _: &Context) -> Vec<FieldError> {
-    report(|root| {
+    check(&event.metadata, |root| {
         if let Some(series) = &event.series {
             root.field("series.count").ensure(series.count >= 2, series.count, "should be at least 2");
         }
@@ -70,7 +72,7 @@ pub fn event(event: &Event, _: &Context) -> Vec<FieldError> {
         }
         if event.event_time.is_some() {
             let timed = Timed {
-                controller: text(&event.reporting_controller),
+                controller: ("reportingController", text(&event.reporting_controller)),
                 instance: text(&event.reporting_instance),
                 action: text(&event.action),
                 reason: text(&event.reason),

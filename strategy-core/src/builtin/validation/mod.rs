@@ -15,7 +15,7 @@ pub(super) mod scaling;
 mod selector;
 pub(super) mod service;
 pub(super) mod storage;
-pub(super) mod workload;
+pub(crate) mod workload;
 
 use k8s_openapi::Metadata;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;

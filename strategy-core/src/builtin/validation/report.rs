@@ -183,7 +183,7 @@ impl<'a> At<'a> {
     }
 
     pub fn ip(&self, text: &str) -> Option<IpAddr> {
-        let address = text.parse().ok();
+        let address = legacy_ip(text);
         self.ensure(address.is_some(), text, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)");
         address
     }
@@ -217,6 +217,13 @@ impl<'a> At<'a> {
             self.run(|path, errors| validate_labels(path, labels, errors));
         }
     }
+}
+
+/// Reads an address as the older fields do: IPv4 may have leading zeros, or be mapped into IPv6.
+pub(super) fn legacy_ip(text: &str) -> Option<IpAddr> {
+    let octet = |digits: &str| digits.parse::<u8>().ok().filter(|_| !digits.starts_with('+'));
+    let padded = || <[u8; 4]>::try_from(text.split('.').map(octet).collect::<Option<Vec<_>>>()?).ok();
+    text.parse().ok().or_else(|| padded().map(IpAddr::from)).map(|address: IpAddr| address.to_canonical())
 }
 
 /// An IANA service name.

@@ -4,7 +4,7 @@ use k8s_openapi::api::autoscaling::v2::{HorizontalPodAutoscaler, HorizontalPodAu
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 
-use super::{check, present, report, selector};
+use super::{check, list, present, report, selector};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -14,6 +14,8 @@ pub fn autoscaler(object: &HorizontalPodAutoscaler, _: &Context) -> Vec<FieldErr
         let spec = present(&object.spec).unwrap_or(&empty);
         let (min, max) = (spec.min_replicas.unwrap_or(1), spec.max_replicas);
         at.field("minReplicas").ensure(min >= 1, min, "must be greater than or equal to 1");
+        let idle = list(&spec.metrics).iter().any(|metric| matches!(metric.type_.as_str(), "Object" | "External"));
+        at.field("metrics").forbid(min == 0 && !idle, "scaling to zero needs an Object or External metric");
         at.field("maxReplicas").ensure(max >= min.max(1), max, "must be at least 1, and at least `minReplicas`");
         at.field("scaleTargetRef.kind").required_form(&spec.scale_target_ref.kind, names::path_segment);
         at.field("scaleTargetRef.name").required_form(&spec.scale_target_ref.name, names::path_segment);

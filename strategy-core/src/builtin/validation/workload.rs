@@ -11,25 +11,43 @@ use super::{At, check, list, pod, present, report, selector, text};
 use crate::equality::equal;
 use crate::{Context, FieldError};
 
+const EMPTY_SELECTOR: &str = "a selector that is not empty is required";
+pub(super) const UNSELECTED: &str = "`selector` does not match template `labels`";
+
+/// k8s-openapi reads an absent selector as an empty one. This corrects the errors for one who knows that it was absent.
+#[cfg(feature = "server")]
+pub(crate) fn blame_absent_selector(kind: &str, labels: &serde_json::Value, errors: &mut Vec<FieldError>) {
+    let Some(index) = errors.iter().position(|error| error.detail == EMPTY_SELECTOR) else { return };
+    errors[index] = FieldError::invalid("spec.template.metadata.labels", labels, UNSELECTED);
+    if kind != "DaemonSet" {
+        errors.insert(index, FieldError::new(crate::FieldErrorKind::Required, "spec.selector", ""));
+    }
+}
+
 /// The selector and the template of a workload, and that one selects the other.
 fn selected_template(spec: At<'_>, chosen: &LabelSelector, template: &PodTemplateSpec, claims: &[&str]) {
     let errors = spec.error_count();
     selector::check(spec.field("selector"), Some(chosen));
     if spec.error_count() > errors {
-        return spec.field("selector").invalid(chosen, "invalid label selector");
+        return;
     }
-    let detail = "a selector that is not empty is required";
-    spec.field("selector").ensure(!selector::is_empty(chosen), chosen, detail);
+    spec.field("selector").ensure(!selector::is_empty(chosen), chosen, EMPTY_SELECTOR);
     let at = spec.field("template");
     let labels = template.metadata.as_ref().and_then(|meta| meta.labels.as_ref());
-    let detail = "`selector` does not match template `labels`";
-    at.field("metadata.labels").ensure(selector::matches(chosen, labels), labels, detail);
+    at.field("metadata.labels").ensure(selector::matches(chosen, labels), labels, UNSELECTED);
     pod::template(at, Some(template), claims);
     if let Some(pod) = &template.spec {
         at.field("spec.restartPolicy").one_of(pod.restart_policy.as_deref(), &["Always"]);
         let detail = "not supported for pods that keep running";
         at.field("spec.activeDeadlineSeconds").forbid(pod.active_deadline_seconds.is_some(), detail);
     }
+}
+
+/// As `selected_template`, for the kinds that also refuse a broken selector as a whole.
+fn replicated_template(spec: At<'_>, chosen: &LabelSelector, template: &PodTemplateSpec, claims: &[&str]) {
+    let sound = report(|at| selector::check(at, Some(chosen))).is_empty();
+    selected_template(spec, chosen, template, claims);
+    spec.field("selector").ensure(sound, chosen, "invalid label selector");
 }
 
 /// Checks the spec, or else an empty one, which Go cannot tell from none.
@@ -47,7 +65,7 @@ pub fn deployment(object: &Deployment, _: &Context) -> Vec<FieldError> {
                 let longer = deadline > spec.min_ready_seconds.unwrap_or(0);
                 at.field("progressDeadlineSeconds").ensure(longer, deadline, "must be greater than minReadySeconds");
             }
-            selected_template(at, &spec.selector, &spec.template, &[]);
+            replicated_template(at, &spec.selector, &spec.template, &[]);
             spec.strategy.iter().for_each(|strategy| deployment_strategy(at.field("strategy"), strategy));
         });
     })
@@ -73,7 +91,7 @@ pub fn replica_set(object: &ReplicaSet, _: &Context) -> Vec<FieldError> {
         check_spec(root, present(&object.spec), |at, spec: &ReplicaSetSpec| {
             at.field("replicas").non_negative(spec.replicas);
             at.field("minReadySeconds").non_negative(spec.min_ready_seconds);
-            selected_template(at, &spec.selector, spec.template.as_ref().unwrap_or(&PodTemplateSpec::default()), &[]);
+            replicated_template(at, &spec.selector, spec.template.as_ref().unwrap_or(&PodTemplateSpec::default()), &[]);
         });
     })
 }
@@ -119,7 +137,7 @@ pub fn stateful_set(object: &StatefulSet, _: &Context) -> Vec<FieldError> {
             }
             let claims =
                 Vec::from_iter(list(&spec.volume_claim_templates).iter().map(|claim| text(&claim.metadata.name)));
-            selected_template(at, &spec.selector, &spec.template, &claims);
+            replicated_template(at, &spec.selector, &spec.template, &claims);
         });
     })
 }

@@ -1,6 +1,11 @@
 //! The two APIs for Events, which store the core API's form and differ only in the names of fields.
 
+use std::error::Error;
+
 use serde_json::Value;
+
+use crate::apply::Converter;
+use crate::schema::Schema;
 
 pub(super) const GROUP: &str = "events.k8s.io";
 
@@ -30,5 +35,18 @@ fn rename(event: &mut Value, api_version: &str, names: [(&str, &str); RENAMED.le
         if let Some(value) = event.remove(from) {
             event.insert(to.into(), value);
         }
+    }
+}
+
+/// Kubernetes cannot carry ownership between two groups, so a write through one API drops the managers of the other.
+pub(super) struct Apart;
+
+impl Converter for Apart {
+    fn schema(&self, _: &str) -> Option<&Schema> {
+        None
+    }
+
+    fn convert(&self, event: Value, _: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        Ok(event)
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn select(group: &str, kind: &str, object: &Value, label: &str) -> Op
         ("Event", _) if refers("involvedObject") => (label, ""),
         ("Job", "status.successful") => ("status.succeeded", "0"),
         ("Node", "spec.unschedulable") | ("Pod", "spec.hostNetwork") => (label, "false"),
-        ("ReplicaSet" | "ReplicationController", "status.replicas") => (label, "0"),
+        ("ReplicationController", "status.replicas") => (label, "0"),
         ("CertificateSigningRequest", "spec.signerName")
         | ("Event", "reason" | "type" | "reportingComponent")
         | ("Namespace", "status.phase")

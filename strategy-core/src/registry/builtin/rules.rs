@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Declared, events, fields, services, subresources};
-use crate::apply::{FieldSet, Path};
+use crate::apply::{Converter, FieldSet, Path};
+use crate::builtin::validation::workload::blame_absent_selector;
 use crate::builtin::{BuiltinKind, PodStrategy, StrategicMergeError};
 use crate::registry::typed::{self, Run, Step};
 use crate::registry::{ApiError, Kind, Served, Subresource, json};
@@ -34,7 +35,13 @@ impl Rules {
 
     /// Runs a strategy, and then does to the object what storing and reading it back does.
     fn run(&self, run: Run, object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error> {
-        let warnings = run(object, step, cx)?;
+        let mut outcome = run(object, step, cx);
+        if let Err(Error::Invalid { errors, .. }) = &mut outcome
+            && object["spec"]["selector"].is_null()
+        {
+            blame_absent_selector(self.declared.kind, &object["spec"]["template"]["metadata"]["labels"], errors);
+        }
+        let warnings = outcome?;
         self.table.normalize(object).map_err(|error| Error::BadRequest(error.to_string()))?;
         Ok(warnings)
     }
@@ -70,6 +77,10 @@ impl Kind for Rules {
             Some(Subresource::Status | Subresource::Other("approval")) => Some(&reset.status),
             _ => Some(&reset.main).filter(|_| !status.kept_on_update),
         }
+    }
+
+    fn converter(&self) -> Option<&dyn Converter> {
+        (self.declared.kind == "Event").then_some(&events::Apart)
     }
 
     fn empty(&self) -> Option<&Value> {
