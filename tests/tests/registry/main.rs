@@ -1,5 +1,15 @@
 //! The write path, reads and watches, through a fake cluster's client.
 
+mod bounds;
+mod controller;
+mod conversion;
+mod definitions;
 mod differential;
+mod fuzz;
+mod hooks;
+mod no_op;
+mod own_kinds;
+mod races;
 mod scenarios;
 mod support;
+mod watch;
