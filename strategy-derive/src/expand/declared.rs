@@ -99,7 +99,10 @@ fn tracked(Declaration { input, status }: &Declaration) -> TokenStream {
         };
         quote!(__paths.include_root_except(&[#untracked]);)
     });
-    let holds_status = |status: &&Path| rest.is_some() || tags.tracks.iter().any(|path| path.contains(status));
+    // Naming an absent field of a foreign type would cost a question to serde on every write.
+    let is_in_rest = |status: &Path| matches!(input.root, Root::Own) || status.to_string() != "status";
+    let holds_status =
+        |status: &&Path| (rest.is_some() && is_in_rest(status)) || tags.tracks.iter().any(|path| path.contains(status));
     let excluded = each(&quote!(exclude), status.iter().filter(holds_status).chain(&tags.ignores));
     let included = each(&quote!(include), &tags.tracks);
     part(&quote!(#rest #included #excluded))

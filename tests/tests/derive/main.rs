@@ -1,0 +1,21 @@
+//! The derive, and the steps around it.
+
+mod changes;
+mod equality;
+mod fingerprint;
+mod gates;
+mod generation;
+mod hooks;
+mod hygiene;
+mod lifecycle;
+mod properties;
+mod roots;
+mod serde_attributes;
+mod status;
+mod support;
+
+/// `TRYBUILD=overwrite` records the messages anew.
+#[test]
+fn each_misuse_gets_its_error() {
+    trybuild::TestCases::new().compile_fail("tests/derive/ui/*.rs");
+}

@@ -1,0 +1,13 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+struct Root {
+    metadata: ObjectMeta,
+    #[strategy(gate(GATE))]
+    size: Option<u8>,
+}
+
+const GATE: &str = "Gate";
+
+fn main() {}

@@ -1,0 +1,10 @@
+use strategy_core::prelude::*;
+
+#[derive(kube::CustomResource, Strategy, serde::Serialize, serde::Deserialize, Clone, Debug, schemars::JsonSchema)]
+#[kube(group = "example.com", version = "v1", kind = "Database")]
+#[strategy(cluster_scoped)]
+struct DatabaseSpec {
+    storage_class: String,
+}
+
+fn main() {}

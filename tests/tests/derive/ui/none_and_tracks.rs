@@ -1,0 +1,12 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+#[generation(none)]
+struct Root {
+    metadata: ObjectMeta,
+    #[generation(tracks)]
+    size: Option<u8>,
+}
+
+fn main() {}

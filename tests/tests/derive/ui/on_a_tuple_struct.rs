@@ -1,0 +1,7 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+struct Root(ObjectMeta);
+
+fn main() {}

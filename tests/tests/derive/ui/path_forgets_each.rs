@@ -1,0 +1,9 @@
+use k8s_openapi::api::apps::v1::Deployment;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+#[strategy(remote = Deployment)]
+#[strategy(immutable(spec.template.spec.containers.image))]
+struct Rules;
+
+fn main() {}

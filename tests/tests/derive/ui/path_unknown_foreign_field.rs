@@ -1,0 +1,9 @@
+use k8s_openapi::api::apps::v1::Deployment;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+#[strategy(remote = Deployment)]
+#[generation(tracks(spec.replica))]
+struct Rules;
+
+fn main() {}

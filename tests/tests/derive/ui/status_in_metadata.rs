@@ -1,0 +1,11 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+#[strategy(status(metadata.labels))]
+struct Root {
+    metadata: ObjectMeta,
+    size: Option<u8>,
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+struct Root {
+    metadata: ObjectMeta,
+    size: Option<u8>,
+    #[generation(tracks)]
+    status: Option<u8>,
+}
+
+fn main() {}
