@@ -8,5 +8,6 @@ macro_rules! pages {
 }
 
 pages! {
+    attributes: "docs/attributes.md",
     etcd: "docs/etcd.md",
 }

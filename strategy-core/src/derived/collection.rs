@@ -1,10 +1,75 @@
-//! The types that `[..]`, `["key"]` and gates apply to.
+//! The types that a path steps through, and that `[..]`, `["key"]` and gates apply to.
 
 use std::{
     borrow::Borrow,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
     hash::{BuildHasher, Hash},
 };
+
+/// What a path steps through silently. One trait for both, since rustc would follow a typo in a path with an error
+/// about two candidate methods.
+pub trait Wrapper {
+    type Inner: ?Sized;
+
+    fn inner(&self) -> Option<&Self::Inner>;
+    fn inner_mut(&mut self) -> Option<&mut Self::Inner>;
+    fn clear_if_optional(&mut self) {}
+}
+
+impl<T> Wrapper for Option<T> {
+    type Inner = T;
+
+    #[inline]
+    fn inner(&self) -> Option<&T> {
+        self.as_ref()
+    }
+
+    fn inner_mut(&mut self) -> Option<&mut T> {
+        self.as_mut()
+    }
+
+    fn clear_if_optional(&mut self) {
+        *self = None;
+    }
+}
+
+impl<T: ?Sized> Wrapper for Box<T> {
+    type Inner = T;
+
+    #[inline]
+    fn inner(&self) -> Option<&T> {
+        Some(self)
+    }
+
+    fn inner_mut(&mut self) -> Option<&mut T> {
+        Some(self)
+    }
+}
+
+type Visit<'a, U> = &'a mut dyn FnMut(&mut U, Option<&U>);
+
+/// How to take a `[..]` step. Every walk of a path gets it from [`each`], so that rustc reports a wrong step once.
+pub struct Each<T: ?Sized, U> {
+    pub(super) items: fn(&T) -> Vec<&U>,
+    pub(super) pair_up: fn(&mut T, Option<&T>, Visit<U>),
+}
+
+pub fn each<T: Items + ?Sized>() -> Each<T, T::Item> {
+    Each { items: |all| all.items().collect(), pair_up: |new, old, visit| new.pair_up(old, visit) }
+}
+
+/// The same for a `["key"]` step.
+pub struct Key<T: ?Sized, V> {
+    pub(super) name: &'static str,
+    pub(super) at: for<'a> fn(&'a T, &str) -> Option<&'a V>,
+    pub(super) at_mut: for<'a> fn(&'a mut T, &str) -> Option<&'a mut V>,
+    pub(super) delete: fn(&mut T, &str) -> bool,
+}
+
+#[inline]
+pub fn key<T: Keyed + ?Sized>(name: &'static str) -> Key<T, T::Value> {
+    Key { name, at: T::at, at_mut: T::at_mut, delete: T::delete }
+}
 
 #[diagnostic::on_unimplemented(
     message = "`[..]` needs a list or a map, but this is `{Self}`",
@@ -42,6 +107,7 @@ pub trait Absent {
 
 macro_rules! lists {
     ($([$($parameter:tt)*] $list:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($parameter)*> Items for $list {
             type Item = T;
 
@@ -62,6 +128,7 @@ lists!([T] Vec<T>, [T] VecDeque<T>, [T] [T], [T, const N: usize] [T; N]);
 
 macro_rules! maps {
     ($([$($parameter:tt)*] $map:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($parameter)*> Items for $map {
             type Item = V;
 
@@ -76,6 +143,7 @@ macro_rules! maps {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<$($parameter)*> Keyed for $map where K: Borrow<str> {
             type Value = V;
 
@@ -111,6 +179,7 @@ macro_rules! absent_when_empty {
 
 absent_when_empty!(Vec<T>, VecDeque<T>, BTreeSet<T>, HashSet<T, H>, BTreeMap<K, V>, HashMap<K, V, H>);
 
+#[diagnostic::do_not_recommend]
 impl<T> Absent for Option<T> {
     fn make_absent(&mut self) -> bool {
         self.take().is_some()

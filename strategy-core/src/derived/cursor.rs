@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    collection::{Items, Keyed},
+    collection::{Each, Key, Wrapper},
     probe::{Identity, Shape},
 };
 
@@ -74,15 +74,6 @@ impl<'a, T: ?Sized> Cursor<'a, T> {
         Cursor::arrive(self.trail, found)
     }
 
-    fn unwrap<U: ?Sized>(mut self, inner: impl Fn(&'a T) -> Option<&'a U>) -> Cursor<'a, U> {
-        let values = self.values.into_iter().filter_map(|(index, value)| {
-            let inner = inner(value)?;
-            self.trail.place(index)?.identities.push(Identity::of(inner));
-            Some((index, inner))
-        });
-        Cursor { values: values.collect(), trail: self.trail }
-    }
-
     fn describe(mut self, shape: fn(&T) -> Shape) -> Self {
         for (index, value) in &self.values {
             if let Some(place) = self.trail.place(*index) {
@@ -96,18 +87,12 @@ impl<'a, T: ?Sized> Cursor<'a, T> {
         self.step(Step::Field(name), |parent| Some(field(parent)))
     }
 
-    pub fn key<V>(self, key: &'static str) -> Cursor<'a, V>
-    where
-        T: Keyed<Value = V>,
-    {
-        self.step(Step::Key(key), |map| map.at(key))
+    pub fn key<V>(self, key: Key<T, V>) -> Cursor<'a, V> {
+        self.step(Step::Key(key.name), |map| (key.at)(map, key.name))
     }
 
-    pub fn each<U>(self) -> Cursor<'a, U>
-    where
-        T: Items<Item = U>,
-    {
-        self.step(Step::Each, T::items)
+    pub fn each<U>(self, each: Each<T, U>) -> Cursor<'a, U> {
+        self.step(Step::Each, each.items)
     }
 
     pub fn end(self) -> Trail {
@@ -115,15 +100,14 @@ impl<'a, T: ?Sized> Cursor<'a, T> {
     }
 }
 
-impl<'a, T> Cursor<'a, Option<T>> {
-    pub fn peel(self) -> Cursor<'a, T> {
-        self.unwrap(Option::as_ref)
-    }
-}
-
-impl<'a, T: ?Sized> Cursor<'a, Box<T>> {
-    pub fn peel(self) -> Cursor<'a, T> {
-        self.unwrap(|boxed| Some(&**boxed))
+impl<'a, T: Wrapper> Cursor<'a, T> {
+    pub fn peel(mut self) -> Cursor<'a, T::Inner> {
+        let values = self.values.into_iter().filter_map(|(index, value)| {
+            let inner = value.inner()?;
+            self.trail.place(index)?.identities.push(Identity::of(inner));
+            Some((index, inner))
+        });
+        Cursor { values: values.collect(), trail: self.trail }
     }
 }
 

@@ -17,6 +17,7 @@ mod spot;
 
 pub use std::sync::OnceLock;
 
+pub use collection::{each, key};
 pub use cursor::{Cursor, CursorFallback, Name};
 pub use declared::{Declared, Tracked, changes, immutable_errors, next_generation};
 #[cfg(feature = "kube")]

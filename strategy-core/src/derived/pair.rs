@@ -1,6 +1,6 @@
 //! Follows a path through two objects, to try `==` before anything is serialized.
 
-use super::collection::Keyed;
+use super::collection::{Key, Wrapper};
 
 /// The same place in the new object and in the stored one.
 pub struct Pair<'a, T: ?Sized>(Option<&'a T>, Option<&'a T>);
@@ -22,25 +22,15 @@ impl<'a, T: ?Sized> Pair<'a, T> {
     }
 
     #[inline]
-    pub fn key<V>(self, key: &str) -> Pair<'a, V>
-    where
-        T: Keyed<Value = V>,
-    {
-        self.follow(|map| map.at(key))
+    pub fn key<V>(self, key: Key<T, V>) -> Pair<'a, V> {
+        self.follow(|map| (key.at)(map, key.name))
     }
 }
 
-impl<'a, T> Pair<'a, Option<T>> {
+impl<'a, T: Wrapper> Pair<'a, T> {
     #[inline]
-    pub fn peel(self) -> Pair<'a, T> {
-        self.follow(Option::as_ref)
-    }
-}
-
-impl<'a, T: ?Sized> Pair<'a, Box<T>> {
-    #[inline]
-    pub fn peel(self) -> Pair<'a, T> {
-        self.follow(|boxed| Some(&**boxed))
+    pub fn peel(self) -> Pair<'a, T::Inner> {
+        self.follow(T::inner)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::collection::{Absent, Items, Keyed};
+use super::collection::{Absent, Each, Key, Wrapper};
 use crate::equality::{Form, Selection, Tape};
 
 /// A place in the new object, and the same place in the stored one.
@@ -12,7 +12,7 @@ pub struct Spot<'a, T: ?Sized> {
 }
 
 /// A parent that held nothing but the dropped field would otherwise be a change of its own.
-fn is_leftover<T: Serialize>(new: &T, old: Option<&T>) -> bool {
+fn is_leftover<T: Serialize + ?Sized>(new: &T, old: Option<&T>) -> bool {
     old.is_none() && Tape::of(new, Selection::ALL, Form::comparing(false)).is_blank()
 }
 
@@ -25,33 +25,24 @@ impl<'a, T: ?Sized> Spot<'a, T> {
         Spot { new: new(self.new), old: self.old.map(old) }
     }
 
-    pub fn each<U>(self, then: impl Fn(Spot<U>) -> bool) -> bool
-    where
-        T: Items<Item = U>,
-    {
+    pub fn each<U>(self, each: Each<T, U>, then: impl Fn(Spot<U>) -> bool) -> bool {
         let mut removed = false;
-        self.new.pair_up(self.old, |new, old| removed |= then(Spot { new, old }));
+        (each.pair_up)(self.new, self.old, &mut |new, old| removed |= then(Spot { new, old }));
         removed
     }
 
-    pub fn key<V: Serialize>(self, key: &str, then: impl FnOnce(Spot<V>) -> bool) -> bool
-    where
-        T: Keyed<Value = V>,
-    {
-        let Some(new) = self.new.at_mut(key) else { return false };
-        let old = self.old.and_then(|old| old.at(key));
+    pub fn key<V: Serialize>(self, key: Key<T, V>, then: impl FnOnce(Spot<V>) -> bool) -> bool {
+        let Some(new) = (key.at_mut)(self.new, key.name) else { return false };
+        let old = self.old.and_then(|old| (key.at)(old, key.name));
         let removed = then(Spot { new, old });
         if removed && is_leftover(new, old) {
-            self.new.delete(key);
+            self.remove_key(key);
         }
         removed
     }
 
-    pub fn remove_key(self, key: &str) -> bool
-    where
-        T: Keyed,
-    {
-        self.new.delete(key)
+    pub fn remove_key<V>(self, key: Key<T, V>) -> bool {
+        (key.delete)(self.new, key.name)
     }
 
     pub fn remove(self) -> bool
@@ -62,24 +53,18 @@ impl<'a, T: ?Sized> Spot<'a, T> {
     }
 }
 
-impl<T> Spot<'_, Option<T>> {
-    pub fn peel(self, then: impl FnOnce(Spot<T>) -> bool) -> bool
+impl<T: Wrapper> Spot<'_, T> {
+    pub fn peel(self, then: impl FnOnce(Spot<T::Inner>) -> bool) -> bool
     where
-        T: Serialize,
+        T::Inner: Serialize,
     {
-        let Some(new) = self.new else { return false };
-        let old = self.old.and_then(Option::as_ref);
+        let Some(new) = self.new.inner_mut() else { return false };
+        let old = self.old.and_then(T::inner);
         let removed = then(Spot { new, old });
         if removed && is_leftover(new, old) {
-            *self.new = None;
+            self.new.clear_if_optional();
         }
         removed
-    }
-}
-
-impl<T: ?Sized> Spot<'_, Box<T>> {
-    pub fn peel(self, then: impl FnOnce(Spot<T>) -> bool) -> bool {
-        then(Spot { new: &mut **self.new, old: self.old.map(|boxed| &**boxed) })
     }
 }
 

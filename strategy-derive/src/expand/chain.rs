@@ -34,8 +34,8 @@ pub fn trail(path: &Path) -> TokenStream {
             };
             quote!(.field(__rt::Name::#wire, #getter))
         }
-        Step::Key(key, span) => quote_spanned!(located(*span)=> .key(#key)),
-        Step::Each(span) => quote_spanned!(located(*span)=> .each()),
+        Step::Key(key, span) => quote_spanned!(located(*span)=> .key(__rt::key(#key))),
+        Step::Each(span) => quote_spanned!(located(*span)=> .each(__rt::each())),
     });
     quote!(__rt::Cursor::new(__samples).inspect() #(#steps #peel .inspect())* .end())
 }
@@ -48,7 +48,7 @@ pub fn surely_same(path: &Path) -> TokenStream {
             let getter = getter(name);
             Some(quote!(.field(#getter)))
         }
-        Step::Key(key, span) => Some(quote_spanned!(located(*span)=> .key(#key))),
+        Step::Key(key, span) => Some(quote_spanned!(located(*span)=> .key(__rt::key(#key)))),
         Step::Each(_) => None,
     });
     quote!(__rt::Pair::new(__new, __old) #(#peel #steps)* .surely_same())
@@ -58,7 +58,7 @@ pub fn surely_same(path: &Path) -> TokenStream {
 pub fn removal(path: &Path) -> TokenStream {
     let (mut chain, steps) = match &path.steps[..] {
         [steps @ .., Step::Key(key, span)] => {
-            (peeled(&quote_spanned!(located(*span)=> __spot.remove_key(#key))), steps)
+            (peeled(&quote_spanned!(located(*span)=> __spot.remove_key(__rt::key(#key)))), steps)
         }
         steps => (quote_spanned!(located(last_token(path))=> __spot.remove()), steps),
     };
@@ -71,8 +71,8 @@ pub fn removal(path: &Path) -> TokenStream {
                     #chain
                 })
             }
-            Step::Key(key, span) => quote_spanned!(located(*span)=> __spot.key(#key, |__spot| #chain)),
-            Step::Each(span) => quote_spanned!(located(*span)=> __spot.each(|__spot| #chain)),
+            Step::Key(key, span) => quote_spanned!(located(*span)=> __spot.key(__rt::key(#key), |__spot| #chain)),
+            Step::Each(span) => quote_spanned!(located(*span)=> __spot.each(__rt::each(), |__spot| #chain)),
         });
     }
     quote! {

@@ -115,7 +115,7 @@ fn target(Declaration { input, .. }: &Declaration) -> TokenStream {
     let metadata = Ident::new("metadata", span);
     // Both calls fail alike for a wrong type, so that rustc reports it once.
     let (get, get_mut) = (quote_spanned!(located(span)=> meta), quote_spanned!(located(span)=> meta_mut));
-    let object = quote!((*__object));
+    let object = quote_spanned!(located(span)=> (*__object));
     metadata_accessors(
         &quote_spanned!(located(span)=> __rt::Metadata::#get(&#object.#metadata)),
         &quote_spanned!(located(span)=> __rt::Metadata::#get_mut(&mut #object.#metadata)),
