@@ -174,10 +174,11 @@ fn compare<S: Tracked<Object: DeserializeOwned>>(
     if let Some(generation) = S::object_meta(&stored).generation {
         println!("  stored: generation {generation}");
     } else {
-        let uid = S::object_meta(&stored).uid.clone().or_else(|| S::object_meta(&sent).uid.clone());
         stored = write::<S>("create", stored, None, cx).map_err(|error| old.error(error))?;
-        // Create made one up, which the update could not know.
-        S::object_meta_mut(&mut stored).uid = uid;
+        // The new file may come from a cluster, which chose these when it created the object.
+        let (created, later) = (S::object_meta_mut(&mut stored), S::object_meta(&sent).clone());
+        created.uid = later.uid;
+        created.namespace = created.namespace.take().or(later.namespace);
     }
     write::<S>("update", sent, Some(&stored), cx).map_err(|error| new.error(error))?;
     Ok(())

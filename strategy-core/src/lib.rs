@@ -1,4 +1,16 @@
-//! Declare how a Kubernetes resource behaves on create and update.
+//! Declare how a Kubernetes resource behaves on create and update, with [`#[derive(Strategy)]`](derive@Strategy).
+//!
+//! A real cluster runs no Rust strategy for a CRD: it raises the generation on any change outside metadata and status.
+//! The features put a declaration to use. With none of them, this crate pulls in no async runtime, HTTP or TLS.
+//!
+//! | Feature | Modules | For |
+//! | --- | --- | --- |
+//! | `kube` | `kube` | A real cluster: watch predicate, fingerprint, CEL rules, admission webhook |
+//! | `fake` | `fake` | Controller tests, on a cluster inside the test's process |
+//! | `server`, `etcd` | `server`, `registry`, `storage` | An API server of your own, which does run the strategy |
+//! | `builtin` | `builtin` | The strategies of Kubernetes' own kinds |
+//! | `apply` | `apply`, `schema` | Field ownership and server-side apply, without a server |
+//! | `manifest` | `manifest` | Reading YAML and JSON files as kubectl does |
 
 #![warn(missing_docs)]
 
@@ -45,6 +57,52 @@ pub use strategy::{
     StatusRules, Strategy, Target,
 };
 
+///
+/// ```
+/// use k8s_openapi::apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta};
+/// use strategy_core::prelude::*;
+///
+/// #[derive(Strategy, Clone, Default)]
+/// struct Volume {
+///     metadata: ObjectMeta,
+///     #[generation(tracks)]
+///     size: Quantity,
+///     description: String,
+/// }
+///
+/// let cx = Context::default();
+/// let mut old = Volume { size: Quantity("1Gi".into()), ..Volume::default() };
+/// Volume::prepare_for_create(&mut old, &cx);
+///
+/// let mut new = Volume { size: Quantity("1024Mi".into()), description: "Logs".into(), ..old.clone() };
+/// Volume::prepare_for_update(&mut new, &old, &cx);
+/// assert_eq!(new.metadata.generation, Some(1));
+///
+/// new.size = Quantity("2Gi".into());
+/// Volume::prepare_for_update(&mut new, &old, &cx);
+/// assert_eq!(new.metadata.generation, Some(2));
+/// ```
+///
+/// A path is Rust field names, `[..]` and `["key"]`: `spec.containers[..].resources.limits["cpu"]`. On the struct it
+/// starts at the root object. On a field it continues from that field, and may be left out.
+///
+/// | Option | Meaning |
+/// | --- | --- |
+/// | `#[generation(tracks(PATHS))]` | Exactly these raise the generation. `..` is the default: all but metadata and status |
+/// | `#[generation(ignores(PATHS))]` | These do not |
+/// | `#[generation(exact)]` | `1Gi` differs from `1024Mi`, and an empty list from an absent one |
+/// | `#[generation(none)]`, `constant`, `starts_unset` | No generation; always 1; unset on create, yet raised later |
+/// | `#[strategy(immutable(PATHS))]` | An update may not change these |
+/// | `#[strategy(gate(GATE, PATHS))]` | These are dropped while the [`Gate`] is off, unless the stored object uses it |
+/// | `#[strategy(status(PATH))]` | Names the status, unless kube does or the field is called `status` |
+/// | `#[strategy(remote = Type)]` | The strategy is for a type from another crate |
+/// | `#[strategy(cluster_scoped)]`, `create_on_update`, `unconditional_update` | Set the constants of [`trait@Strategy`] |
+/// | `#[strategy(keep_status(create, update))]`, `status_writes(PATHS)` | Set the [`StatusRules`] |
+/// | `#[strategy(validate = function)]` | Your function for this or another method of [`trait@Strategy`] that judges or adjusts an object |
+/// | `#[strategy(prepare_for_create = function)]`, `prepare_for_update` | Your function, run before the generation is set |
+/// | `#[strategy(crate = path)]` | The path of this crate, if you renamed it |
+///
+/// `docs/attributes.md`, in the repository, is the full reference.
 pub use strategy_derive::Strategy;
 
 /// All that a declaration and its hooks need.

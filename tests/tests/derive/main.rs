@@ -14,6 +14,10 @@ mod serde_attributes;
 mod status;
 mod support;
 
+mod readme {
+    include!(concat!(env!("OUT_DIR"), "/readme.rs"));
+}
+
 /// `TRYBUILD=overwrite` records the messages anew.
 #[test]
 fn each_misuse_gets_its_error() {

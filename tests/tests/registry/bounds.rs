@@ -50,7 +50,8 @@ fn with_rule(mut schema: Value, rule: &str) -> Value {
 
 #[tokio::test]
 async fn a_schema_as_deep_as_a_body_may_be_is_served() {
-    let nest = |innermost: Value, wrap: fn(Value) -> Value| (0..limits::NESTING_DEPTH - 12).fold(innermost, |it, _| wrap(it));
+    let nest =
+        |innermost: Value, wrap: fn(Value) -> Value| (0..limits::NESTING_DEPTH - 12).fold(innermost, |it, _| wrap(it));
     let schema = nest(with_rule(json!({"type": "integer"}), "self > 0"), list_of);
     assert_eq!(write(schema.clone(), nest(json!(1), |item| json!([item]))).await.code, 201);
     assert_refused(&write(schema, nest(json!(0), |item| json!([item]))).await, 422, "self > 0");
@@ -66,7 +67,8 @@ async fn defaults_cannot_multiply() {
     let nested = (0..20).fold(json!({"type": "string", "default": "x".repeat(1000)}), |inner, _| tenfold(inner));
     assert_refused(&write(nested, json!([{}])).await, 400, "defaults");
 
-    let large = list_of(json!({"type": "object", "properties": {"text": {"type": "string", "default": "x".repeat(100_000)}}}));
+    let large =
+        list_of(json!({"type": "object", "properties": {"text": {"type": "string", "default": "x".repeat(100_000)}}}));
     assert_eq!(write(large.clone(), json!([{}, {}])).await.code, 201);
     assert_refused(&write(large, json!(vec![json!({}); 10_000])).await, 400, "defaults");
 }

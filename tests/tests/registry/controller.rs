@@ -98,7 +98,10 @@ async fn act_as_a_user(Shared { greetings, maps, reconciled }: &Shared) {
         };
         await_condition(greetings.clone(), "hello", caught_up).await.unwrap().unwrap()
     };
-    greetings.create(&PostParams::default(), &Greeting::new("hello", GreetingSpec { text: "hi".into() })).await.unwrap();
+    greetings
+        .create(&PostParams::default(), &Greeting::new("hello", GreetingSpec { text: "hi".into() }))
+        .await
+        .unwrap();
     assert_eq!(observed(1).await.finalizers(), [FINALIZER]);
 
     merge(greetings, "hello", json!({"spec": {"text": "hey"}})).await.unwrap();

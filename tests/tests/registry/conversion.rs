@@ -44,7 +44,9 @@ fn seconds_and_millis() -> Conversion {
         },
         |Millis { metadata, spec }| match spec.millis {
             Some(millis) if millis % 1000 != 0 => Err("not a whole second"),
-            millis => Ok(Seconds { metadata, spec: SecondsSpec { seconds: millis.map(|n| n / 1000), note: spec.note } }),
+            millis => {
+                Ok(Seconds { metadata, spec: SecondsSpec { seconds: millis.map(|n| n / 1000), note: spec.note } })
+            }
         },
     )
 }

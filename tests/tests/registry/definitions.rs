@@ -61,7 +61,10 @@ async fn a_deleted_definition_waits_for_finalizers_and_leaves_nothing_behind() {
     merge(&api, "orders", json!({"metadata": {"finalizers": null}})).await.unwrap();
     assert!(definitions(&api).get_opt(NAME).await.unwrap().is_none());
     let events: Vec<_> = watch.try_collect().await.unwrap();
-    assert!(matches!(events[..], [WatchEvent::Added(_), WatchEvent::Modified(_), WatchEvent::Deleted(_)]), "{events:?}");
+    assert!(
+        matches!(events[..], [WatchEvent::Added(_), WatchEvent::Modified(_), WatchEvent::Deleted(_)]),
+        "{events:?}"
+    );
     assert!(started.elapsed() < SECOND, "the watch ended with its kind");
 
     definitions(&api).create(&PostParams::default(), &Database::crd()).await.unwrap();

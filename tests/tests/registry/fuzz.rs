@@ -17,8 +17,28 @@ const KEYS: [&str; 3] = ["a", "in", "example.com/b"];
 const VALUES: [&str; 4] = ["", "x", "notin", "2"];
 
 const LABEL_PIECES: [&str; 22] = [
-    "a", "a", "in", "notin", "example.com/b", "x", "2", "=", "==", "!=", "!", "<", ">", "(", ")", ",", ",", " ", " in (",
-    "é", "/", "\t",
+    "a",
+    "a",
+    "in",
+    "notin",
+    "example.com/b",
+    "x",
+    "2",
+    "=",
+    "==",
+    "!=",
+    "!",
+    "<",
+    ">",
+    "(",
+    ")",
+    ",",
+    ",",
+    " ",
+    " in (",
+    "é",
+    "/",
+    "\t",
 ];
 const FIELD_PIECES: [&str; 13] =
     ["metadata.name", "metadata.name=", "metadata.namespace", "m0", "m1", "=", "==", "!=", "!", ",", "\\", " ", "é"];
@@ -87,7 +107,11 @@ async fn label_selectors_select_what_kube_says_they_match() {
         let text = selector.to_string().replace(',', pick(&mut rng, &[",", " , ", ",\t"]));
         let matching = maps.labels.iter().enumerate().filter(|(_, labels)| selector.matches(labels));
         let reply = maps.list(&[("labelSelector", &text)]).await;
-        assert_eq!((reply.code, names(&reply)), (200, matching.map(|(index, _)| format!("m{index}")).collect()), "{text}");
+        assert_eq!(
+            (reply.code, names(&reply)),
+            (200, matching.map(|(index, _)| format!("m{index}")).collect()),
+            "{text}"
+        );
     }
 }
 
@@ -143,7 +167,10 @@ async fn pages_add_up_to_the_first_snapshot_whatever_is_written_between_them() {
             let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": labels}});
             match rng.u8(..3) {
                 0 => send(&maps.client, &format!("DELETE {}/{name}", maps.path), "json", &json!({})).await,
-                _ => send(&maps.client, &format!("PATCH {}/{name}?fieldManager=m&force=true", maps.path), "apply", &map).await,
+                _ => {
+                    send(&maps.client, &format!("PATCH {}/{name}?fieldManager=m&force=true", maps.path), "apply", &map)
+                        .await
+                }
             };
         }
         assert_eq!(paged, items(&whole));
@@ -164,7 +191,8 @@ async fn no_continue_token_leads_outside_its_request() {
         for _ in 0..rng.usize(1..3) {
             let start = rng.usize(..=bytes.len());
             let end = (start + rng.usize(..3)).min(bytes.len());
-            let pieces = ["", "../", "/", "\"", "0", "9", "-", "99999999999999999999", "\\u0000", "é", "null", "{", "~"];
+            let pieces =
+                ["", "../", "/", "\"", "0", "9", "-", "99999999999999999999", "\\u0000", "é", "null", "{", "~"];
             bytes.splice(start..end, pick(&mut rng, &pieces).bytes());
         }
         let mut token = BASE64_URL_SAFE_NO_PAD.encode(bytes);

@@ -81,7 +81,9 @@ async fn a_validating_hook_sees_each_write_as_it_would_be_stored() {
 #[tokio::test]
 async fn a_refusal_is_a_403_with_the_message_and_stores_nothing() {
     let small = |database: &Database| if database.spec.size.0 == "1Gi" { Ok(()) } else { Err("too big".to_owned()) };
-    for hook in [Hook::mutating(move |database, _| small(database)), Hook::validating(move |database, _| small(database))] {
+    for hook in
+        [Hook::mutating(move |database, _| small(database)), Hook::validating(move |database, _| small(database))]
+    {
         let api = databases(bare().crd::<Database>().hook(hook));
         let big = orders(json!({"spec": {"size": "9Gi"}}));
         assert_eq!(refusal(apply(&api, "alice", &big).await).code, 403);
@@ -111,7 +113,8 @@ async fn a_hook_guards_both_ways_to_delete() {
 async fn a_hook_sees_only_its_kind_and_subresource() {
     let stamp = changing(|database| database.status.get_or_insert_default().fingerprint = Some("hook".into()));
     let no_maps = Hook::validating(|_: &ConfigMap, _| Err("no maps".into()));
-    let api = databases(bare().crd::<Database>().hook(appending("a")).hook(stamp.on_subresource("status")).hook(no_maps));
+    let api =
+        databases(bare().crd::<Database>().hook(appending("a")).hook(stamp.on_subresource("status")).hook(no_maps));
     assert_eq!(apply(&api, "alice", &orders(json!({}))).await.unwrap().status, None);
 
     let written = merge_status(&api, "orders", json!({"status": {"observedGeneration": 1}})).await.unwrap();

@@ -2,8 +2,8 @@
 
 use futures::TryStreamExt;
 use k8s_openapi::api::apps::v1::Deployment;
-use kube::api::{Api, PostParams, WatchParams};
 use kube::ResourceExt;
+use kube::api::{Api, PostParams, WatchParams};
 use serde_json::{Value, json};
 use strategy_core::fake::FakeClusterBuilder;
 use strategy_core::prelude::*;

@@ -103,7 +103,8 @@ async fn status_is_written_and_owned_only_through_its_subresource() {
     assert_eq!((json!(written.spec), &written.metadata.labels), (json!(created.spec), &None));
     assert_eq!(written.metadata.generation, Some(1));
     let owned: Vec<_> = written.managed_fields().iter().map(|entry| json!(entry.fields_v1)).collect();
-    let expected = [json!({"f:spec": {"f:size": {}, "f:storageClass": {}}}), json!({"f:status": {"f:observedGeneration": {}}})];
+    let expected =
+        [json!({"f:spec": {"f:size": {}, "f:storageClass": {}}}), json!({"f:status": {"f:observedGeneration": {}}})];
     assert_eq!(owned, expected);
 
     let resized = merge(&api, "orders", json!({"spec": {"size": "2Gi"}, "status": null})).await.unwrap();
@@ -113,7 +114,10 @@ async fn status_is_written_and_owned_only_through_its_subresource() {
 #[tokio::test]
 async fn the_schema_names_a_field_that_does_not_fit_the_type() {
     let api = with_orders(false).await;
-    assert_eq!(invalid_fields(merge(&api, "orders", json!({"spec": {"storageClass": 1}})).await), ["spec.storageClass"]);
+    assert_eq!(
+        invalid_fields(merge(&api, "orders", json!({"spec": {"storageClass": 1}})).await),
+        ["spec.storageClass"]
+    );
     assert_eq!(invalid_fields(merge(&api, "orders", json!({"spec": {"size": null}})).await), ["spec.size"]);
     let status = json!({"status": {"observedGeneration": "one"}});
     assert_eq!(invalid_fields(merge_status(&api, "orders", status).await), ["status.observedGeneration"]);
@@ -159,7 +163,8 @@ async fn scope_scale_limits_and_selectable_fields_come_from_the_definition() {
     assert_eq!(invalid_fields(api.patch_scale("b", &scaler, &scale(10)).await), ["spec.workers"]);
 
     let south = api.list(&ListParams::default().fields("spec.zone=south")).await.unwrap();
-    let found: Vec<_> = south.iter().map(|pool| (pool.namespace(), pool.spec.workers, pool.metadata.generation)).collect();
+    let found: Vec<_> =
+        south.iter().map(|pool| (pool.namespace(), pool.spec.workers, pool.metadata.generation)).collect();
     assert_eq!(found, [(None, 3, Some(2))]);
     assert_eq!(refusal(api.list(&ListParams::default().fields("spec.workers=3")).await).code, 400);
 }

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
+use kube::ResourceExt;
 use kube::api::{Api, ListParams, WatchEvent, WatchParams};
 use kube::runtime::watcher::{self, Event};
-use kube::ResourceExt;
 use serde_json::json;
 use strategy_core::server::Server;
 use strategy_core::storage::MemoryStore;
