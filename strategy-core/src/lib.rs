@@ -24,6 +24,8 @@ pub mod builtin;
 mod cel_name;
 #[cfg(feature = "server")]
 mod crd;
+#[cfg(feature = "server")]
+mod crypto;
 #[doc(hidden)]
 pub mod derived;
 mod equality;

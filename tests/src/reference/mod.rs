@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use serde_json::Value;
 use tempfile::TempDir;
 
 /// The path of `kubectl`, `etcd` or another program of the reference installation. Panics if it is not installed.
@@ -17,6 +18,25 @@ pub fn program(name: &str) -> PathBuf {
     let path = prefix.join("bin").join(name);
     assert!(path.exists(), "{} is missing: tests/conformance/reference-server installs it", path.display());
     path
+}
+
+/// Builds one of the examples, with the features of this test, and returns its path.
+pub fn example(name: &str) -> PathBuf {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--workspace", "--message-format=json", "--example", name]);
+    if cfg!(feature = "etcd") {
+        cargo.arg("--features=etcd");
+    }
+    // Cargo sets these for a test. ring's build script watches them, so they would set off a build of all above it.
+    for (variable, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| variable.to_string_lossy().starts_with(start)) {
+            cargo.env_remove(variable);
+        }
+    }
+    let output = cargo.stderr(Stdio::inherit()).output().expect("cargo");
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map_while(Result::ok);
+    let built = messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from)).last();
+    built.unwrap_or_else(|| panic!("the example {name} did not build"))
 }
 
 /// `kubectl` for this kubeconfig alone. Its cache goes beside the file.

@@ -5,9 +5,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 use strategy_core::fake::FakeCluster;
 use strategy_core::limits;
-use strategy_tests::reference::Process;
+use strategy_tests::reference::{Process, example};
 
-use crate::support::{Kubeconfig, create, example, get, send};
+use crate::support::{Kubeconfig, create, get, send};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const BAGS: &str = "/apis/example.com/v1/bags";

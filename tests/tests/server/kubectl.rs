@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use kube::CustomResourceExt;
 use serde_json::json;
 use strategy_examples::database::Database;
-use strategy_tests::reference::Process;
+use strategy_tests::reference::{Process, example};
 
-use crate::support::{Kubeconfig, Kubectl, database, example};
+use crate::support::{Kubeconfig, Kubectl, database};
 
 const WEB: &str = "
 apiVersion: apps/v1

@@ -7,10 +7,10 @@ use kube::api::{Api, WatchParams};
 use strategy_core::fake::FakeCluster;
 use strategy_core::server::Certificate;
 use strategy_examples::database::Database;
-use strategy_tests::reference::Process;
+use strategy_tests::reference::{Process, example};
 
 use crate::pki::Authority;
-use crate::support::{DATABASES, Kubeconfig, create, database, database_server, example, get, on_loopback};
+use crate::support::{DATABASES, Kubeconfig, create, database, database_server, get, on_loopback};
 
 #[tokio::test]
 async fn a_served_fake_is_the_same_cluster() {

@@ -1,7 +1,7 @@
 //! Requests and servers that the tests share.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -86,7 +86,9 @@ impl Kubeconfig {
         let pem = BASE64_STANDARD.decode(cluster["certificate-authority-data"].as_str().unwrap()).unwrap();
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).map(Result::unwrap));
-        let tls = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let provider = rustls::crypto::CryptoProvider::get_default().expect("the server's provider").clone();
+        let tls = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let tls = tls.with_root_certificates(roots).with_no_client_auth();
         let socket =
             TcpStream::connect(cluster["server"].as_str().unwrap().trim_start_matches("https://")).await.unwrap();
         let stream = TlsConnector::from(Arc::new(tls)).connect("localhost".try_into().unwrap(), socket).await.unwrap();
@@ -131,19 +133,6 @@ impl Raw {
         self.stream.read_line(&mut line).await.unwrap();
         line.split(' ').nth(1).unwrap_or_else(|| panic!("no status in {line:?}")).parse().unwrap()
     }
-}
-
-/// Builds one of the examples, with the features of this test, and returns its path.
-pub fn example(name: &str) -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--workspace", "--message-format=json", "--example", name]);
-    if cfg!(feature = "etcd") {
-        cargo.arg("--features=etcd");
-    }
-    let output = cargo.stderr(Stdio::inherit()).output().unwrap();
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map(Result::unwrap);
-    let built = messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from)).last();
-    built.unwrap_or_else(|| panic!("the example {name} did not build"))
 }
 
 /// The real kubectl. An argument never holds a space, so a command is one text.

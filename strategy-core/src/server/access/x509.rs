@@ -32,8 +32,7 @@ impl Authority {
         for certificate in CertificateDer::pem_slice_iter(pem) {
             roots.add(certificate?)?;
         }
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        Ok(Self(WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider).build()?))
+        Ok(Self(WebPkiClientVerifier::builder_with_provider(Arc::new(roots), crate::crypto::provider()?).build()?))
     }
 }
 

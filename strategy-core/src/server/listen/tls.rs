@@ -8,7 +8,7 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
@@ -39,7 +39,7 @@ impl Certificate {
             return Err(Error::certificate(SUBJECT, "the text holds no certificate in PEM form"));
         }
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|error| Error::certificate("the serving key", error))?;
-        let provider = Arc::new(ring::default_provider());
+        let provider = crate::crypto::provider().map_err(|cause| Error::certificate(SUBJECT, cause))?;
         let verifier = Arc::new(ProofOfKey(provider.signature_verification_algorithms));
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()

@@ -124,6 +124,7 @@ impl EtcdBuilder {
             }
             (Some(("https", _)), None, _) => return Err("an https URL needs a CA certificate".into()),
             (Some(("https", _)), Some(authority), identity) => {
+                crate::crypto::provider()?;
                 let mut tls = TlsOptions::new().ca_certificate(checked("CA", authority)?);
                 if let Some((certificate, key)) = identity {
                     tls = tls.identity(Identity::from_pem(checked("client", certificate)?, key));

@@ -1,6 +1,8 @@
 //! Tests against real etcd processes on loopback.
 
 mod connection;
+mod race;
+mod replicas;
 mod store;
 
 use std::ffi::OsString;
