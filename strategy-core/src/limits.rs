@@ -1,6 +1,4 @@
 //! Every limit on input, in one place. `docs/limits.md` says what happens past each.
-//!
-//! A limit that Kubernetes has too carries Kubernetes' value.
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -11,8 +9,24 @@ pub const REQUEST_BODY_BYTES: usize = 3 * MIB;
 /// Bytes of an oversized body that are read and thrown away, so that a client which sends before it reads gets its 413.
 pub const DISCARDED_BODY_BYTES: usize = 256 * MIB;
 
+/// Bytes in the URL and headers of one request. A cluster sends a header for each of a user's groups.
+pub const HEADER_BYTES: usize = 256 * KIB;
+
+/// Bytes in one admission review, which holds two objects.
+pub const ADMISSION_REVIEW_BYTES: usize = 3 * REQUEST_BODY_BYTES;
+
 /// Levels of maps and lists in one JSON or YAML document.
 pub const NESTING_DEPTH: usize = 127;
+
+/// Levels of maps and lists in a stored object. A list or a table adds up to three, and serde_json reads no deeper
+/// than [`NESTING_DEPTH`], so one deeper object would break every kube client's list of its kind.
+pub const OBJECT_DEPTH: usize = NESTING_DEPTH - 3;
+
+/// Bytes of text that aliases may add to one YAML file or body.
+pub const YAML_ALIAS_BYTES: usize = 8 * MIB;
+
+/// Values that aliases may add to one YAML file or body.
+pub const YAML_ALIAS_NODES: usize = 50_000;
 
 /// Operations in one JSON Patch.
 pub const JSON_PATCH_OPERATIONS: usize = 10_000;
@@ -31,6 +45,24 @@ pub const ANNOTATION_BYTES: usize = 256 * KIB;
 
 /// Bytes in one label selector or field selector.
 pub const SELECTOR_BYTES: usize = 32 * KIB;
+
+/// Bytes of one compiled regular expression.
+pub const PATTERN_BYTES: usize = 4 * MIB;
+
+/// Bytes in one CEL expression.
+pub const CEL_EXPRESSION_BYTES: usize = 16 * KIB;
+
+/// Levels in the syntax tree of one CEL expression.
+pub const CEL_DEPTH: usize = 250;
+
+/// Steps that one evaluation of one CEL expression may take.
+pub const CEL_CALL_COST: u64 = 1_000_000;
+
+/// Steps that all CEL rules may take on one object.
+pub const CEL_OBJECT_COST: u64 = 10_000_000;
+
+/// Bytes in the result of a `messageExpression`.
+pub const CEL_MESSAGE_BYTES: usize = 5 * KIB;
 
 /// Bytes of warnings in one answer.
 pub const WARNING_BYTES: usize = 4 * KIB;

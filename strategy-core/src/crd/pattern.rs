@@ -4,8 +4,7 @@ use std::sync::OnceLock;
 
 use regex::{Regex, RegexBuilder};
 
-/// Bytes of one compiled pattern.
-const PATTERN_BYTES: usize = 4 << 20;
+use crate::limits::PATTERN_BYTES;
 
 /// A pattern that is compiled on first use.
 #[derive(Debug)]

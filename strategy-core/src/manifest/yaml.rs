@@ -11,13 +11,7 @@ use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned, UserMessageFormatter};
 
 use super::Error;
 use super::stack::on_large_stack;
-use crate::limits::NESTING_DEPTH;
-
-/// Bytes of text that aliases may add to one YAML file or body.
-const YAML_ALIAS_BYTES: usize = 8 << 20;
-
-/// Values that aliases may add to one YAML file or body.
-const YAML_ALIAS_NODES: usize = 50_000;
+use crate::limits::{NESTING_DEPTH, YAML_ALIAS_BYTES, YAML_ALIAS_NODES};
 
 /// Where a value starts, and where its entries do. List items are keyed by their index.
 #[derive(Clone, Debug, Default)]

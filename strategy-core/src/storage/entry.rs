@@ -13,7 +13,7 @@ use serde::ser::{Error as _, Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
 use super::{Error, Revision};
-use crate::limits::NESTING_DEPTH;
+use crate::limits::OBJECT_DEPTH;
 
 const FORMAT: &str = "strategy/1\n";
 const OPENING: &str = r#"{"metadata":{"#;
@@ -211,9 +211,8 @@ impl Canonical<'_> {
 impl Serialize for Canonical<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.value {
-            // A deeper object could be written, but serde_json would never read it again.
-            Value::Object(_) | Value::Array(_) if self.depth > NESTING_DEPTH => {
-                Err(S::Error::custom(format_args!("it is nested more than {NESTING_DEPTH} levels deep")))
+            Value::Object(_) | Value::Array(_) if self.depth > OBJECT_DEPTH => {
+                Err(S::Error::custom(format_args!("it is nested more than {OBJECT_DEPTH} levels deep")))
             }
             Value::Object(map) => self.serialize_map(map, serializer),
             Value::Array(items) => serializer.collect_seq(items.iter().map(|item| self.child(item, Place::Elsewhere))),

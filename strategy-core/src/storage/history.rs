@@ -21,6 +21,7 @@ const MAX_BYTES: usize = 64 << 20;
 
 /// A decoded object is many times the size of its encoding, so only the newest changes keep theirs.
 const DECODED_CHANGES: usize = 128;
+const DECODED_BYTES: usize = 1 << 20;
 
 pub(super) struct History {
     state: Mutex<State>,
@@ -44,6 +45,9 @@ struct Log {
     changes: VecDeque<Change>,
     first_number: u64,
     bytes: usize,
+    /// How many of the newest changes may hold decoded objects, and their share of `bytes`.
+    decoded: usize,
+    decoded_bytes: usize,
     /// Every change above this revision is still here.
     floor: Revision,
     /// No more changes will come, though some were missed.
@@ -118,12 +122,6 @@ impl History {
         state.readers.insert(id, Reader { prefix: prefix.into(), after, next_number, waker: None });
         Ok(Cursor { history: self.clone(), id, yielded: after })
     }
-
-    /// Whether every watcher has taken all of its changes and come back for more.
-    pub(super) fn is_drained(&self) -> bool {
-        let state = lock(&self.state);
-        state.asleep.len() == state.readers.len()
-    }
 }
 
 impl State {
@@ -157,16 +155,29 @@ impl Log {
 
     fn push(&mut self, change: Change, capacity: usize) {
         self.bytes += size(&change);
+        self.decoded += 1;
+        self.decoded_bytes += size(&change);
         self.changes.push_back(change);
-        if let Some(aged) = self.changes.iter_mut().nth_back(DECODED_CHANGES) {
-            *aged = without_decoded(aged);
+        while self.decoded > DECODED_CHANGES || (self.decoded_bytes > DECODED_BYTES && self.decoded > 1) {
+            self.drop_oldest_decoded();
         }
         while self.changes.len() > capacity || (self.bytes > MAX_BYTES && self.changes.len() > 1) {
             self.forget_oldest();
         }
     }
 
+    fn drop_oldest_decoded(&mut self) {
+        let index = self.changes.len() - self.decoded;
+        let Some(aged) = self.changes.get_mut(index) else { return };
+        self.decoded -= 1;
+        self.decoded_bytes -= size(aged);
+        *aged = without_decoded(aged);
+    }
+
     fn forget_oldest(&mut self) -> bool {
+        if self.decoded == self.changes.len() {
+            self.drop_oldest_decoded();
+        }
         let Some(change) = self.changes.pop_front() else { return false };
         self.first_number += 1;
         self.bytes -= size(&change);

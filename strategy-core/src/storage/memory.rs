@@ -63,11 +63,6 @@ impl MemoryStore {
         self.revision.load(Ordering::Acquire)
     }
 
-    /// Whether every open watch has yielded all of its changes and is being asked for the next.
-    pub fn is_drained(&self) -> bool {
-        lock(&self.collections).values().all(|collection| collection.history.is_drained())
-    }
-
     /// Forgets the history, so that older revisions are [expired](Error::Expired).
     pub fn compact(&self) {
         for collection in lock(&self.collections).values() {

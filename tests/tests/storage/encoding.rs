@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use strategy_core::limits::NESTING_DEPTH;
+use strategy_core::limits::OBJECT_DEPTH;
 use strategy_core::storage::{Encoded, Entry, Error};
 
 fn reread(object: Value) -> Entry {
@@ -37,9 +37,9 @@ fn the_revision_is_the_resource_version_in_both_forms() {
 #[test]
 fn what_could_not_be_read_again_is_not_stored() {
     let nested = |depth| json!({"metadata": {}, "spec": (1..depth).fold(json!(0), |inner, _| json!([inner]))});
-    assert!(reread(nested(NESTING_DEPTH)).object().is_ok());
+    assert!(reread(nested(OBJECT_DEPTH)).object().is_ok());
     let reserved = json!({"metadata": {}, "spec": {"$serde_json::private::RawValue": 1}});
-    for object in [nested(NESTING_DEPTH + 1), reserved, json!({}), json!({"metadata": null}), json!([]), json!(1)] {
+    for object in [nested(OBJECT_DEPTH + 1), reserved, json!({}), json!({"metadata": null}), json!([]), json!(1)] {
         assert!(matches!(Encoded::new(object), Err(Error::Unstorable(_))));
     }
 }

@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use futures::StreamExt;
 use serde_json::json;
 use strategy_core::storage::{Encoded, MemoryStore, Store};
 
@@ -52,25 +51,4 @@ async fn the_writer_and_all_watchers_share_one_decoded_object() {
         let change = next(&mut watch).await.unwrap();
         assert!(Arc::ptr_eq(change.entry().object().unwrap(), written.object().unwrap()));
     }
-}
-
-#[tokio::test]
-async fn a_store_is_drained_once_every_watcher_is_back_for_more() {
-    let store = MemoryStore::new();
-    assert!(store.is_drained());
-    let mut watch = store.watch("a/n/", 1).await.unwrap();
-    assert!(futures::poll!(watch.next()).is_pending());
-    set(&store, "a/other/x", 1).await;
-    assert!(store.is_drained());
-
-    set(&store, "a/n/x", 1).await;
-    assert!(!store.is_drained());
-    take(&mut watch, 1).await;
-    assert!(!store.is_drained(), "the change is still being handled");
-    assert!(futures::poll!(watch.next()).is_pending());
-    assert!(store.is_drained());
-
-    set(&store, "a/n/x", 2).await;
-    drop(watch);
-    assert!(store.is_drained());
 }

@@ -22,16 +22,8 @@ use super::Verdict;
 use super::correlate::{OldItems, unchanged};
 use super::node::{Node, list, text};
 use super::place::{Place, or_nil};
+use crate::limits::{CEL_CALL_COST, CEL_MESSAGE_BYTES, CEL_OBJECT_COST};
 use crate::{FieldError, FieldErrorKind, FieldPath};
-
-/// Steps that one evaluation of one expression may take.
-const CEL_CALL_COST: u64 = 1_000_000;
-
-/// Steps that all rules may take on one object.
-const CEL_OBJECT_COST: u64 = 10_000_000;
-
-/// Bytes in the result of a `messageExpression`.
-const CEL_MESSAGE_BYTES: usize = 5 << 10;
 
 /// One rule, compiled on first use.
 #[derive(Debug)]

@@ -9,13 +9,8 @@ use kube_cel::cel::{Context, ExecutionError, ResolveResult};
 use super::types::{self, Kind};
 use super::{loops, meter};
 use crate::crd::node::Node;
+use crate::limits::{CEL_DEPTH, CEL_EXPRESSION_BYTES};
 use crate::manifest::stack::on_large_stack;
-
-/// Bytes in one CEL expression.
-const CEL_EXPRESSION_BYTES: usize = 16 << 10;
-
-/// Levels in the syntax tree of one CEL expression.
-const CEL_DEPTH: usize = 250;
 
 /// The deepest tree that is evaluated on the caller's stack.
 const SHALLOW: usize = 24;

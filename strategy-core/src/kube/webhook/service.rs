@@ -20,13 +20,10 @@ use serde_json::json;
 
 use super::Webhook;
 use crate::Strategy;
-use crate::limits::REQUEST_BODY_BYTES;
+use crate::limits::ADMISSION_REVIEW_BYTES;
 
 pub(super) const MUTATE: &str = "/mutate";
 pub(super) const VALIDATE: &str = "/validate";
-
-/// Bytes in one admission review, which holds two objects.
-const ADMISSION_REVIEW_BYTES: usize = 3 * REQUEST_BODY_BYTES;
 
 /// Answers a `POST` of an `AdmissionReview` to any path that ends in `/mutate` or `/validate`.
 ///

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::future::poll_immediate;
 use futures::{StreamExt, stream};
 use http::HeaderMap;
 use serde::Serializer;
@@ -16,11 +17,8 @@ use crate::registry::{ApiError, Origin, Page, Registry, Resource, Served, Target
 use crate::server::response::{self, JSON, Response};
 use crate::server::route::{Query, Verb};
 
-/// A long list is sent in pieces of about this size, so that it is never in memory as a whole.
+/// Lists and events are sent in pieces of about this size, so that a slow reader holds little memory.
 const CHUNK_BYTES: usize = 64 * 1024;
-
-/// Events that are ready together are sent together, up to this many.
-const EVENTS_PER_CHUNK: usize = 16;
 
 pub(super) struct View {
     resource: Arc<Resource>,
@@ -125,24 +123,29 @@ impl View {
 
     /// Each chunk holds whole lines, so a stream that is cut between chunks stays well formed.
     pub fn events(self, events: WatchStream) -> Response {
-        let mut first = true;
-        response::streamed(events.ready_chunks(EVENTS_PER_CHUNK).map(move |events| {
+        response::streamed(stream::unfold((self, events.fuse(), true), |(view, mut events, first)| async move {
             let mut chunk = Vec::new();
-            for event in events {
-                let with_columns = std::mem::take(&mut first);
-                let (label, object) = match &event {
-                    WatchEvent::Added(object) => ("ADDED", self.single(object, with_columns)),
-                    WatchEvent::Modified(object) => ("MODIFIED", self.single(object, with_columns)),
-                    WatchEvent::Deleted(object) => ("DELETED", self.single(object, with_columns)),
-                    WatchEvent::Bookmark(object) => ("BOOKMARK", self.single(object, with_columns)),
-                    WatchEvent::Error(error) => ("ERROR", encode(&response::status(error))),
-                };
-                for part in [br#"{"type":""#, label.as_bytes(), br#"","object":"#, &object, b"}\n"] {
-                    chunk.extend_from_slice(part);
-                }
+            view.write_event(&events.next().await?, first, &mut chunk);
+            while chunk.len() < CHUNK_BYTES
+                && let Some(Some(event)) = poll_immediate(events.next()).await
+            {
+                view.write_event(&event, false, &mut chunk);
             }
-            chunk.into()
+            Some((chunk.into(), (view, events, false)))
         }))
+    }
+
+    fn write_event(&self, event: &WatchEvent, with_columns: bool, chunk: &mut Vec<u8>) {
+        let (label, object) = match event {
+            WatchEvent::Added(object) => ("ADDED", self.single(object, with_columns)),
+            WatchEvent::Modified(object) => ("MODIFIED", self.single(object, with_columns)),
+            WatchEvent::Deleted(object) => ("DELETED", self.single(object, with_columns)),
+            WatchEvent::Bookmark(object) => ("BOOKMARK", self.single(object, with_columns)),
+            WatchEvent::Error(error) => ("ERROR", encode(&response::status(error))),
+        };
+        let parts = [br#"{"type":""#, label.as_bytes(), br#"","object":"#, &object, b"}\n"];
+        chunk.reserve(parts.iter().map(|part| part.len()).sum());
+        parts.into_iter().for_each(|part| chunk.extend_from_slice(part));
     }
 
     fn single(&self, object: &Served, with_columns: bool) -> Bytes {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod kubeconfig;
+mod pace;
 mod tls;
 
 use std::net::{Ipv4Addr, SocketAddr};
