@@ -1,14 +1,16 @@
 //! A server behind the aggregation layer of a real kube-apiserver.
 
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kube::Client;
+use rcgen::{ExtendedKeyUsagePurpose, SanType};
 use serde_json::{Value, json};
-use strategy_core::server::{Access, Serving};
-use strategy_tests::reference::Reference;
+use strategy_core::server::Access;
+use strategy_tests::reference::{Process, Reference, example, free_port, program};
 use tempfile::TempDir;
 
 use crate::pki::Authority;
@@ -18,23 +20,30 @@ use crate::support::{
 
 const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 
-/// The roles that `docs/server.md` gives to the server's account are all that it has here.
-const ACCOUNT: &str = "database-server";
-
+/// The `apiserver` example, deployed by the manifests in `docs/server.md` and with no rights but theirs.
 struct Aggregated {
     cluster: Reference,
     /// Leads straight to our server.
     direct: Kubeconfig,
     proxies: Authority,
     clients: Authority,
-    _serving: Serving,
+    _server: Process,
     _files: TempDir,
+}
+
+/// The cluster's kubeconfig with one part replaced.
+fn altered(cluster: &Reference, part: &str, value: Value) -> Kubeconfig {
+    let mut config: Value = serde_json::from_slice(&std::fs::read(cluster.kubeconfig()).unwrap()).unwrap();
+    *config.pointer_mut(part).unwrap() = value;
+    let file = Kubeconfig::reserve();
+    std::fs::write(&file.path, config.to_string()).unwrap();
+    file
 }
 
 impl Aggregated {
     async fn start() -> Self {
-        let (proxies, clients, files) = (Authority::new("proxies"), Authority::new("clients"), TempDir::new().unwrap());
-        let proxy = proxies.client("front-proxy");
+        let [proxies, clients, servers] = ["proxies", "clients", "servers"].map(Authority::new);
+        let (files, proxy) = (TempDir::new().unwrap(), proxies.client("front-proxy"));
         let file_flag = |flag: &str, pem: String| {
             std::fs::write(files.path().join(flag), pem).unwrap();
             format!("--{flag}={}", files.path().join(flag).display())
@@ -49,31 +58,34 @@ impl Aggregated {
             "--requestheader-group-headers=X-Remote-Group",
             "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         ]);
-        let admin = cluster.client().await;
-        let namespaces = json!([{"apiGroups": [""], "resources": ["namespaces"], "verbs": ["get"]}]);
-        grant(&admin, ACCOUNT, namespaces).await;
-        bind(&admin, "clusterrolebindings", "ClusterRole", "system:auth-delegator", ACCOUNT).await;
-        let reader = "extension-apiserver-authentication-reader";
-        bind(&admin, "namespaces/kube-system/rolebindings", "Role", reader, ACCOUNT).await;
+        let (admin, kubectl) = (cluster.client().await, Kubectl(cluster.kubeconfig()));
+        let manual = include_str!("../../../docs/server.md");
+        let manifests = manual.split_once("```yaml").unwrap().1.split_once("```").unwrap().0;
+        // The `APIService` comes last, once it leads to loopback: the cluster calls its Service from the start.
+        let (manifests, registration) = manifests.rsplit_once("---").unwrap();
+        kubectl.feed("apply -f -", manifests);
 
-        let account = client_as(cluster.kubeconfig(), clients.client(ACCOUNT).user()).await;
-        let access = until(async || Access::aggregated(account.clone()).await.ok()).await;
-        let certificate =
-            strategy_core::server::Certificate::self_signed(&["databases.default.svc", "localhost"]).unwrap();
-        let serving =
-            database_server().access(access).build().listen(([127, 0, 0, 1], 0).into(), &certificate).await.unwrap();
-        let bundle = BASE64_STANDARD.encode(certificate.chain_pem());
-
-        let service =
-            json!({"metadata": {"name": "databases"}, "spec": {"type": "ExternalName", "externalName": "localhost"}});
-        create(&admin, "/api/v1/namespaces/default/services", service).await;
-        let spec = json!({
-            "group": "example.com", "version": "v1", "groupPriorityMinimum": 1000, "versionPriority": 10,
-            "service": {"namespace": "default", "name": "databases", "port": serving.address().port()},
-            "caBundle": bundle,
+        // No kubelet runs the Deployment, so its process starts here and the Service leads to loopback.
+        let token = kubectl.run("create token database-server -n database-system");
+        let account = altered(&cluster, "/users/0/user", json!({"token": token}));
+        until(async || Access::aggregated(account.client().await).await.ok().map(drop)).await;
+        let serving = servers.issue("database-server", |it| {
+            let names = ["database-server.database-system.svc", "localhost"];
+            it.subject_alt_names = names.map(|name| SanType::DnsName(name.try_into().unwrap())).into();
+            it.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         });
-        let registration = json!({"metadata": {"name": "v1.example.com"}, "spec": spec});
-        create(&admin, "/apis/apiregistration.k8s.io/v1/apiservices", registration).await;
+        std::fs::write(files.path().join("tls.crt"), serving.certificate).unwrap();
+        std::fs::write(files.path().join("tls.key"), serving.key).unwrap();
+        let (mut command, port) = (Command::new(example("apiserver")), free_port());
+        command.arg(format!("--aggregated=127.0.0.1:{port}"));
+        let server =
+            Process::spawn_until_ready(command.arg("--tls").arg(files.path()).arg("--cluster").arg(&account.path));
+        let service = json!({"spec": {"type": "ExternalName", "externalName": "localhost", "selector": null}});
+        kubectl.run(&format!("patch service database-server -n database-system -p {service}"));
+        let bundle = BASE64_STANDARD.encode(servers.pem());
+        kubectl.feed("apply -f -", &registration.replace("service: {", &format!("service: {{port: {port}, ")));
+        kubectl.run(&format!("patch apiservice v1.example.com -p {}", json!({"spec": {"caBundle": bundle}})));
+
         let discovered = async || {
             let form = json!({"Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"});
             get(&admin, DATABASES).await.code == 200
@@ -81,12 +93,9 @@ impl Aggregated {
                 && get(&admin, "/openapi/v3/apis/example.com/v1").await.code == 200
         };
         until(async || discovered().await.then_some(())).await;
-
-        let direct = Kubeconfig::reserve();
-        let mut config: Value = serde_json::from_slice(&std::fs::read(cluster.kubeconfig()).unwrap()).unwrap();
-        config["clusters"][0]["cluster"] = json!({"server": format!("https://localhost:{}", serving.address().port()), "certificate-authority-data": bundle});
-        std::fs::write(&direct.path, config.to_string()).unwrap();
-        Self { cluster, direct, proxies, clients, _serving: serving, _files: files }
+        let ours = json!({"server": format!("https://localhost:{port}"), "certificate-authority-data": bundle});
+        let direct = altered(&cluster, "/clusters/0/cluster", ours);
+        Self { cluster, direct, proxies, clients, _server: server, _files: files }
     }
 }
 
@@ -100,18 +109,11 @@ async fn until<T>(attempt: impl AsyncFn() -> Option<T>) -> T {
     panic!("the cluster did not get there in 90 seconds");
 }
 
-async fn bind(admin: &Client, collection: &str, kind: &str, role: &str, user: &str) {
-    let binding = json!({
-        "metadata": {"generateName": "test-"},
-        "roleRef": {"kind": kind, "name": role},
-        "subjects": [{"kind": "User", "name": user}],
-    });
-    create(admin, &format!("{RBAC}/{collection}"), binding).await;
-}
-
 async fn grant(admin: &Client, user: &str, rules: Value) {
     create(admin, &format!("{RBAC}/clusterroles"), json!({"metadata": {"name": user}, "rules": rules})).await;
-    bind(admin, "clusterrolebindings", "ClusterRole", user, user).await;
+    let (role, subject) = (json!({"kind": "ClusterRole", "name": user}), json!({"kind": "User", "name": user}));
+    let binding = json!({"metadata": {"name": user}, "roleRef": role, "subjects": [subject]});
+    create(admin, &format!("{RBAC}/clusterrolebindings"), binding).await;
 }
 
 fn kubectl_sees_the_strategy(kubeconfig: &Path) {
@@ -170,19 +172,35 @@ async fn namespaces_are_the_clusters(admin: &Client) {
     assert_eq!(send(admin, "DELETE /api/v1/namespaces/shop", "json", "{}").await.code, 200);
     let refused = send(admin, post, "json", database("b")).await;
     assert_eq!((refused.code, &refused.body["details"]["causes"][0]["reason"]), (403, &json!("NamespaceTerminating")));
-    // This is how the cluster's namespace controller empties it.
-    let emptied = send(admin, "DELETE /apis/example.com/v1/namespaces/shop/databases", "json", "{}").await;
-    assert_eq!(emptied.body["items"][0]["metadata"]["name"], "a");
+}
+
+async fn the_clusters_controllers_clean_up(cluster: &Reference) {
+    let admin = cluster.client().await;
+    let mut owned = database("owned");
+    owned["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "1"}]);
+    create(&admin, DATABASES, owned).await;
+
+    let mut command = Command::new(program("kube-controller-manager"));
+    command.args(["--controllers=namespace,garbagecollector", "--leader-elect=false", "--secure-port=0"]);
+    let _controllers = Process::spawn(command.arg("--kubeconfig").arg(cluster.kubeconfig()).stderr(Stdio::null()));
+    for path in
+        [&format!("{DATABASES}/owned"), "/apis/example.com/v1/namespaces/shop/databases/a", "/api/v1/namespaces/shop"]
+    {
+        until(async || (get(&admin, path).await.code == 404).then_some(())).await;
+    }
+    assert_eq!(get(&admin, &format!("{DATABASES}/orders")).await.code, 200);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs kube-apiserver and kubectl"]
+#[ignore = "needs kube-apiserver, kube-controller-manager and kubectl"]
 async fn a_cluster_serves_our_kind_under_its_own_rules() {
     let it = Aggregated::start().await;
     kubectl_sees_the_strategy(it.cluster.kubeconfig());
     only_the_front_proxy_names_users(&it).await;
     rights_are_as_narrow_as_their_rule(&it).await;
     namespaces_are_the_clusters(&it.cluster.client().await).await;
+    the_clusters_controllers_clean_up(&it.cluster).await;
 
     let proxy = it.direct.client_as(it.proxies.client("front-proxy").user()).await;
     drop(it.cluster);
