@@ -18,6 +18,9 @@ pub const ADMISSION_REVIEW_BYTES: usize = 3 * REQUEST_BODY_BYTES;
 /// Levels of maps and lists in one JSON or YAML document.
 pub const NESTING_DEPTH: usize = 127;
 
+/// Bytes in a stored object: a whole body and its `managedFields`. Patches could otherwise grow one without end.
+pub const OBJECT_BYTES: usize = 2 * REQUEST_BODY_BYTES;
+
 /// Levels of maps and lists in a stored object. A list or a table adds up to three, and serde_json reads no deeper
 /// than [`NESTING_DEPTH`], so one deeper object would break every kube client's list of its kind.
 pub const OBJECT_DEPTH: usize = NESTING_DEPTH - 3;

@@ -1,7 +1,8 @@
 //! The README and the manual, so that their code is compiled and run.
 
 macro_rules! pages {
-    ($($name:ident: $path:literal,)*) => {$(
+    ($($(#[$condition:meta])? $name:ident: $path:literal,)*) => {$(
+        $(#[$condition])?
         #[doc = include_str!(concat!("../../", $path))]
         mod $name {}
     )*};
@@ -9,5 +10,8 @@ macro_rules! pages {
 
 pages! {
     attributes: "docs/attributes.md",
+    #[cfg(feature = "etcd")]
     etcd: "docs/etcd.md",
+    limits: "docs/limits.md",
+    server: "docs/server.md",
 }

@@ -49,7 +49,7 @@ async fn main() -> ExitCode {
         times.sort();
         let (best, median) = (times[0], times[PROCESSES / 2]);
         println!("{build} build, {which} cluster of a process: best {best:.2?}, median {median:.2?} (needs {aim:?})");
-        met &= best <= aim;
+        met &= median <= aim;
     }
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

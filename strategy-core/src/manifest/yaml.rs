@@ -53,10 +53,6 @@ pub(crate) struct RequestBody {
 /// Reads the first document of a body, as Kubernetes does. An empty body is null.
 #[cfg(feature = "server")]
 pub(crate) fn request_body(body: &[u8]) -> Result<RequestBody, Error> {
-    // kube and client-go send JSON under the YAML content type.
-    if let Ok(value) = serde_json::from_slice(body) {
-        return Ok(RequestBody { value, duplicate_key: None });
-    }
     let text = super::decode(body)?;
     with_room(|| {
         let (parsed, duplicate_key) = match parse(&text, DuplicateKeyPolicy::Error) {

@@ -20,7 +20,8 @@ pub struct Bounds {
     /// Time from a request's headers to the start of its answer. After it comes 504. The default is 60 s.
     pub request_time: Duration,
     /// Time that a connection may spend on its handshake, without a request, or not reading an answer.
-    /// After it the connection is closed, or in HTTP/2 only the unread answer's stream. The default is 30 s.
+    /// After it the connection is closed, or in HTTP/2 only the unread answer's stream.
+    /// The default is 30 s.
     pub slow_client: Duration,
     /// Time that requests in flight get to finish when the server stops. The default is 20 s.
     pub stop_grace: Duration,

@@ -13,7 +13,7 @@ use serde::ser::{Error as _, Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
 use super::{Error, Revision};
-use crate::limits::OBJECT_DEPTH;
+use crate::limits::{OBJECT_BYTES, OBJECT_DEPTH};
 
 const FORMAT: &str = "strategy/1\n";
 const OPENING: &str = r#"{"metadata":{"#;
@@ -40,6 +40,9 @@ impl Encoded {
         bytes.extend_from_slice(FORMAT.as_bytes());
         serde_json::to_writer(&mut bytes, &Canonical { value: &object, place: Place::Root, depth: 1 })
             .map_err(|error| Error::Unstorable(error.to_string()))?;
+        if bytes.len() > OBJECT_BYTES {
+            return Err(Error::Unstorable(format!("it is larger than {OBJECT_BYTES} bytes")));
+        }
         Ok(Self { bytes: bytes.into_boxed_slice().into(), object })
     }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use http_body_util::BodyExt;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use kube::Client;
 use kube::api::{Api, WatchParams};
 use strategy_core::registry::Hook;
@@ -98,6 +100,33 @@ async fn a_watcher_that_does_not_read_is_closed() {
         create(&client, DATABASES, large).await;
     }
     until_metrics_show(&client, "apiserver_longrunning_requests 0").await;
+}
+
+#[tokio::test]
+async fn in_http2_it_takes_no_other_watcher_with_it() {
+    let (_serving, kubeconfig) = on_loopback(bounded(|bounds| bounds.slow_client = Duration::from_secs(2))).await;
+    let mut http2 = hyper::client::conn::http2::Builder::new(TokioExecutor::new());
+    let socket = TokioIo::new(kubeconfig.connect(b"h2").await);
+    let (mut sender, connection) = http2.initial_stream_window_size(1024).handshake(socket).await.unwrap();
+    tokio::spawn(connection);
+    let mut watch = async |name: &str| {
+        let url = format!("https://localhost{DATABASES}?watch=true&fieldSelector=metadata.name%3D{name}");
+        let request = http::Request::get(url).header("authorization", format!("Bearer {}", kubeconfig.token()));
+        sender.send_request(request.body(String::new()).unwrap()).await.unwrap().into_body()
+    };
+    let (deaf, mut attentive) = (watch("noisy").await, watch("quiet").await);
+
+    let client = kubeconfig.client().await;
+    for letter in ["a", "b", "c"] {
+        let mut noisy = database("noisy");
+        noisy["spec"]["description"] = letter.repeat(100_000).into();
+        send(&client, &format!("PATCH {DATABASES}/noisy?fieldManager=test"), "apply", noisy).await;
+    }
+    until_metrics_show(&client, "apiserver_longrunning_requests 1").await;
+    assert!(deaf.collect().await.is_err());
+    create(&client, DATABASES, database("quiet")).await;
+    let event = eventually(attentive.frame()).await.unwrap().unwrap().into_data().unwrap();
+    assert!(event.starts_with(br#"{"type":"ADDED""#));
 }
 
 #[tokio::test]

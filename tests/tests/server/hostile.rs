@@ -1,7 +1,9 @@
 //! Input past the limits is refused, the server lives on, and the object is unchanged.
 
 use std::process::Command;
+use std::time::Instant;
 
+use kube::Client;
 use serde_json::{Value, json};
 use strategy_core::fake::FakeCluster;
 use strategy_core::limits;
@@ -67,8 +69,38 @@ fn patches() -> Vec<(&'static str, &'static str, String, u16)> {
         ("growth through copy", "jsonpatch", operations(double, 64), 422),
         ("depth through move", "jsonpatch", wraps, 422),
         ("serde_json's reserved key", "merge", bag("a", embedded), 400),
-        ("serde_json's reserved key as YAML", "apply", bag("a", embedded), 400),
+        ("serde_json's reserved key as YAML", "apply", yaml_bag(&format!("  {embedded}")), 400),
+        ("serde_json's reserved key in JSON as YAML", "apply", bag("a", embedded), 400),
     ]
+}
+
+async fn schemas_are_bounded(client: &Client) {
+    let define = async |spec: Value| {
+        let mut crd: Value = bags().to_string().replace("example.com", "example.org").parse().unwrap();
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"] = spec;
+        send(client, &format!("POST {CRDS}"), "json", crd).await
+    };
+    let list = |rule: &str| json!({"type": "array", "maxItems": 1000, "items": {"type": "integer"}, "x-kubernetes-validations": [{"rule": rule}]});
+    for (what, spec) in [
+        ("an exploding pattern", json!({"type": "string", "pattern": "((a{1000}){1000}){1000}"})),
+        ("a long rule", list(&format!("'{}' != ''", "a".repeat(limits::CEL_EXPRESSION_BYTES)))),
+        ("a deep rule", list(&format!("{} == 1", nested("(", ")", 5000)))),
+        ("a long chain", list(&format!("{}1 > 0", "1+".repeat(4 * limits::CEL_DEPTH)))),
+    ] {
+        let started = Instant::now();
+        let reply = define(spec).await;
+        println!("{what}: {:.0?}", started.elapsed());
+        assert_eq!(reply.code, 422, "{what}: {:.300}", reply.body.to_string());
+    }
+
+    // A billion steps. It may be refused when it is defined, or else when it runs.
+    let mut reply = define(list("self.all(a, self.all(b, self.all(c, a == c)))")).await;
+    if reply.code == 201 {
+        let (started, bag) = (Instant::now(), bag("a", &json!(vec![1; 1000]).to_string()));
+        reply = send(client, "POST /apis/example.org/v1/bags", "json", bag.replace(".com", ".org")).await;
+        println!("a costly rule: {:.0?}", started.elapsed());
+    }
+    assert!(reply.code == 422 && reply.body["message"].to_string().contains("cost"), "{}", reply.body);
 }
 
 async fn withstands(kubeconfig: &Kubeconfig) {
@@ -76,13 +108,21 @@ async fn withstands(kubeconfig: &Kubeconfig) {
     create(&client, CRDS, bags()).await;
     let stored = create(&client, BAGS, bag("a", r#"{"items": ["some text"]}"#).parse().unwrap()).await;
     for (what, content_type, body, code) in patches() {
+        let started = Instant::now();
         let reply = send(&client, &format!("PATCH {BAGS}/a?fieldManager=test"), content_type, body).await;
+        println!("{what}: {:.0?}", started.elapsed());
         assert_eq!(reply.code, code, "{what}: {:.300}", reply.body.to_string());
         assert_eq!(get(&client, &format!("{BAGS}/a")).await.body, stored, "{what}");
     }
 
     let selector = "a,".repeat(limits::SELECTOR_BYTES / 2) + "a";
     assert_eq!(get(&client, &format!("{BAGS}?labelSelector={selector}")).await.code, 400);
+
+    let mut raw = kubeconfig.raw().await;
+    raw.write(format!("GET /apis HTTP/1.1\r\nLong: {}", "a".repeat(limits::HEADER_BYTES - 26)).as_bytes()).await;
+    assert_eq!(raw.code().await, 431);
+
+    schemas_are_bounded(&client).await;
 
     // This client reads nothing until it has sent far more than the sockets' buffers hold.
     let (mut raw, body) = (kubeconfig.raw().await, vec![b' '; 10 * limits::REQUEST_BODY_BYTES]);
@@ -140,4 +180,23 @@ async fn input_at_a_limit_is_taken() {
         assert!(get(&client, BAGS).await.body["items"].is_array(), "{depth}");
     }
     assert!(taken > 0);
+}
+
+#[tokio::test]
+async fn patches_cannot_grow_an_object_without_end() {
+    let client = FakeCluster::new().client();
+    create(&client, CRDS, bags()).await;
+    create(&client, BAGS, bag("a", "{}").parse().unwrap()).await;
+    for (key, code) in [("a", 200), ("b", 200), ("c", 413)] {
+        let patch = format!(r#"{{"spec": {{"{key}": "{}"}}}}"#, "x".repeat(limits::OBJECT_BYTES / 3));
+        assert_eq!(send(&client, &format!("PATCH {BAGS}/a"), "merge", patch).await.code, code);
+    }
+}
+
+#[test]
+fn the_manual_names_every_limit() {
+    let (source, page) =
+        (include_str!("../../../strategy-core/src/limits.rs"), include_str!("../../../docs/limits.md"));
+    let names = source.lines().filter_map(|line| Some(line.strip_prefix("pub const ")?.split_once(':')?.0));
+    assert_eq!(names.filter(|name| !page.contains(&format!("`{name}`"))).collect::<Vec<_>>(), [""; 0]);
 }

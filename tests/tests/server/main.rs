@@ -4,6 +4,7 @@ mod access;
 mod aggregation;
 mod bounds;
 mod fake;
+mod fuzz;
 mod hostile;
 mod kubectl;
 mod pki;

@@ -81,6 +81,14 @@ impl Kubeconfig {
 
     /// A connection on which the test speaks HTTP/1.1 itself.
     pub async fn raw(&self) -> Raw {
+        Raw { stream: BufReader::new(self.connect(b"http/1.1").await), token: self.token() }
+    }
+
+    pub fn token(&self) -> String {
+        self.read()["users"][0]["user"]["token"].as_str().unwrap().to_owned()
+    }
+
+    pub async fn connect(&self, protocol: &[u8]) -> TlsStream<TcpStream> {
         let config = self.read();
         let cluster = &config["clusters"][0]["cluster"];
         let pem = BASE64_STANDARD.decode(cluster["certificate-authority-data"].as_str().unwrap()).unwrap();
@@ -88,11 +96,11 @@ impl Kubeconfig {
         roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).map(Result::unwrap));
         let provider = rustls::crypto::CryptoProvider::get_default().expect("the server's provider").clone();
         let tls = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let tls = tls.with_root_certificates(roots).with_no_client_auth();
+        let mut tls = tls.with_root_certificates(roots).with_no_client_auth();
+        tls.alpn_protocols = vec![protocol.into()];
         let socket =
             TcpStream::connect(cluster["server"].as_str().unwrap().trim_start_matches("https://")).await.unwrap();
-        let stream = TlsConnector::from(Arc::new(tls)).connect("localhost".try_into().unwrap(), socket).await.unwrap();
-        Raw { stream: BufReader::new(stream), token: config["users"][0]["user"]["token"].as_str().unwrap().to_owned() }
+        TlsConnector::from(Arc::new(tls)).connect("localhost".try_into().unwrap(), socket).await.unwrap()
     }
 }
 

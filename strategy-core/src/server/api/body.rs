@@ -91,9 +91,10 @@ impl Syntax {
             Self::Yaml if let Ok(body) = json::parse(bytes, WholeFloat::Integer) => Ok(body),
             Self::Yaml => {
                 let body = manifest::request_body(bytes).map_err(|error| malformed(&error))?;
+                let value = json::reread(body.value, WholeFloat::Integer).map_err(|error| malformed(&error))?;
                 match body.duplicate_key {
                     Some(cause) if validation == FieldValidation::Strict => Err(malformed(&cause)),
-                    duplicate => Ok(Body { value: body.value, duplicate_fields: duplicate.into_iter().collect() }),
+                    duplicate => Ok(Body { value, duplicate_fields: duplicate.into_iter().collect() }),
                 }
             }
         }

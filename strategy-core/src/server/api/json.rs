@@ -37,6 +37,11 @@ pub(super) fn parse(bytes: &[u8], whole: WholeFloat) -> serde_json::Result<Body>
     Ok(Body { value, duplicate_fields })
 }
 
+/// Puts what another parser has read under the same rules.
+pub(super) fn reread(value: Value, whole: WholeFloat) -> serde_json::Result<Value> {
+    Reader { place: &Place::Root, duplicates: &mut Vec::new(), whole }.deserialize(value)
+}
+
 enum Place<'a> {
     Root,
     Field(&'a Place<'a>, &'a str),

@@ -40,12 +40,6 @@ fn has_path(resource: &Resource, route: &Route) -> bool {
 }
 
 fn target(resource: &Arc<Resource>, route: &Route) -> Result<Target, ApiError> {
-    for (label, segment) in [("Name", &route.name), ("Namespace", &route.namespace)] {
-        if segment == "." || segment == ".." || segment.contains('%') {
-            let rule = "may not be '.' or '..', or contain '%'";
-            return Err(ApiError::bad_request(format_args!("{label} parameter invalid: {segment:?}: {rule}")));
-        }
-    }
     let mut target = Target::object(resource, &route.namespace, &route.name);
     if !route.subresource.is_empty() {
         let subresource = resource.subresource(&route.subresource).filter(|_| !route.name.is_empty());
