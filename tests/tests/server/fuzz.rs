@@ -43,7 +43,7 @@ async fn no_path_query_or_header_is_a_server_error() {
         assert!(reply.code < 500, "{request} as {syntax} with {headers}: {}", reply.body);
         codes.insert(reply.code);
     }
-    assert!([200, 400, 404, 405, 406, 409, 415].iter().all(|code| codes.contains(code)), "{codes:?}");
+    assert!([200, 400, 404, 405, 406, 415, 422].iter().all(|code| codes.contains(code)), "{codes:?}");
 }
 
 #[tokio::test]

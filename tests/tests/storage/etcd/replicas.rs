@@ -30,7 +30,7 @@ impl Replica {
         let folder = TempDir::new().unwrap();
         let kubeconfig = folder.path().join("kubeconfig");
         let mut command = Command::new(example("apiserver"));
-        command.arg("--kubeconfig").arg(&kubeconfig).args(["--etcd", &endpoints.join(",")]);
+        command.arg("--kubeconfig").arg(&kubeconfig).args(["--log=error", "--etcd", &endpoints.join(",")]);
         Self { process: Process::spawn_until_ready(&mut command), client: connect(&kubeconfig).await }
     }
 
@@ -52,17 +52,19 @@ pub fn database(name: &str) -> Value {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs etcd"]
 async fn the_custom_resource_scenarios_pass() {
-    let etcd = Etcd::start(1);
-    let folder = TempDir::new().unwrap();
-    let kubeconfig = folder.path().join("kubeconfig");
-    let store = etcd.builder().timeout(PATIENCE).connect().await.unwrap();
-    let server = Server::builder().kubernetes_kinds().store(store).build();
-    let _serving = server.listen_on_loopback(&kubeconfig).await.unwrap();
-    let client = connect(&kubeconfig).await;
-
     let scenarios = scenario::in_folders(&["apply", "generation", "lifecycle", "patch", "read", "schema"]);
-    // One at a time: a write by another scenario would change the revision of a list.
-    scenario::assert_all(&scenarios, 1, || client.clone()).await;
+    // Scenarios mostly wait. They cannot share an etcd: a write by another would change the revision of a list.
+    let shares = scenarios.chunks(scenarios.len().div_ceil(4)).map(|share| (share, Etcd::start(1))).collect::<Vec<_>>();
+    join_all(shares.iter().map(async |(share, etcd)| {
+        let folder = TempDir::new().unwrap();
+        let kubeconfig = folder.path().join("kubeconfig");
+        let store = etcd.builder().timeout(PATIENCE).connect().await.unwrap();
+        let server = Server::builder().kubernetes_kinds().store(store).build();
+        let _serving = server.listen_on_loopback(&kubeconfig).await.unwrap();
+        let client = connect(&kubeconfig).await;
+        scenario::assert_all(share, 1, || client.clone()).await;
+    }))
+    .await;
 }
 
 #[tokio::test]
