@@ -72,3 +72,12 @@ pub const WARNING_BYTES: usize = 4 * KIB;
 
 /// Warnings in one answer. Many HTTP clients fail on an answer with more than 100 headers.
 pub const WARNINGS: usize = 64;
+
+/// Bytes that the defaults of a schema may add to one object.
+pub const DEFAULTED_BYTES: usize = 3 * MIB;
+
+/// Steps that checking one object against its schema may take. A step is one value, or 16 bytes of a string.
+pub const SCHEMA_STEPS: usize = 10_000_000;
+
+/// Broken constraints, or unknown fields, that are named for one custom resource.
+pub const SCHEMA_ERRORS: usize = 100;

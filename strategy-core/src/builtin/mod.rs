@@ -27,6 +27,7 @@ mod strategic;
 mod strategies;
 mod table;
 pub(crate) mod validation;
+mod warnings;
 
 pub use self::decode::DecodeError;
 pub use self::kind::BuiltinKind;

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 
-use super::validation::{list, text};
+use super::validation::{At, list, report, text};
 use crate::{Context, FieldError};
 
 pub(crate) const HEADLESS: &str = "None";
@@ -52,7 +52,6 @@ pub(super) fn prepare_for_update(new: &mut Service, old: &Service, _: &Context) 
     clear_if_unchanged(no_address, &mut spec.cluster_ips, &before.cluster_ips);
     clear_if_unchanged(no_address, &mut spec.ip_families, &before.ip_families);
     clear_if_unchanged(no_address, &mut spec.ip_family_policy, &before.ip_family_policy);
-    clear_if_unchanged(no_address, &mut spec.internal_traffic_policy, &before.internal_traffic_policy);
     clear_if_unchanged(!needs.health_check, &mut spec.health_check_node_port, &before.health_check_node_port);
     clear_if_unchanged(!needs.external_policy, &mut spec.external_traffic_policy, &before.external_traffic_policy);
     let had: HashSet<i32> = node_ports(before).collect();
@@ -106,19 +105,23 @@ impl Taken {
     }
 
     /// Gives a Service the address and the node ports that it lacks, and checks those that it asks for.
-    pub fn allocate(mut self, spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), FieldError> {
+    pub fn allocate(mut self, spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), Vec<FieldError>> {
         before.into_iter().for_each(|before| keep_allocated(spec, before));
-        let needs = Needs::of(spec);
         if let Some(address) = &spec.cluster_ip
             && before.map_or(spec.cluster_ips.is_none(), |before| spec.cluster_ips == before.cluster_ips)
         {
             spec.cluster_ips = Some(vec![address.clone()]);
         }
-        if needs.cluster_ip {
+        if Needs::of(spec).cluster_ip {
             choose_families(spec, before)?;
-            if before.is_none_or(|before| before.cluster_ip.is_none()) {
-                self.allocate_address(spec)?;
-            }
+        }
+        self.claim(spec, before.is_some_and(|before| before.cluster_ip.is_some())).map_err(|error| vec![error])
+    }
+
+    fn claim(&mut self, spec: &mut ServiceSpec, had_address: bool) -> Result<(), FieldError> {
+        let needs = Needs::of(spec);
+        if needs.cluster_ip && !had_address {
+            self.allocate_address(spec)?;
         }
         if needs.node_ports {
             self.allocate_node_ports(spec)?;
@@ -184,29 +187,60 @@ impl Taken {
     }
 }
 
-fn choose_families(spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), FieldError> {
+fn choose_families(spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), Vec<FieldError>> {
     const ONE_FAMILY: &str = "this cluster is configured for IPv4 alone";
-    if let Some((index, address)) = list(&spec.cluster_ips)
-        .iter()
-        .enumerate()
-        .find(|(_, ip)| *ip != HEADLESS && !matches!(ip.parse(), Ok(IpAddr::V4(_))))
-    {
-        return Err(FieldError::invalid(format!("spec.clusterIPs[{index}]"), address, "must be a valid IPv4 address"));
-    }
+    let refuse_any = |errors: Vec<FieldError>| if errors.is_empty() { Ok(()) } else { Err(errors) };
     // A headless Service with no selector needs nothing of the cluster, so it may have any family.
     let free = text(&spec.cluster_ip) == HEADLESS && spec.selector.is_none();
     let usual = if free { "RequireDualStack" } else { "SingleStack" };
     let inherited = before.and_then(|before| before.ip_family_policy.as_deref());
-    let policy = spec.ip_family_policy.get_or_insert_with(|| inherited.unwrap_or(usual).to_owned());
-    let families = spec.ip_families.get_or_insert_with(|| vec!["IPv4".to_owned()]);
-    if !free && policy == "RequireDualStack" {
-        return Err(FieldError::invalid("spec.ipFamilyPolicy", policy, ONE_FAMILY));
+    spec.ip_family_policy.get_or_insert_with(|| inherited.unwrap_or(usual).to_owned());
+    refuse_any(report(|root| families(root.field("spec"), spec)))?;
+
+    let (policy, had) = (text(&spec.ip_family_policy), before.map(|before| list(&before.ip_families)));
+    let families = spec.ip_families.get_or_insert_default();
+    if policy == "SingleStack" && had == Some(families) {
+        families.truncate(1);
     }
-    if let Some(index) = families.iter().position(|family| !free && family != "IPv4") {
-        return Err(FieldError::invalid(format!("spec.ipFamilies[{index}]"), &families[index], ONE_FAMILY));
+    refuse_any(report(|root| {
+        let (at, single) = (root.field("spec.ipFamilyPolicy"), policy == "SingleStack");
+        at.ensure(!single || families.len() < 2, policy, "must not be 'SingleStack' with several IP families");
+        let releases = families.len() == 1 && had.is_some_and(|had| had.len() > 1);
+        at.ensure(single || !releases, policy, "must be 'SingleStack' to release the secondary IP family");
+    }))?;
+    if families.is_empty() {
+        families.push("IPv4".to_owned());
     }
     if let (true, [only]) = (free && policy != "SingleStack", families.as_slice()) {
         families.push(if only == "IPv4" { "IPv6" } else { "IPv4" }.to_owned());
     }
-    Ok(())
+    refuse_any(report(|root| {
+        root.field("spec.ipFamilyPolicy").ensure(free || policy != "RequireDualStack", policy, ONE_FAMILY);
+        for (at, family) in root.items("spec.ipFamilies", families) {
+            at.ensure(free || family == "IPv4", family, ONE_FAMILY);
+        }
+    }))
+}
+
+/// The families and the policy are known ones, and each address is of its family.
+fn families(spec_at: At<'_>, spec: &ServiceSpec) {
+    let policies = ["PreferDualStack", "RequireDualStack", "SingleStack"];
+    spec_at.field("ipFamilyPolicy").one_of(spec.ip_family_policy.as_deref(), &policies);
+    let (families, mut seen) = (list(&spec.ip_families), HashSet::new());
+    for (at, family) in spec_at.items("ipFamilies", families) {
+        at.one_of(Some(family), &["IPv4", "IPv6"]);
+        at.unique(family, &mut seen);
+    }
+    let addresses = spec_at.items("clusterIPs", list(&spec.cluster_ips)).enumerate();
+    for (index, (at, address)) in addresses.filter(|(_, (_, address))| *address != HEADLESS) {
+        if families.get(index).is_some_and(|family| family == "IPv6") {
+            at.ensure(
+                matches!(address.parse(), Ok(IpAddr::V6(_))),
+                address,
+                "must be an IPv6 address, as its family is",
+            );
+        } else {
+            at.ensure(matches!(address.parse(), Ok(IpAddr::V4(_))), address, "must be a valid IPv4 address");
+        }
+    }
 }

@@ -76,9 +76,15 @@ pub(super) fn service(new: &Service, _: Option<&Service>, _: &Context) -> Vec<St
     let ignored = [
         (headless && spec.load_balancer_ip.is_some(), "spec.loadBalancerIP is ignored for headless services"),
         (headless && has_external_ips, "spec.externalIPs is ignored for headless services"),
-        (headless && text(&spec.session_affinity) == "ClientIP", "spec.SessionAffinity is ignored for headless services"),
+        (
+            headless && text(&spec.session_affinity) == "ClientIP",
+            "spec.SessionAffinity is ignored for headless services",
+        ),
         (is_alias && has_external_ips, r#"spec.externalIPs is ignored when spec.type is "ExternalName""#),
-        (!is_alias && spec.external_name.is_some(), r#"spec.externalName is ignored when spec.type is not "ExternalName""#),
+        (
+            !is_alias && spec.external_name.is_some(),
+            r#"spec.externalName is ignored when spec.type is not "ExternalName""#,
+        ),
     ];
     let ignored = ignored.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned());
     ignored.chain(misspelled("spec.externalIPs", list(&spec.external_ips))).collect()

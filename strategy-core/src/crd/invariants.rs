@@ -10,13 +10,16 @@ use super::correlate::identity;
 use super::node::{ListType, Node, list};
 use super::place::Place;
 use crate::lifecycle::metadata;
+use crate::limits::SCHEMA_ERRORS;
 use crate::strategy::names;
 use crate::{FieldError, FieldPath};
 
 pub(super) fn duplicates(root: &Node, object: &Value) -> Vec<FieldError> {
     let mut errors = Vec::new();
     root.walk(object, Place::Root, |node| node.has_unique_lists, &mut |node, value, place| {
-        errors.extend(duplicate_items(&node.list_type, list(value), place));
+        if errors.len() < SCHEMA_ERRORS {
+            errors.extend(duplicate_items(&node.list_type, list(value), place));
+        }
     });
     errors
 }
@@ -39,13 +42,16 @@ fn duplicate_items(list_type: &ListType, items: &[Value], place: Place<'_>) -> V
         ListType::Map(keys) => keys.iter().filter_map(|key| Some((key.clone(), item.get(key)?.clone()))).collect(),
         _ => item.clone(),
     };
-    second_sightings.map(|(index, item)| FieldError::duplicate(place.path().index(index), shown(item))).collect()
+    second_sightings
+        .take(SCHEMA_ERRORS)
+        .map(|(index, item)| FieldError::duplicate(place.path().index(index), shown(item)))
+        .collect()
 }
 
 pub(super) fn embedded_resources(node: &Node, value: &Value, place: Place<'_>) -> Vec<FieldError> {
     let mut errors = Vec::new();
     node.walk(value, place, |node| node.has_embedded, &mut |node, value, place| {
-        if node.is_embedded && value.is_object() {
+        if node.is_embedded && value.is_object() && errors.len() < SCHEMA_ERRORS {
             check_resource(value, &place.path(), &mut errors);
         }
     });

@@ -17,6 +17,7 @@ use serde_json::Value;
 pub(crate) use self::go_type::{clean_metadata, drop_fractions};
 use self::node::Node;
 use self::place::Place;
+use crate::limits::DEFAULTED_BYTES;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
 /// One version of a custom resource definition, ready to apply to objects.
@@ -52,8 +53,9 @@ impl CustomVersion {
         shape::prune(&self.root, object)
     }
 
-    pub(crate) fn default(&self, object: &mut Value) {
-        shape::fill_defaults(&self.root, object);
+    pub(crate) fn default(&self, object: &mut Value) -> Result<(), String> {
+        let filled = shape::fill_defaults(&self.root, object, &mut { DEFAULTED_BYTES });
+        filled.ok_or_else(|| format!("the defaults of its schema would add more than {DEFAULTED_BYTES} bytes"))
     }
 
     /// Whether [`Self::default`] would change the object.

@@ -102,6 +102,11 @@ pub(super) struct Node {
     pub(super) not: Option<Box<Node>>,
     pub(super) rules: Vec<Rule>,
 
+    /// The properties that have a default.
+    pub(super) defaulted: Vec<String>,
+    /// The length of `default` as JSON.
+    pub(super) default_bytes: usize,
+
     // Whether this node or one below it has any, so that a walk can skip the rest.
     pub(super) has_defaults: bool,
     pub(super) has_embedded: bool,
@@ -122,6 +127,9 @@ impl Node {
         if schema["x-kubernetes-int-or-string"] == true {
             node.ty = Type::IntOrString;
         }
+        let defaulted = node.properties.iter().filter(|(_, property)| property.default.is_some());
+        node.defaulted = defaulted.map(|(name, _)| name.clone()).collect();
+        node.default_bytes = node.default.as_ref().map_or(0, |default| default.to_string().len());
         node.has_defaults = node.default.is_some() || node.children().any(|child| child.has_defaults);
         node.has_embedded = node.is_embedded || node.children().any(|child| child.has_embedded);
         node.has_rules = !node.rules.is_empty() || node.children().any(|child| child.has_rules);

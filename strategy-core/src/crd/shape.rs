@@ -6,6 +6,7 @@ use super::go_type;
 use super::node::{Additional, Node, RESOURCE_FIELDS};
 use super::place::Place;
 use crate::FieldError;
+use crate::limits::SCHEMA_ERRORS;
 
 /// Prunes `value`, and returns the sorted paths of its unknown fields.
 pub(super) fn prune(node: &Node, value: &mut Value) -> Result<Vec<String>, FieldError> {
@@ -58,7 +59,7 @@ impl Pruner {
             }
             None if preserving => self.prune(&Node { preserves_unknown: true, ..Node::default() }, value, true, place),
             None => {
-                self.unknown.push(place.path().to_string());
+                self.unknown.extend((self.unknown.len() < SCHEMA_ERRORS).then(|| place.path().to_string()));
                 return false;
             }
         }
@@ -78,29 +79,31 @@ impl Pruner {
     }
 }
 
-/// Gives absent fields their defaults, and nulls too unless they are allowed. A default gets defaults of its own.
-pub(super) fn fill_defaults(node: &Node, value: &mut Value) {
+/// Gives absent fields their defaults, and nulls too unless they are allowed. A default gets defaults of its own, so
+/// a small schema can ask for any amount: `None` if they would add more bytes than there is `room` for.
+pub(super) fn fill_defaults(node: &Node, value: &mut Value, room: &mut usize) -> Option<()> {
     if !node.has_defaults {
-        return;
+        return Some(());
     }
     if let Some(default) = node.default.as_ref().filter(|_| value.is_null() && !node.nullable) {
+        *room = room.checked_sub(node.default_bytes)?;
         value.clone_from(default);
     }
     match (value, &node.items) {
         (Value::Object(entries), _) => {
-            for (name, property) in &node.properties {
-                if let Some(default) = property.default.as_ref().filter(|_| !entries.contains_key(name)) {
-                    entries.insert(name.clone(), default.clone());
+            for name in &node.defaulted {
+                if let Some(property) = node.properties.get(name).filter(|_| !entries.contains_key(name)) {
+                    *room = room.checked_sub(name.len() + property.default_bytes)?;
+                    entries.extend(property.default.clone().map(|default| (name.clone(), default)));
                 }
             }
-            for (key, entry) in entries {
-                if let Some(child) = node.child(key) {
-                    fill_defaults(child, entry);
-                }
-            }
+            let mut known = entries.iter_mut().filter_map(|(key, entry)| Some((node.child(key)?, entry)));
+            known.try_for_each(|(child, entry)| fill_defaults(child, entry, room))
         }
-        (Value::Array(items), Some(item_node)) => items.iter_mut().for_each(|item| fill_defaults(item_node, item)),
-        _ => {}
+        (Value::Array(items), Some(item_node)) => {
+            items.iter_mut().try_for_each(|item| fill_defaults(item_node, item, room))
+        }
+        _ => Some(()),
     }
 }
 
@@ -109,9 +112,7 @@ pub(super) fn lacks_defaults(node: &Node, value: &Value) -> bool {
     node.walk(value, Place::Root, |node| node.has_defaults, &mut |node, value, _| {
         lacks |= match value {
             Value::Null => node.default.is_some() && !node.nullable,
-            Value::Object(entries) => {
-                node.properties.iter().any(|(name, field)| field.default.is_some() && !entries.contains_key(name))
-            }
+            Value::Object(entries) => node.defaulted.iter().any(|name| !entries.contains_key(name)),
             _ => false,
         };
     });

@@ -1,5 +1,6 @@
 //! The OpenAPI keywords that constrain values, with the causes and words of Kubernetes' validator.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -11,6 +12,7 @@ use super::correlate::{OldItems, unchanged};
 use super::node::{Additional, Node, Size, Type};
 use super::place::{Place, or_nil};
 use crate::FieldErrorKind::{self, Invalid, TooLong, TooMany, TypeInvalid};
+use crate::limits::{SCHEMA_ERRORS, SCHEMA_STEPS};
 use crate::{FieldError, FieldPath};
 
 /// Floats hold every integer up to this.
@@ -18,8 +20,13 @@ const EXACT_INTEGERS: f64 = ((1_u64 << 53) - 1) as f64;
 
 /// Checks a value that lies at `base`. What is wrong with an unchanged part of `old` is excused.
 pub(super) fn validate(node: &Node, value: &Value, old: Option<&Value>, base: &FieldPath) -> Vec<FieldError> {
-    let mut check = Check::new(base);
+    let steps = Cell::new(0);
+    let mut check = Check::new(base, &steps);
     check.ratcheted(node, value, old, Place::Root);
+    if steps.get() > SCHEMA_STEPS {
+        let detail = format!("checking it against its schema takes more than {SCHEMA_STEPS} steps");
+        return vec![FieldError::new(TooLong, or_nil(base.clone()), detail)];
+    }
     let mut seen = HashSet::new();
     check.errors.retain(|error| seen.insert(error.to_string()));
     check.errors
@@ -27,14 +34,16 @@ pub(super) fn validate(node: &Node, value: &Value, old: Option<&Value>, base: &F
 
 struct Check<'a> {
     base: &'a FieldPath,
+    /// Shared with the checks of alternatives.
+    steps: &'a Cell<usize>,
     errors: Vec<FieldError>,
     /// How much of the value the schema spoke about. Of several failed alternatives, the one that said most is shown.
     relevance: usize,
 }
 
 impl<'a> Check<'a> {
-    fn new(base: &'a FieldPath) -> Self {
-        Self { base, errors: Vec::new(), relevance: 0 }
+    fn new(base: &'a FieldPath, steps: &'a Cell<usize>) -> Self {
+        Self { base, steps, errors: Vec::new(), relevance: 0 }
     }
 
     fn ratcheted(&mut self, node: &Node, value: &Value, old: Option<&Value>, place: Place<'_>) {
@@ -46,6 +55,13 @@ impl<'a> Check<'a> {
     }
 
     fn value(&mut self, node: &Node, value: &Value, old: Option<&Value>, place: Place<'_>) {
+        let scanned = value.as_str().map_or(0, str::len) + node.choices.len();
+        let listed = value.as_object().map_or(0, |entries| entries.len() + node.required.len());
+        self.steps.set(self.steps.get().saturating_add(1 + listed + scanned / 16));
+        // Faults that fill the list and are then excused would excuse this value too, since they share a parent.
+        if self.steps.get() > SCHEMA_STEPS || self.errors.len() >= SCHEMA_ERRORS {
+            return;
+        }
         self.relevance += match value {
             Value::Null => 1,
             Value::Bool(_) => 4,
@@ -98,9 +114,9 @@ impl<'a> Check<'a> {
     }
 
     fn combinations(&mut self, node: &Node, value: &Value, old: Option<&Value>, place: Place<'_>) {
-        let base = self.base;
+        let (base, steps) = (self.base, self.steps);
         let attempt = |alternative| {
-            let mut check = Check::new(base);
+            let mut check = Check::new(base, steps);
             check.value(alternative, value, old, place);
             check
         };
@@ -174,6 +190,9 @@ impl<'a> Check<'a> {
         if let Some(item_node) = &node.items {
             let old_items = OldItems::new(node, old);
             for (index, item) in items.iter().enumerate() {
+                if self.steps.get() > SCHEMA_STEPS {
+                    return;
+                }
                 self.ratcheted(item_node, item, old_items.predecessor(item), Place::Index(&place, index));
             }
         }

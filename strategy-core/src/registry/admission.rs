@@ -48,23 +48,29 @@ pub struct Review<K> {
 }
 
 impl Review<&Value> {
-    fn typed<K: DeserializeOwned>(&self) -> Result<Review<K>, String> {
+    fn typed<K: DeserializeOwned>(&self) -> Result<Review<K>, Failure> {
         let old = self.old.map(read).transpose()?;
         Ok(Review { operation: self.operation, old, dry_run: self.dry_run, user: self.user.clone() })
     }
 }
 
-fn read<K: DeserializeOwned>(object: &Value) -> Result<K, String> {
-    typed::read(object).map_err(|error| error.to_string())
+enum Failure {
+    /// The object is not one of the hook's type.
+    Unreadable(String),
+    Refused(String),
+}
+
+fn read<K: DeserializeOwned>(object: &Value) -> Result<K, Failure> {
+    typed::read(object).map_err(|error| Failure::Unreadable(error.to_string()))
 }
 
 /// Returns the changed object, if it changed it.
-type Run = dyn Fn(&Value, &Review<&Value>) -> Result<Option<Value>, String> + Send + Sync;
+type Run = dyn Fn(&Value, &Review<&Value>) -> Result<Option<Value>, Failure> + Send + Sync;
 
 /// An admission rule that runs in the server's process, where a webhook would.
 ///
 /// It sees writes to `K` through any version of its kind, without `managedFields`. A refusal answers 403 with the
-/// hook's message. A write that loses a race runs its hooks again.
+/// hook's message, and an object that is no `K` is refused too. A write that loses a race runs its hooks again.
 ///
 /// ```
 /// use k8s_openapi::api::core::v1::ConfigMap;
@@ -96,13 +102,13 @@ impl Hook {
     where
         K: kube::Resource<DynamicType = ()> + Serialize + DeserializeOwned,
     {
-        let write = |object: &K| serde_json::to_value(object).map_err(|error| error.to_string());
+        let write = |object: &K| serde_json::to_value(object).map_err(|error| Failure::Unreadable(error.to_string()));
         Self::new::<K>(
             true,
             Arc::new(move |object, review| {
                 let mut typed = read(object)?;
                 let before = write(&typed)?;
-                hook(&mut typed, &review.typed()?)?;
+                hook(&mut typed, &review.typed()?).map_err(Failure::Refused)?;
                 let after = write(&typed)?;
                 Ok((before != after).then(|| with_change(object.clone(), &before, after)))
             }),
@@ -114,7 +120,12 @@ impl Hook {
     where
         K: kube::Resource<DynamicType = ()> + DeserializeOwned,
     {
-        Self::new::<K>(false, Arc::new(move |object, review| hook(&read(object)?, &review.typed()?).map(|()| None)))
+        Self::new::<K>(
+            false,
+            Arc::new(move |object, review| {
+                hook(&read(object)?, &review.typed()?).map(|()| None).map_err(Failure::Refused)
+            }),
+        )
     }
 
     /// Runs on writes to this subresource, such as `status`, instead of the object itself. It still sees whole objects.
@@ -141,7 +152,10 @@ impl Hook {
         object: &Value,
         review: &Review<&Value>,
     ) -> Result<Option<Value>, ApiError> {
-        let refused = |why| ApiError::forbidden(resource, json::meta_str(object, "name"), why);
+        let refused = |failure| match failure {
+            Failure::Unreadable(why) => ApiError::bad_request(why),
+            Failure::Refused(why) => ApiError::forbidden(resource, json::meta_str(object, "name"), why),
+        };
         if self.api_version == resource.api_version {
             return (self.run)(object, review).map_err(refused);
         }

@@ -20,7 +20,8 @@ fn order(resource: &Resource) -> (&str, &str, &str) {
 impl Catalogue {
     /// Of two resources at one path, the earlier is served.
     pub(super) fn new(resources: impl IntoIterator<Item = Arc<Resource>>) -> Self {
-        let mut resources: Vec<_> = resources.into_iter().collect();
+        let served = |resource: &Arc<Resource>| resource.definition.as_ref().is_none_or(|it| it["served"] == true);
+        let mut resources: Vec<_> = resources.into_iter().filter(served).collect();
         resources.sort_by(|a, b| order(a).cmp(&order(b)));
         resources.dedup_by(|a, b| order(a) == order(b));
         Self { resources, terminating: Vec::new() }

@@ -60,6 +60,11 @@ pub(crate) trait Kind: Send + Sync {
         Ok(None)
     }
 
+    /// What answers and events show of an object, if not all of it. Writes and subresources see the whole.
+    fn to_shown(&self, _object: &Served) -> Option<Value> {
+        None
+    }
+
     /// Applies a strategic merge patch. Needs `Resource::strategic_merge`.
     fn strategic_merge(&self, _object: &mut Value, _patch: Value) -> Result<(), ApiError> {
         Err(ApiError::new(415, "UnsupportedMediaType", "this kind takes no strategic merge patch"))

@@ -25,7 +25,11 @@ impl Registry {
         let entry = self.store().get(&target.key(&target.name)).await?;
         let entry = entry.ok_or_else(|| ApiError::not_found(&target.resource, &target.name))?;
         let object = Served::read(&target.resource, &entry)?;
-        if target.subresource == Some(Subresource::Scale) { scale::read(&target.resource, &object) } else { Ok(object) }
+        match target.subresource {
+            None => Ok(object.shown(&target.resource)),
+            Some(Subresource::Scale) => scale::read(&target.resource, &object),
+            Some(_) => Ok(object),
+        }
     }
 
     pub async fn list(&self, target: &Target, options: &ListOptions) -> Result<Page, ApiError> {
@@ -76,7 +80,7 @@ impl Registry {
                 if !selector.matches(&object) {
                     continue;
                 }
-                page.items.push(object);
+                page.items.push(object.shown(&target.resource));
                 if page.items.len() == limit {
                     let remaining = batch.entries.len() - index - 1 + batch.remaining;
                     if remaining > 0 {

@@ -32,6 +32,11 @@ impl Served {
         Ok(Self(Form::Stored { json: entry.json()?, entry: entry.clone() }))
     }
 
+    /// The object as an answer or an event shows it.
+    pub(super) fn shown(self, resource: &Resource) -> Self {
+        resource.rules.to_shown(&self).map_or(self, Self::from)
+    }
+
     pub fn json(&self) -> Bytes {
         match &self.0 {
             Form::Stored { json, .. } => json.clone(),

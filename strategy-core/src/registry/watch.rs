@@ -117,9 +117,8 @@ impl Watcher {
     }
 
     fn event(&self, change: &Change) -> Result<Option<WatchEvent>, ApiError> {
-        let selected = |entry: &Entry| -> Result<_, ApiError> {
-            Ok(Some(Served::read(&self.resource, entry)?).filter(|object| self.selector.matches(object)))
-        };
+        let shown = |entry: &Entry| Served::read(&self.resource, entry).map(|object| object.shown(&self.resource));
+        let selected = |entry| shown(entry).map(|object| Some(object).filter(|object| self.selector.matches(object)));
         Ok(match change {
             Change::Created(entry) => selected(entry)?.map(WatchEvent::Added),
             Change::Deleted { last, .. } => selected(last)?.map(WatchEvent::Deleted),
@@ -127,7 +126,7 @@ impl Watcher {
                 match (self.selector.is_empty() || selected(old)?.is_some(), selected(new)?) {
                     (true, Some(object)) => Some(WatchEvent::Modified(object)),
                     (false, Some(object)) => Some(WatchEvent::Added(object)),
-                    (true, None) => Some(WatchEvent::Deleted(Served::read(&self.resource, &old.at(new.revision()))?)),
+                    (true, None) => Some(WatchEvent::Deleted(shown(&old.at(new.revision()))?)),
                     (false, None) => None,
                 }
             }

@@ -103,7 +103,7 @@ async fn a_pattern_matches_in_linear_time_or_is_refused_when_defined() {
 #[tokio::test]
 async fn a_rule_that_is_too_long_or_too_deep_is_refused_when_defined() {
     let rules = [
-        format!("self == '{}'", "x".repeat(limits::CEL_EXPRESSION_BYTES)),
+        format!("self == '{}'", "x".repeat(100_000)),
         format!("{}true{}", "(".repeat(5000), ")".repeat(5000)),
         format!("{}{} == []", "[".repeat(5000), "]".repeat(5000)),
         format!("{}self == ''", "self+".repeat(1000)),

@@ -1,4 +1,5 @@
-//! The recorded scenarios, but for those of the built-in kinds. `SCENARIO=patch/json` runs those whose name has that.
+//! The recorded scenarios, but for those of the built-in kinds. `SCENARIO=patch/json` runs instead all whose
+//! name has that.
 
 use strategy_tests::reference::Reference;
 use strategy_tests::scenario;
@@ -7,7 +8,7 @@ use crate::support::bare;
 
 #[tokio::test(start_paused = true)]
 async fn every_scenario_matches_in_process() {
-    let scenarios = scenario::matching(|name| !name.starts_with("builtin-"));
+    let scenarios = scenario::matching(|name| !name.starts_with("builtin-") || std::env::var("SCENARIO").is_ok());
     scenario::assert_all(&scenarios, 1, || bare().build().client()).await;
 }
 

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{
 };
 
 use crate::Strategy;
-use crate::builtin::{prepare, service, validation};
+use crate::builtin::{prepare, service, validation, warnings};
 use crate::strategy::names;
 
 /// The rules of a [`ConfigMap`].
@@ -76,6 +76,7 @@ pub struct PersistentVolumeClaimStrategy;
 #[strategy(prepare_for_create = prepare::pod, prepare_for_status = prepare::pod_status)]
 #[strategy(grace_period = prepare::pod_grace)]
 #[strategy(validate = validation::pod::pod, validate_update = validation::pod::pod_update)]
+#[strategy(warnings = warnings::pod)]
 pub struct PodStrategy;
 
 /// The rules of a [`PodTemplate`].
@@ -112,6 +113,7 @@ pub struct SecretStrategy;
 #[strategy(prepare_for_update = service::prepare_for_update, validate_name = validation::service::name)]
 #[strategy(validate = validation::service::service, validate_update = validation::service::service_update)]
 #[strategy(validate_status = validation::service::service_status)]
+#[strategy(warnings = warnings::service)]
 pub struct ServiceStrategy;
 
 /// The rules of a [`ServiceAccount`].

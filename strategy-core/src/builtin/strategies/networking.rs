@@ -3,7 +3,7 @@
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::api::networking::v1::{IPAddress, Ingress, IngressClass, NetworkPolicy, ServiceCIDR};
 
-use crate::builtin::{prepare, validation};
+use crate::builtin::{prepare, validation, warnings};
 use crate::{Gate, Strategy};
 
 /// Lets an EndpointSlice's endpoints have a `nodeName`. On by default.
@@ -24,6 +24,7 @@ pub const ENDPOINT_SLICE_TERMINATING_CONDITION: Gate = Gate::on("EndpointSliceTe
 ))]
 #[strategy(prepare_for_create = prepare::endpoint_slice, prepare_for_update = prepare::endpoint_slice_update)]
 #[strategy(validate = validation::endpoints::endpoint_slice)]
+#[strategy(warnings = warnings::endpoint_slice)]
 pub struct EndpointSliceStrategy;
 
 /// The rules of an [`IPAddress`].

@@ -8,7 +8,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 
 use crate::Strategy;
-use crate::builtin::{prepare, validation};
+use crate::builtin::{prepare, validation, warnings};
 use crate::strategy::names;
 
 /// The rules of a [`ControllerRevision`].
@@ -23,6 +23,7 @@ pub struct ControllerRevisionStrategy;
 #[generation(tracks(spec))]
 #[strategy(prepare_for_create = prepare::daemon_set, prepare_for_update = prepare::daemon_set_update)]
 #[strategy(validate = validation::workload::daemon_set)]
+#[strategy(warnings = warnings::workload)]
 pub struct DaemonSetStrategy;
 
 /// The rules of a [`Deployment`].
@@ -31,6 +32,7 @@ pub struct DaemonSetStrategy;
 #[generation(tracks(spec, metadata.annotations))]
 #[strategy(status(status), status_writes(metadata.annotations, metadata.finalizers, metadata.owner_references))]
 #[strategy(validate = validation::workload::deployment, validate_status = validation::workload::deployment_status)]
+#[strategy(warnings = warnings::workload)]
 pub struct DeploymentStrategy;
 
 /// The rules of a [`ReplicaSet`].
@@ -39,6 +41,7 @@ pub struct DeploymentStrategy;
 #[generation(tracks(spec))]
 #[strategy(immutable(spec.selector))]
 #[strategy(validate = validation::workload::replica_set, validate_status = validation::workload::replica_set_status)]
+#[strategy(warnings = warnings::workload)]
 pub struct ReplicaSetStrategy;
 
 /// The rules of a [`StatefulSet`].
@@ -48,6 +51,7 @@ pub struct ReplicaSetStrategy;
 #[strategy(validate_name = names::dns_label)]
 #[strategy(validate = validation::workload::stateful_set, validate_update = validation::workload::stateful_set_update)]
 #[strategy(validate_status = validation::workload::stateful_set_status)]
+#[strategy(warnings = warnings::workload)]
 pub struct StatefulSetStrategy;
 
 /// The rules of a [`HorizontalPodAutoscaler`].
@@ -72,6 +76,7 @@ pub struct CronJobStrategy;
 #[strategy(prepare_for_create = prepare::job, canonicalize = prepare::job_labels)]
 #[strategy(validate = validation::batch::job, validate_update = validation::batch::job_update)]
 #[strategy(validate_status = validation::batch::job_status)]
+#[strategy(warnings = warnings::workload)]
 pub struct JobStrategy;
 
 /// The rules of a [`RuntimeClass`].

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use k8s_openapi::api::core::v1::Endpoints;
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointSlice};
 
-use super::{At, check, list, present, text};
+use super::{At, check, legacy_ip, list, present, text};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -36,6 +36,9 @@ fn endpoint(at: At<'_>, endpoint: &Endpoint, address_type: &str) {
     at.field("addresses").at_most_items(endpoint.addresses.len(), 100);
     for (at_address, address) in at.items("addresses", &endpoint.addresses) {
         match address_type {
+            "IPv6" if address.contains(':') && legacy_ip(address).is_some_and(|ip| ip.to_string() != *address) => {
+                at_address.invalid(address, "must be in canonical form, and not an IPv4-mapped address");
+            }
             "IPv4" | "IPv6" => {
                 if let Some(ip) = at_address.ip(address) {
                     let fits = ip.is_ipv4() == (address_type == "IPv4");
@@ -84,6 +87,8 @@ pub fn endpoints(object: &Endpoints, _: &Context) -> Vec<FieldError> {
             at.require(ready.len() + others.len() > 0, "must specify `addresses` or `notReadyAddresses`");
             for (at, address) in at.items("addresses", ready).chain(at.items("notReadyAddresses", others)) {
                 at.field("ip").ip(&address.ip).into_iter().for_each(|ip| reachable(at.field("ip"), ip));
+                at.field("hostname").optional_form(text(&address.hostname), names::dns_label);
+                address.node_name.iter().for_each(|name| at.field("nodeName").form(name, names::dns_subdomain));
             }
             let ports = list(&subset.ports);
             for (at, port) in at.items("ports", ports) {

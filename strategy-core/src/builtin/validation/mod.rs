@@ -20,8 +20,7 @@ pub(crate) mod workload;
 use k8s_openapi::Metadata;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use self::report::At;
-pub(super) use self::report::{list, report, text};
+pub(super) use self::report::{At, legacy_ip, list, report, text};
 use crate::lifecycle::metadata::{finalizers, is_qualified_finalizer};
 use crate::{Context, FieldError};
 

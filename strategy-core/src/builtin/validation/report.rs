@@ -220,7 +220,7 @@ impl<'a> At<'a> {
 }
 
 /// Reads an address as the older fields do: IPv4 may have leading zeros, or be mapped into IPv6.
-pub(super) fn legacy_ip(text: &str) -> Option<IpAddr> {
+pub(crate) fn legacy_ip(text: &str) -> Option<IpAddr> {
     let octet = |digits: &str| digits.parse::<u8>().ok().filter(|_| !digits.starts_with('+'));
     let padded = || <[u8; 4]>::try_from(text.split('.').map(octet).collect::<Option<Vec<_>>>()?).ok();
     text.parse().ok().or_else(|| padded().map(IpAddr::from)).map(|address: IpAddr| address.to_canonical())

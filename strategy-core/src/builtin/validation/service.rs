@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 
-use super::{At, check, list, report, text};
+use super::{At, check, legacy_ip, list, report, text};
 use crate::builtin::service::{HEADLESS, Needs, kind};
 use crate::strategy::names;
 use crate::{Context, FieldError};
@@ -26,6 +26,17 @@ pub fn service(object: &Service, _: &Context) -> Vec<FieldError> {
         ports(at, spec);
         at.field("selector").labels(&spec.selector);
         at.field("sessionAffinity").one_of(spec.session_affinity.as_deref(), &["ClientIP", "None"]);
+        let affinity = spec.session_affinity_config.as_ref().and_then(|config| config.client_ip.as_ref());
+        if let Some(seconds) = affinity.and_then(|affinity| affinity.timeout_seconds) {
+            let detail = "must be greater than 0 and at most 86400";
+            at.field("sessionAffinityConfig.clientIP.timeoutSeconds").ensure(
+                (1..=86_400).contains(&seconds),
+                seconds,
+                detail,
+            );
+        }
+        let distributions = ["PreferClose", "PreferSameZone", "PreferSameNode"];
+        at.field("trafficDistribution").one_of(spec.traffic_distribution.as_deref(), &distributions);
         at.field("internalTrafficPolicy").one_of(spec.internal_traffic_policy.as_deref(), &["Cluster", "Local"]);
         let policy = spec.external_traffic_policy.as_deref();
         if Needs::of(spec).external_policy {
@@ -49,11 +60,21 @@ pub fn service(object: &Service, _: &Context) -> Vec<FieldError> {
             at.field("allocateLoadBalancerNodePorts").forbid(spec.allocate_load_balancer_node_ports.is_some(), detail);
             at.field("loadBalancerClass").forbid(spec.load_balancer_class.is_some(), detail);
             at.field("LoadBalancerSourceRanges").forbid(!list(&spec.load_balancer_source_ranges).is_empty(), detail);
+        } else if let Some(class) = &spec.load_balancer_class {
+            at.field("loadBalancerClass").form(class, names::qualified_name);
+        }
+        for (at, range) in at.items("LoadBalancerSourceRanges", list(&spec.load_balancer_source_ranges)) {
+            at.ensure(is_range(range.trim()), range, "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)");
         }
         for (at, address) in at.items("externalIPs", list(&spec.external_ips)) {
             at.ip(address);
         }
     })
+}
+
+fn is_range(text: &str) -> bool {
+    let parts = text.split_once('/').and_then(|(address, bits)| legacy_ip(address).zip(bits.parse::<u8>().ok()));
+    parts.is_some_and(|(_, bits)| bits <= if text.contains(':') { 128 } else { 32 })
 }
 
 fn ports(at: At<'_>, spec: &ServiceSpec) {
@@ -70,7 +91,7 @@ fn ports(at: At<'_>, spec: &ServiceSpec) {
         at.field("port").port(port.port);
         at.field("protocol").protocol(&port.protocol);
         port.target_port.iter().for_each(|target| at.field("targetPort").port_or_name(target));
-        at.field("appProtocol").optional_form(text(&port.app_protocol), names::qualified_name);
+        port.app_protocol.iter().for_each(|name| at.field("appProtocol").form(name, names::qualified_name));
         let protocol = port.protocol.as_deref().unwrap_or("TCP");
         if !seen_ports.insert((port.port, protocol)) {
             at.push(FieldError::duplicate(at.path(), format!("{}/{protocol}", port.port)));
@@ -87,7 +108,12 @@ fn ports(at: At<'_>, spec: &ServiceSpec) {
 pub fn service_update(new: &Service, old: &Service, _: &Context) -> Vec<FieldError> {
     let (Some(new), Some(old)) = (&new.spec, &old.spec) else { return Vec::new() };
     let changed = Needs::of(new).cluster_ip && old.cluster_ip.is_some() && new.cluster_ip != old.cluster_ip;
-    report(|root| root.item("spec.clusterIPs", 0).ensure(!changed, &new.cluster_ips, "may not change once set"))
+    let stays_balanced = kind(new) == "LoadBalancer" && kind(old) == "LoadBalancer";
+    report(|root| {
+        root.item("spec.clusterIPs", 0).ensure(!changed, &new.cluster_ips, "may not change once set");
+        let kept = !stays_balanced || new.load_balancer_class == old.load_balancer_class;
+        root.field("spec.loadBalancerClass").ensure(kept, &new.load_balancer_class, "may not change once set");
+    })
 }
 
 pub fn service_status(new: &Service, _: &Service, _: &Context) -> Vec<FieldError> {

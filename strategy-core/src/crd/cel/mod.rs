@@ -22,7 +22,7 @@ use super::Verdict;
 use super::correlate::{OldItems, unchanged};
 use super::node::{Node, list, text};
 use super::place::{Place, or_nil};
-use crate::limits::{CEL_CALL_COST, CEL_MESSAGE_BYTES, CEL_OBJECT_COST};
+use crate::limits::{CEL_CALL_COST, CEL_MESSAGE_BYTES, CEL_OBJECT_COST, SCHEMA_ERRORS};
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
 /// One rule, compiled on first use.
@@ -137,7 +137,7 @@ struct Walk {
 impl Walk {
     fn visit(&mut self, pair: Pair<'_>, above: Option<&Anchor<'_>>, place: Place<'_>) -> Result<(), OutOfBudget> {
         let Pair { node, new, old } = pair;
-        if !node.has_rules || new.is_null() {
+        if !node.has_rules || new.is_null() || self.verdict.errors.len() >= SCHEMA_ERRORS {
             return Ok(());
         }
         let own = Anchor { pair, unchanged: OnceLock::new() };
@@ -198,6 +198,7 @@ impl Walk {
                     let error = rule.refusal(node, place, computed.and_then(Result::ok).and_then(usable_message));
                     if !program.uses_old_self && anchor.is_unchanged() {
                         self.verdict.warnings.push(error.to_string());
+                        self.verdict.warnings.truncate(SCHEMA_ERRORS);
                     } else {
                         self.verdict.errors.push(error);
                     }

@@ -41,6 +41,14 @@ impl Rules {
         {
             blame_absent_selector(self.declared.kind, &object["spec"]["template"]["metadata"]["labels"], errors);
         }
+        if let (Err(Error::Invalid { errors, .. }), Step::Update(old)) = (&mut outcome, step)
+            && self.declared.kind == "EndpointSlice"
+            && object["endpoints"] == old["endpoints"]
+            && object["addressType"] != old["addressType"]
+        {
+            // Unchanged endpoints are not blamed for the new type.
+            errors.retain(|error| !error.path.as_str().starts_with("endpoints"));
+        }
         let warnings = outcome?;
         self.table.normalize(object).map_err(|error| Error::BadRequest(error.to_string()))?;
         Ok(warnings)
@@ -119,6 +127,10 @@ impl Kind for Rules {
         let Some(mut event) = self.is_newer_event().then(|| stored.clone()) else { return Ok(None) };
         events::from_core(&mut event);
         self.decode(&mut event).map(|_| Some(event))
+    }
+
+    fn to_shown(&self, object: &Served) -> Option<Value> {
+        (self.declared.kind == "Service").then(|| services::without_traffic_policy(object))?
     }
 
     fn strategic_merge(&self, object: &mut Value, patch: Value) -> Result<(), ApiError> {

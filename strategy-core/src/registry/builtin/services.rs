@@ -23,7 +23,17 @@ pub(super) fn allocate(new: &mut Value, old: Option<&Value>, peers: &[Served]) -
     peers.iter().filter_map(|peer| spec_of(peer)).for_each(|other| taken.add(&other));
     taken
         .allocate(&mut spec, old.and_then(spec_of).as_ref())
-        .map_err(|error| Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors: vec![error] })?;
+        .map_err(|errors| Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors })?;
     json::set(new, "spec", serde_json::to_value(spec).ok());
     Ok(())
+}
+
+/// Kubernetes once gave this default to every type. It keeps it in the store, and hides it where it means nothing.
+pub(super) fn without_traffic_policy(service: &Value) -> Option<Value> {
+    let spec = &service["spec"];
+    (spec["type"] == "ExternalName" && spec.get("internalTrafficPolicy").is_some()).then(|| {
+        let mut shown = service.clone();
+        json::set(&mut shown["spec"], "internalTrafficPolicy", None);
+        shown
+    })
 }

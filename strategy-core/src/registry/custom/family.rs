@@ -143,7 +143,7 @@ impl Converter for Family {
     }
 }
 
-/// A resource for each version that is served. `spec` is the CRD's, and `names` are those that it was granted.
+/// A resource for each version, served or not. `spec` is the CRD's, and `names` are those that it was granted.
 pub(in crate::registry) fn resources(family: Family, spec: &Value, names: &Value) -> Vec<Resource> {
     let family = Arc::new(family);
     let list = |field: &str| json::items(&names[field]).iter().map(|name| text(name).to_owned()).collect();
@@ -186,11 +186,5 @@ pub(in crate::registry) fn resources(family: Family, spec: &Value, names: &Value
             )
         }
     };
-    family
-        .versions
-        .iter()
-        .enumerate()
-        .filter(|(_, version)| version.definition["served"] == true)
-        .map(resource)
-        .collect()
+    family.versions.iter().enumerate().map(resource).collect()
 }

@@ -74,8 +74,7 @@ impl Kind for Custom {
         if version.own.is_some() {
             drop_null_fields(object, version.open_api());
         }
-        version.rules().default(object);
-        Ok(())
+        version.rules().default(object)
     }
 
     fn schema(&self) -> &Schema {
@@ -144,7 +143,7 @@ impl Kind for Custom {
         }
         let mut object = stored.clone();
         prune(written, &mut object)?;
-        written.rules().default(&mut object);
+        written.rules().default(&mut object)?;
         if !same {
             object = self.family.convert(object, &served.api_version)?;
             prune(served, &mut object)?;

@@ -14,7 +14,6 @@ pub(crate) use self::kind::resource;
 use super::custom::{self, Family};
 use super::{ApiError, Catalogue, ListOptions, Origin, Outcome, Registry, Resource, Served, Subresource, Target, json};
 use crate::crd::definition;
-use crate::storage::Range;
 
 const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 
@@ -57,14 +56,7 @@ impl Registry {
         for crd in stored {
             let name = json::meta_str(crd, "name");
             if is_terminating(crd) {
-                if let Some(resource) = compiled.0.get(name).and_then(|(_, resources)| resources.first()) {
-                    self.delete_instances(&Target::collection(resource, "")).await?;
-                }
-                // A CRD's name is that of its collection.
-                let prefix = format!("{name}/");
-                let mut first = Range::prefix(&prefix);
-                first.limit = 1;
-                if self.store().list(first).await?.entries.is_empty() {
+                if self.empty_collection(compiled, name).await? {
                     let mut released = json::without_managed_fields(crd);
                     let others = json::items(&crd["metadata"]["finalizers"]).iter().filter(|name| *name != CLEANUP);
                     json::set_meta(&mut released, "finalizers", Some(others.collect::<Vec<_>>()));
@@ -87,9 +79,25 @@ impl Registry {
         Ok(None)
     }
 
+    /// Deletes the objects of the CRD `name`, and tells whether none is left.
+    async fn empty_collection(&self, compiled: &Compiled, name: &str) -> Result<bool, ApiError> {
+        let mut resources = compiled.0.get(name).into_iter().flat_map(|(_, resources)| resources);
+        let is_stored =
+            |resource: &&Arc<Resource>| resource.definition.as_ref().is_some_and(|it| it["storage"] == true);
+        let Some(resource) = resources.find(is_stored) else { return Ok(true) };
+        let all = Target::collection(resource, "");
+        self.delete_instances(&all).await?;
+        Ok(self.list(&all, &ListOptions { limit: 1, ..ListOptions::default() }).await?.items.is_empty())
+    }
+
     /// Keeps the resources of a CRD that has not changed, since replacing one ends its watches.
     fn publish(&self, compiled: &mut Compiled, stored: &[Served]) {
         let mut earlier = std::mem::take(&mut compiled.0);
+        let before = self.catalogue();
+        let fixed = before.resources().iter().filter(|resource| resource.origin != Origin::Custom);
+        // A CRD's name is that of its collection. It has no say over one that belongs to a strategy or a built-in kind.
+        let has_say = |crd: &&Served| fixed.clone().all(|resource| resource.collection != json::meta_str(crd, "name"));
+        let stored: Vec<_> = stored.iter().filter(has_say).collect();
         for crd in stored.iter().filter(|crd| has_condition(crd, "Established")) {
             let (name, names) = (json::meta_str(crd, "name"), &crd["status"]["acceptedNames"]);
             let source = json!([crd["metadata"]["uid"], crd["metadata"]["generation"], names]);
@@ -103,8 +111,6 @@ impl Registry {
             });
             compiled.0.insert(name.to_owned(), entry);
         }
-        let before = self.catalogue();
-        let fixed = before.resources().iter().filter(|resource| resource.origin != Origin::Custom);
         let mut catalogue =
             Catalogue::new(fixed.chain(compiled.0.values().flat_map(|(_, resources)| resources)).cloned());
         let terminating = stored.iter().filter(|crd| is_terminating(crd));

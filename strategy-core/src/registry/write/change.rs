@@ -123,13 +123,20 @@ impl Write<'_> {
     }
 
     fn apply(&mut self, body: &Body, force: bool, old: Option<&Owned>) -> Result<Owned, ApiError> {
+        // Where nobody owns the count, Kubernetes fails before it looks for conflicts.
+        if self.is_scale() && old.is_some_and(|old| old.managed.is_empty()) {
+            scale::refuse_custom_apply(self.resource)?;
+        }
         // Kubernetes reads a configuration as YAML, and passes it on as the JSON that Go writes.
         let mut configuration = body.value.clone();
         crate::crd::drop_fractions(&mut configuration);
         let merged = self.field_manager().force(force).merge(old.map(Owned::live), configuration);
         let ManagedObject { mut object, managed } = merged?;
         if self.is_scale() {
-            scale::finish_apply(self.resource, &mut object, old)?;
+            if old.is_some_and(|old| old.object != object) {
+                scale::refuse_custom_apply(self.resource)?;
+            }
+            scale::decode(&mut object).map_err(ApiError::unclassified)?;
         } else {
             self.resource.rules.decode_merged(&mut object).map_err(ApiError::unclassified)?;
         }
@@ -194,6 +201,10 @@ impl Write<'_> {
 
     fn decode(&mut self, object: &mut Value, duplicates: &[String]) -> Result<(), String> {
         self.check_type(object)?;
+        // Both spellings clear the entries of a built-in kind, but only one survives decoding.
+        if self.resource.origin == Origin::Builtin && object["metadata"]["managedFields"] == json!([]) {
+            json::set_meta(object, "managedFields", Some(json!([{}])));
+        }
         let unknown = if self.is_scale() { scale::decode(object)? } else { self.resource.rules.decode(object)? };
         self.judge_fields(duplicates, &unknown)
     }

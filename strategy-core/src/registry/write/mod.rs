@@ -147,7 +147,8 @@ impl<'a> Write<'a> {
         let object = match self.verb {
             Verb::Delete if done.gone && !self.resource.returns_deleted_object => delete::status(self.resource, &done),
             _ if self.is_scale() => scale::view(self.resource, &done.object)?.into(),
-            _ => done.object,
+            _ if self.target.subresource.is_some() => done.object,
+            _ => done.object.shown(self.resource),
         };
         Ok(Answer { object, created: self.old.is_none(), warnings: self.warnings })
     }

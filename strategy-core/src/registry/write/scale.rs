@@ -120,13 +120,10 @@ pub(super) fn decode(scale: &mut Value) -> Result<Vec<String>, String> {
     Ok(unknown)
 }
 
-pub(super) fn finish_apply(resource: &Resource, scale: &mut Value, old: Option<&Owned>) -> Result<(), ApiError> {
-    // A defect of Kubernetes. Code that passed here would fail on a real cluster.
-    if resource.origin == Origin::Custom && old.is_some_and(|old| old.object != *scale) {
-        let why = "Kubernetes cannot change the Scale of a custom resource by apply: use a merge patch or an update";
-        return Err(ApiError::unclassified(why));
-    }
-    decode(scale).map(drop).map_err(ApiError::unclassified)
+/// A defect of Kubernetes, matched because code that passed here would fail on a real cluster.
+pub(super) fn refuse_custom_apply(resource: &Resource) -> Result<(), ApiError> {
+    let why = "Kubernetes cannot change the Scale of a custom resource by apply: use a merge patch or an update";
+    if resource.origin == Origin::Custom { Err(ApiError::unclassified(why)) } else { Ok(()) }
 }
 
 impl Write<'_> {

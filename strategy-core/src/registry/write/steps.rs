@@ -7,14 +7,13 @@ use super::change::{MODIFIED, Owned};
 use super::commit::{Plan, Put};
 use super::{Change, Write, scale};
 use crate::FieldError;
-use crate::registry::{ApiError, ListOptions, Operation, Review, Target, Verb, json, namespaces};
+use crate::registry::{ApiError, ListOptions, Operation, Origin, Review, Subresource, Target, Verb, json, namespaces};
 use crate::storage::Encoded;
 
 impl Write<'_> {
     pub(super) async fn plan(&mut self, change: &mut Change<'_>) -> Result<Plan, ApiError> {
         let old = self.old.as_deref().map(Owned::of);
-        let creates = self.verb == Verb::Apply || self.resource.create_on_update;
-        if old.is_none() && (!creates || self.target.subresource.is_some()) {
+        if old.is_none() && !self.may_create() {
             return Err(ApiError::not_found(self.resource, &self.name));
         }
         let scale = old.as_ref().filter(|_| self.is_scale()).map(|old| self.scale_of(old)).transpose()?;
@@ -29,6 +28,7 @@ impl Write<'_> {
         };
         let Some(old) = old else {
             self.admit(&mut new.object, None).await?;
+            sent_revision(&new.object)?;
             return Ok(Plan::Put(self.plan_create(new).await?));
         };
         if self.is_scale() {
@@ -36,6 +36,16 @@ impl Write<'_> {
         }
         self.admit(&mut new.object, Some(&old.object)).await?;
         self.plan_update(new, &old).await
+    }
+
+    /// Whether an update or a patch of a missing object goes on.
+    fn may_create(&self) -> bool {
+        match self.target.subresource {
+            None => self.verb == Verb::Apply || self.resource.create_on_update,
+            // The status of a Service inherits the right to create from the Service.
+            Some(Subresource::Status) => self.resource.create_on_update && self.resource.origin == Origin::Builtin,
+            Some(_) => false,
+        }
     }
 
     pub(super) async fn plan_create(&mut self, mut new: Owned) -> Result<Put, ApiError> {
@@ -81,12 +91,8 @@ impl Write<'_> {
     }
 
     fn check_resource_version(&self, new: &mut Value, old: &Value) -> Result<(), ApiError> {
-        let (sent, stored) = (json::meta_str(new, "resourceVersion"), json::meta_str(old, "resourceVersion"));
-        if sent == stored {
-            return Ok(());
-        }
-        let malformed = |_| ApiError::unclassified(format_args!("resourceVersion {sent:?} is not a number"));
-        match if sent.is_empty() { 0 } else { sent.parse::<u64>().map_err(malformed)? } {
+        let stored = json::meta_str(old, "resourceVersion");
+        match sent_revision(new)? {
             0 if self.resource.unconditional_update => {}
             0 => {
                 let error = FieldError::invalid("metadata.resourceVersion", 0, "must be specified for an update");
@@ -108,6 +114,9 @@ impl Write<'_> {
     }
 
     async fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<Option<OwnedMutexGuard<()>>, ApiError> {
+        if self.target.subresource.is_some() {
+            return Ok(None);
+        }
         let (mut guard, mut peers) = (None, Vec::new());
         if self.resource.rules.needs_peers(new, old) {
             guard = Some(self.registry.0.allocation.clone().lock_owned().await);
@@ -132,13 +141,26 @@ impl Write<'_> {
         self.ask_gatekeepers(operation).await?;
         let review = self.review(operation, old);
         for hook in self.registry.0.hooks.iter().filter(|hook| hook.mutates && hook.sees(self.target)) {
-            if let Some(changed) = hook.run(self.resource, new, &review)? {
+            if let Some(changed) =
+                hook.run(self.resource, new, &review).map_err(|error| self.explain(error, new, old))?
+            {
                 *new = changed;
                 json::remove_meta(new, "managedFields");
                 self.resource.rules.decode(new).map_err(ApiError::internal)?;
             }
         }
         Ok(())
+    }
+
+    /// A hook cannot read an object that validation is about to refuse, and validation names the field.
+    fn explain(&self, error: ApiError, new: &Value, old: Option<&Value>) -> ApiError {
+        let (rules, subresource) = (&self.resource.rules, self.target.subresource.filter(|_| !self.is_scale()));
+        let verdict = match old {
+            _ if error.code() != 400 => return error,
+            Some(old) => rules.before_update(&mut new.clone(), old, subresource, &self.context()),
+            None => rules.before_create(&mut new.clone(), &self.context()),
+        };
+        verdict.err().map_or(error, |invalid| self.refused(invalid))
     }
 
     pub(super) async fn ask_gatekeepers(&self, operation: Operation) -> Result<(), ApiError> {
@@ -166,5 +188,15 @@ impl Write<'_> {
 
     fn review<'v>(&self, operation: Operation, old: Option<&'v Value>) -> Review<&'v Value> {
         Review { operation, old, dry_run: self.dry_run, user: self.caller.user.clone() }
+    }
+}
+
+/// Zero if the object names none.
+fn sent_revision(object: &Value) -> Result<u64, ApiError> {
+    match json::meta_str(object, "resourceVersion") {
+        "" => Ok(0),
+        sent => {
+            sent.parse().map_err(|_| ApiError::unclassified(format_args!("resourceVersion {sent:?} is not a number")))
+        }
     }
 }

@@ -55,7 +55,7 @@ impl Sequence {
         format!("{}-{}", self.subject.plural, self.seed)
     }
 
-    /// Gives back the addresses of Services, of which a server has few.
+    /// Gives back the addresses of Services, since each new one is compared with all that are taken.
     pub fn clean_up(&self) -> Vec<Step> {
         let names = ["a", "b"].into_iter().filter(|_| self.subject.kind == "Service");
         let steps = names.map(|name| format!("/api/v1/namespaces/@ID@/services/{name}")).flat_map(|path| {
