@@ -81,3 +81,9 @@ pub const SCHEMA_STEPS: usize = 10_000_000;
 
 /// Broken constraints, or unknown fields, that are named for one custom resource.
 pub const SCHEMA_ERRORS: usize = 100;
+
+/// Writes that a fake cluster's log holds. Older ones are forgotten.
+pub const WRITE_LOG_WRITES: usize = 4096;
+
+/// Bytes of objects in the writes that a fake cluster's log holds.
+pub const WRITE_LOG_BYTES: usize = 32 * MIB;

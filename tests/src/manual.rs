@@ -14,4 +14,5 @@ pages! {
     etcd: "docs/etcd.md",
     limits: "docs/limits.md",
     server: "docs/server.md",
+    testing: "docs/testing.md",
 }

@@ -2,54 +2,53 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures::FutureExt;
 use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use super::FakeCluster;
-use crate::manifest::{self, Document};
-use crate::registry::{Clock, Config, Conversion, Hook, OwnKind, Registry};
+use super::clock::Clock;
+use super::settle::Patience;
+use super::setup::Setup;
+use super::{BuildError, Controls, FakeCluster};
+use crate::manifest;
+use crate::registry::{Config, Conversion, Hook, OwnKind, Registry};
 use crate::server::kubernetes_kinds;
 use crate::storage::MemoryStore;
 use crate::{Context, Strategy};
 
-const NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+/// 2025-01-01T00:00:00Z.
+const SEEDED_TIME: Timestamp = Timestamp::constant(1_735_689_600, 0);
 
-/// Made by [`FakeCluster::builder`].
+/// Made by [`FakeCluster::builder`]. The order of its calls does not matter, except among hooks.
 #[must_use]
 pub struct FakeClusterBuilder {
     config: Config,
-    objects: Vec<Value>,
-    documents: Vec<Result<Vec<Document>, manifest::Error>>,
+    setup: Setup,
     controllers: bool,
-}
-
-/// Why a cluster could not be built.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum BuildError {
-    /// A manifest cannot be read, or the cluster refuses it.
-    #[error(transparent)]
-    Manifest(#[from] manifest::Error),
-    /// The cluster refuses an object.
-    #[error("{0}")]
-    Refused(String),
+    time: Option<Timestamp>,
+    patience: Patience,
 }
 
 impl FakeCluster {
-    /// Starts with the built-in kinds and the usual namespaces.
+    /// Starts with the built-in kinds and the usual namespaces. It needs no runtime.
+    ///
+    /// ```
+    /// use strategy_core::fake::FakeCluster;
+    ///
+    /// let settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}}";
+    /// let cluster = FakeCluster::builder().yaml(settings).seed(7).build();
+    /// ```
     pub fn builder() -> FakeClusterBuilder {
-        let namespace = |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
         FakeClusterBuilder {
             config: Config { resources: kubernetes_kinds(), ..Config::new(Arc::new(MemoryStore::new())) },
-            objects: NAMESPACES.map(namespace).into(),
-            documents: Vec::new(),
+            setup: Setup::default(),
             controllers: true,
+            time: None,
+            patience: Patience::default(),
         }
     }
 }
@@ -62,26 +61,47 @@ impl FakeClusterBuilder {
     }
 
     /// Installs a CRD, such as one that has several versions or rules for immutable fields.
-    pub fn definition(mut self, definition: &CustomResourceDefinition) -> Self {
-        self.objects.push(json!(definition));
+    pub fn definition(self, definition: &CustomResourceDefinition) -> Self {
+        self.object(definition)
+    }
+
+    /// Starts with an object, as if it had been living in the cluster.
+    ///
+    /// It keeps the status, uid, generation, `managedFields` and `deletionTimestamp` that it has. It is defaulted and
+    /// validated, and passes no hook. Its namespace is created, and is `default` if it names none.
+    ///
+    /// An owner reference may leave out the uid of an owner that the cluster also starts with. Any other owner counts
+    /// as alive, so that an object which was saved without its owner is not collected.
+    pub fn object<K: kube::Resource + Serialize>(mut self, object: &K) -> Self {
+        self.setup.add_typed(serde_json::to_value(object));
         self
     }
 
-    /// Installs the CRDs in a YAML or JSON text.
+    /// Starts with each of these as an [`object`](Self::object).
+    pub fn objects<'a, K: kube::Resource + Serialize + 'a>(self, objects: impl IntoIterator<Item = &'a K>) -> Self {
+        objects.into_iter().fold(self, Self::object)
+    }
+
+    /// Starts with each CRD and [`object`](Self::object) in a YAML or JSON text, such as `kubectl get -o yaml` prints.
+    /// An unknown field is an error, as it is for kubectl.
     pub fn yaml(mut self, text: &str) -> Self {
-        self.documents.push(manifest::parse(text));
+        self.setup.add_documents(manifest::parse(text));
         self
     }
 
-    /// Installs the CRDs in a file, or in the manifests of a folder.
+    /// As [`yaml`](Self::yaml), for a file or the [manifests of a folder](manifest::read).
     pub fn manifests(mut self, path: impl AsRef<Path>) -> Self {
-        self.documents.push(manifest::read(path));
+        self.setup.add_documents(manifest::read(path));
         self
     }
 
     /// Serves a kind as an API server of your own would: its strategy runs on each write and decides the generation.
-    pub fn strategy<S: Strategy<Object: CustomResourceExt + Clone + Serialize + DeserializeOwned>>(self) -> Self {
-        self.kind(OwnKind::of::<S>())
+    pub fn strategy<S: Strategy<Object: CustomResourceExt + Clone + Serialize + DeserializeOwned>>(mut self) -> Self {
+        match OwnKind::described_by::<S>(&S::Object::crd()) {
+            Ok(kind) => self.config.own_kinds.push(kind),
+            Err(error) => self.setup.fail(BuildError::Refused(error.to_string())),
+        }
+        self
     }
 
     /// Serves a kind under its strategy, when it is described in another way.
@@ -115,6 +135,40 @@ impl FakeClusterBuilder {
         self
     }
 
+    /// Makes uids and generated names the same in each run, and sets the [`time`](Self::time) to the start of 2025
+    /// unless it is given.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.config.seed = Some(seed);
+        self.time.get_or_insert(SEEDED_TIME);
+        self
+    }
+
+    /// [Sets the clock](FakeCluster::set_time) from the start.
+    pub fn time(mut self, time: Timestamp) -> Self {
+        self.time = Some(time);
+        self
+    }
+
+    /// How long nothing must happen before [`settle`](FakeCluster::settle) returns: 5 ms unless it is given. Make it
+    /// longer than a debounce, or than outside I/O, that `settle` should wait for.
+    pub fn settle_quiet(mut self, quiet: Duration) -> Self {
+        self.patience.quiet = quiet;
+        self
+    }
+
+    /// How many changes to one object [`settle`](FakeCluster::settle) takes for a loop: 200 unless it is given. Fifty
+    /// times as many new objects of one kind are a loop too.
+    pub fn settle_writes(mut self, writes: usize) -> Self {
+        self.patience.writes = writes;
+        self
+    }
+
+    /// After how much real time [`settle`](FakeCluster::settle) gives up: 30 seconds unless it is given.
+    pub fn settle_timeout(mut self, timeout: Duration) -> Self {
+        self.patience.timeout = timeout;
+        self
+    }
+
     /// The cluster.
     ///
     /// # Panics
@@ -133,29 +187,25 @@ impl FakeClusterBuilder {
     ///
     /// # Errors
     ///
-    /// If a manifest cannot be read, or a real cluster would refuse a CRD.
+    /// If a manifest cannot be read, or a real cluster could not hold a CRD or an object.
     pub fn try_build(self) -> Result<FakeCluster, BuildError> {
-        let registry = Registry::new(Config { clock: tokio_clock(), ..self.config });
-        for object in self.objects {
-            load(&registry, object).map_err(BuildError::Refused)?;
+        let (clock, seed) = (Arc::new(Clock::new(self.time)), self.config.seed);
+        let controls = Arc::new(Controls {
+            activity: Default::default(),
+            clock: clock.clone(),
+            collector: self.controllers.then(Arc::default),
+            faults: Default::default(),
+            log: Default::default(),
+            patience: self.patience,
+            watches: Default::default(),
+        });
+        let config = Config { clock: Arc::new(move || clock.now()), observer: Some(controls.clone()), ..self.config };
+        let cluster = FakeCluster { registry: Registry::new(config), controls };
+        let outside_owners = self.setup.load(&cluster.registry, seed)?;
+        if let Some(collector) = &cluster.controls.collector {
+            collector.assume_alive(outside_owners);
         }
-        for documents in self.documents {
-            for document in documents? {
-                load(&registry, document.value().clone()).map_err(|cause| document.error(cause))?;
-            }
-        }
-        Ok(FakeCluster { registry })
+        cluster.clear_writes();
+        Ok(cluster)
     }
-}
-
-/// Nothing in a write to memory waits, once tokio's budget for a task is out of the way.
-fn load(registry: &Registry, object: Value) -> Result<(), String> {
-    let loaded = tokio::task::unconstrained(registry.load(object)).now_or_never().ok_or("the store did not answer")?;
-    loaded.map(drop).map_err(|error| error.to_string())
-}
-
-/// The time of day, which stands still and jumps with tokio's paused time.
-fn tokio_clock() -> Clock {
-    let (start, started) = (Timestamp::now(), tokio::time::Instant::now());
-    Arc::new(move || start.checked_add(started.elapsed()).unwrap_or(Timestamp::MAX))
 }

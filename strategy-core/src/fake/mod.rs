@@ -1,5 +1,9 @@
 //! A Kubernetes API for tests, inside the test's process.
 //!
+//! It answers as Kubernetes does, and it can also wait ([`settle`](FakeCluster::settle)), explain
+//! ([`writes`](FakeCluster::writes)), fail ([`inject`](FakeCluster::inject)) and keep time
+//! ([`advance`](FakeCluster::advance)).
+//!
 //! ```
 //! use k8s_openapi::api::core::v1::ConfigMap;
 //! use kube::api::{Api, ObjectMeta, PostParams};
@@ -16,22 +20,68 @@
 //! # Ok(()) }
 //! ```
 
+mod activity;
 mod builder;
+mod clock;
+mod collector;
+mod fault;
+mod log;
+mod ready;
+mod service;
+mod settle;
+mod setup;
+mod verb;
+mod watches;
 
+use std::fmt;
 use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use http::HeaderValue;
+use http::header::USER_AGENT;
 use kube::Client;
+use tower::util::MapRequest;
 
-pub use self::builder::{BuildError, FakeClusterBuilder};
-use crate::registry::Registry;
-use crate::server::{self, Access, Api, Bounds, Server, Serving};
+pub use self::builder::FakeClusterBuilder;
+pub use self::fault::{Fault, InjectedFault};
+pub use self::log::{Outcome, Write, WriteLog};
+pub use self::ready::Workload;
+use self::service::Gateway;
+pub use self::settle::Unsettled;
+pub use self::setup::BuildError;
+pub use self::verb::Verb;
+use crate::registry::{Observed, Observer, Registry};
+use crate::server::{self, Access, Bounds, Server, Serving};
 
-/// A cluster with an API server and no nodes. It serves Kubernetes' own kinds, and those given to its builder.
+/// A cluster with an API server, a garbage collector and no nodes. It serves Kubernetes' own kinds, and those given to
+/// its builder.
 ///
 /// Clones are the same cluster. Two clusters share nothing.
 #[derive(Clone)]
 pub struct FakeCluster {
     registry: Registry,
+    controls: Arc<Controls>,
+}
+
+/// What a test has besides the API.
+struct Controls {
+    activity: activity::Activity,
+    clock: Arc<clock::Clock>,
+    collector: Option<Arc<collector::Collector>>,
+    faults: fault::Faults,
+    log: log::Recorder,
+    patience: settle::Patience,
+    watches: watches::Watches,
+}
+
+impl Observer for Controls {
+    fn observe(&self, write: Observed) {
+        if let Some(collector) = &self.collector {
+            collector.observe(&write);
+        }
+        self.log.observe(write);
+        self.activity.note();
+    }
 }
 
 impl FakeCluster {
@@ -41,14 +91,31 @@ impl FakeCluster {
         Self::builder().build()
     }
 
-    /// A client that reaches the cluster with no socket. Its default namespace is `default`.
+    /// A client that reaches the cluster with no socket. Its default namespace is `default`, and it retries nothing.
     ///
     /// # Panics
     ///
     /// Outside a tokio runtime, as every kube client does.
     #[must_use]
     pub fn client(&self) -> Client {
-        Client::new(self.api(), "default")
+        Client::new(Gateway::new(self), "default")
+    }
+
+    /// A [`client`](Self::client) with a `User-Agent`. Give it to the code under test: a [`Fault`] can then pick its
+    /// requests from those of the test, and its writes belong to the manager `name` unless they name another.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime, or if `name` has a control character.
+    #[must_use]
+    #[track_caller]
+    pub fn client_as(&self, name: &str) -> Client {
+        let Ok(agent) = HeaderValue::from_str(name) else { panic!("{name:?} cannot be a User-Agent") };
+        let sign = move |mut request: http::Request<kube::client::Body>| {
+            request.headers_mut().insert(USER_AGENT, agent.clone());
+            request
+        };
+        Client::new(MapRequest::new(Gateway::new(self), sign), "default")
     }
 
     /// Serves the cluster on a free loopback port, with TLS and a random token, for kubectl and other processes.
@@ -59,12 +126,15 @@ impl FakeCluster {
     ///
     /// If no port is free, or the file cannot be written.
     pub async fn serve(&self, kubeconfig: impl AsRef<Path>) -> Result<Serving, server::Error> {
-        let server = Server::new(self.api(), self.registry.clone(), Access::standalone(), Bounds::default());
+        let server = Server::new(Gateway::new(self), self.registry.clone(), Access::standalone(), Bounds::default());
         server.listen_on_loopback(kubeconfig).await
     }
 
-    fn api(&self) -> Api {
-        Api::new(self.registry.clone())
+    /// The collector has a task only while it has work, so a cluster belongs to no runtime.
+    fn wake_collector(&self) {
+        if let Some(collector) = &self.controls.collector {
+            collector.wake(&self.registry);
+        }
     }
 }
 
@@ -72,4 +142,15 @@ impl Default for FakeCluster {
     fn default() -> Self {
         Self::new()
     }
+}
+
+impl fmt::Debug for FakeCluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FakeCluster").finish_non_exhaustive()
+    }
+}
+
+/// A test that has panicked must not make the tasks that it leaves behind panic too.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

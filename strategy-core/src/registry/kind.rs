@@ -93,5 +93,6 @@ pub(crate) trait Kind: Send + Sync {
     }
 
     /// Whether preparing an update from `old` to `new`, valid or not, raises the generation. Asked only to explain one.
+    #[cfg_attr(not(feature = "fake"), allow(dead_code))]
     fn raises_generation(&self, new: Value, old: &Value, cx: &Context) -> bool;
 }

@@ -38,6 +38,8 @@ pub(crate) use self::observer::{Observed, Observer, Outcome, Verb};
 pub(crate) use self::request::*;
 pub(crate) use self::resource::{Dependents, Origin, Resource, ScalePaths};
 pub(crate) use self::served::Served;
+#[cfg(feature = "fake")]
+pub(crate) use self::write::{change::MODIFIED, manager_of};
 use crate::Context;
 use crate::storage::Store;
 

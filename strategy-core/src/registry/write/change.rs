@@ -47,7 +47,7 @@ impl Owned {
     }
 }
 
-pub(super) const MODIFIED: &str =
+pub(crate) const MODIFIED: &str =
     "the object has been modified; please apply your changes to the latest version and try again";
 
 impl Write<'_> {

@@ -5,26 +5,19 @@ use serde_json::Value;
 use super::Write;
 use super::change::Owned;
 use super::commit::{Done, Put};
-use crate::registry::{Answer, ApiError, Caller, Origin, Registry, Subresource, Target, Verb, json};
+use crate::registry::{ApiError, Caller, FieldValidation, Origin, Registry, Subresource, Target, Verb, json};
 
 /// What a create would overwrite or clear.
 const KEPT: [&str; 5] = ["uid", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"];
 
 impl Registry {
     /// Creates an object with the status, uid, generation, times and `managedFields` that it has, and fills in those it
-    /// lacks. It is defaulted and validated, but passes no admission: its namespace, `default` if it names none, need
-    /// not exist yet. Unknown fields are dropped with a warning.
-    pub async fn load(&self, object: Value) -> Result<Answer, ApiError> {
-        let [api_version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
-        let unknown = format_args!("no kind {kind:?} is served in version {api_version:?}");
-        let resource = self.catalogue().find_kind(api_version, kind).cloned();
-        let resource = resource.ok_or_else(|| ApiError::new(404, "NotFound", unknown))?;
-        let namespace = Some(json::meta_str(&object, "namespace")).filter(|namespace| !namespace.is_empty());
-        let target = Target::collection(&resource, namespace.unwrap_or("default"));
-        let caller = Caller { user_agent: "setup".into(), user: None };
-        let mut write = Write::new(self, &target, Verb::Load, &caller);
+    /// lacks. It is defaulted and validated, but passes no admission.
+    pub async fn load(&self, target: &Target, object: Value, unknown_fields: FieldValidation) -> Result<(), ApiError> {
+        let caller = Caller::default();
+        let mut write = Write { field_validation: unknown_fields, ..Write::new(self, target, Verb::Create, &caller) };
         let result = write.load(object).await;
-        write.finish(result).await
+        write.finish(result).await.map(drop)
     }
 }
 
@@ -32,26 +25,59 @@ impl Write<'_> {
     async fn load(&mut self, object: Value) -> Result<Done, ApiError> {
         self.target.check_segments()?;
         let Owned { object: mut given, managed } = Owned::of(&self.read_body(object.into())?);
-        json::remove_meta(&mut given, "resourceVersion");
+        let version = json::remove_meta(&mut given, "resourceVersion");
         let mut object = given.clone();
-        let allocation = self.prepare_create(&mut object).await?;
 
-        // A user's strategy may keep its status under any name.
-        let has_status = given.get("status").is_some() || self.resource.origin == Origin::Strategy;
-        if has_status && self.resource.subresources.contains(&Subresource::Status) {
-            let mut with_status = given.clone();
-            with_status["metadata"] = object["metadata"].clone();
-            let (rules, status) = (&self.resource.rules, Some(Subresource::Status));
-            rules
-                .before_update(&mut with_status, &object, status, &self.context())
-                .map_err(|error| self.refused(error))?;
-            object = with_status;
+        // A cluster has given it what a create gives, such as an address in that cluster's range.
+        let was_saved = version.is_some() && !json::meta_str(&given, "creationTimestamp").is_empty();
+        if was_saved && self.resource.origin == Origin::Builtin && !self.resource.is_definition() {
+            self.name = json::meta_str(&given, "name").to_owned();
+            self.update_to(&mut object, &given, None)?;
+        } else {
+            self.prepare_create(&mut object).await?;
+            if let Some(uid) = given["metadata"]["uid"].as_str().filter(|uid| !uid.is_empty()) {
+                let drawn = json::meta_str(&object, "uid").to_owned();
+                replace_text(&mut object, &drawn, uid);
+            }
         }
         for field in KEPT {
-            if let Some(value) = given["metadata"].get(field) {
+            if let Some(value) = given["metadata"].get(field).filter(|value| !value.is_null() && *value != "") {
                 json::set_meta(&mut object, field, Some(value));
             }
         }
-        self.insert(Put { object: self.encode(Owned { object, managed })?, then_remove: false, allocation }).await
+        if self.brings_status(&given) {
+            given["metadata"] = object["metadata"].clone();
+            self.update_to(&mut given, &object, Some(Subresource::Status))?;
+            object = given;
+        }
+        if !json::meta_str(&object, "deletionTimestamp").is_empty() && self.is_released(&object, &object) {
+            return Err(ApiError::bad_request("it has a deletionTimestamp and no finalizer, so it would be gone"));
+        }
+        let object = self.encode(Owned { object, managed })?;
+        self.insert(Put { object, then_remove: false, allocation: None }).await
+    }
+
+    /// The status of a CRD tells what this cluster serves, whatever the file says.
+    fn brings_status(&self, given: &Value) -> bool {
+        let filled = given["status"].as_object().is_some_and(|status| !status.is_empty());
+        // A user's strategy may keep its status under any name.
+        (filled || self.resource.origin == Origin::Strategy)
+            && self.resource.subresources.contains(&Subresource::Status)
+            && !self.resource.is_definition()
+    }
+
+    fn update_to(&self, new: &mut Value, old: &Value, through: Option<Subresource>) -> Result<(), ApiError> {
+        let warnings = self.resource.rules.before_update(new, old, through, &self.context());
+        warnings.map(drop).map_err(|error| self.refused(error))
+    }
+}
+
+/// A kind may copy its uid, as a Job does into its selector.
+fn replace_text(value: &mut Value, from: &str, to: &str) {
+    match value {
+        Value::String(text) if text == from => to.clone_into(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_text(item, from, to)),
+        Value::Object(map) => map.values_mut().for_each(|item| replace_text(item, from, to)),
+        _ => {}
     }
 }

@@ -1,9 +1,10 @@
 //! The one write path. `change` turns a request into a proposed object, `steps` takes that through admission and the
 //! kind's rules, and `commit` stores the result or starts again.
 
-mod change;
+pub(super) mod change;
 mod commit;
 mod delete;
+#[cfg(feature = "fake")]
 mod load;
 pub(super) mod scale;
 mod steps;
@@ -180,7 +181,7 @@ impl Registry {
 }
 
 /// The manager of a write that names none: the `User-Agent` up to its first slash.
-fn manager_of(user_agent: &str) -> String {
+pub(crate) fn manager_of(user_agent: &str) -> String {
     let mut manager: String = user_agent.chars().take_while(|c| *c != '/').filter(|c| is_printable(*c)).collect();
     manager.truncate(manager.floor_char_boundary(FIELD_MANAGER_BYTES));
     if manager.is_empty() { "unknown".into() } else { manager }

@@ -106,7 +106,7 @@ impl Write<'_> {
     }
 
     /// Whether this update takes the last thing that held a deleted object.
-    fn is_released(&self, new: &Value, old: &Value) -> bool {
+    pub(super) fn is_released(&self, new: &Value, old: &Value) -> bool {
         !json::meta_str(old, "deletionTimestamp").is_empty()
             && old["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
             && json::items(&new["metadata"]["finalizers"]).is_empty()

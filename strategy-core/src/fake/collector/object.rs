@@ -1,0 +1,149 @@
+//! Objects as the controllers read and write them.
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::MANAGER;
+use crate::lifecycle::metadata::{FOREGROUND, ORPHAN};
+use crate::registry::{
+    ApiError, Caller, Catalogue, DeleteOptions, PatchType, Registry, Resource, Served, Subresource, Target,
+    WriteOptions,
+};
+
+const NAMESPACES: &str = "namespaces";
+
+/// Names an object in any version of its kind.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Key {
+    pub collection: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    pub fn of(target: &Target) -> Self {
+        let Target { resource, namespace, name, .. } = target;
+        Self { collection: resource.collection.clone(), namespace: namespace.clone(), name: name.clone() }
+    }
+
+    pub fn of_namespace(name: &str) -> Self {
+        Self { collection: NAMESPACES.into(), namespace: String::new(), name: name.into() }
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.collection == NAMESPACES
+    }
+}
+
+/// The part of `metadata` that decides an object's fate.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Meta {
+    pub uid: String,
+    resource_version: String,
+    deletion_timestamp: Option<String>,
+    pub finalizers: Vec<String>,
+    pub owner_references: Vec<Reference>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Reference {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+    pub block_owner_deletion: Option<bool>,
+}
+
+impl Meta {
+    pub fn of(object: &Value) -> Self {
+        let fields = object["metadata"].as_object().into_iter().flatten();
+        // An apply can leave a null where a list was.
+        let given = fields.filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.as_str(), value));
+        Self::deserialize(serde::de::value::MapDeserializer::<_, serde_json::Error>::new(given)).unwrap_or_default()
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+
+    pub fn has(&self, finalizer: &str) -> bool {
+        self.finalizers.iter().any(|name| name == finalizer)
+    }
+
+    pub fn waits_for_dependents(&self) -> bool {
+        self.is_deleted() && self.has(FOREGROUND)
+    }
+
+    pub fn orphans_dependents(&self) -> bool {
+        self.is_deleted() && self.has(ORPHAN)
+    }
+}
+
+/// An object as it was read. A write to it is refused if it has changed since.
+pub(super) struct Object<'a> {
+    pub registry: &'a Registry,
+    pub target: Target,
+    pub value: Served,
+    pub meta: Meta,
+}
+
+impl<'a> Object<'a> {
+    pub fn new(registry: &'a Registry, target: Target, value: Served) -> Self {
+        Self { registry, target, meta: Meta::of(&value), value }
+    }
+
+    pub async fn find(registry: &'a Registry, key: &Key) -> Result<Option<Self>, ApiError> {
+        let Some(resource) = resource_of(&registry.catalogue(), &key.collection) else { return Ok(None) };
+        Self::get(registry, Target::object(&resource, &key.namespace, &key.name)).await
+    }
+
+    pub async fn get(registry: &'a Registry, target: Target) -> Result<Option<Self>, ApiError> {
+        match registry.get(&target, "").await {
+            Ok(value) => Ok(Some(Self::new(registry, target, value))),
+            // The second is a name that no object can have.
+            Err(error) if [404, 400].contains(&error.code()) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn delete(&self, policy: &str) -> Result<(), ApiError> {
+        let (uid, resource_version) = (Some(self.meta.uid.clone()), Some(self.meta.resource_version.clone()));
+        let options = meta::DeleteOptions {
+            propagation_policy: Some(policy.into()),
+            preconditions: Some(meta::Preconditions { uid, resource_version }),
+            ..Default::default()
+        };
+        self.registry.delete(&self.target, &DeleteOptions { caller: caller(), options }).await.map(drop)
+    }
+
+    /// Sends a merge patch, and returns the object as it is then.
+    pub async fn patch(&self, subresource: Option<Subresource>, mut patch: Value) -> Result<Self, ApiError> {
+        patch["metadata"]["resourceVersion"] = self.meta.resource_version.as_str().into();
+        let target = Target { subresource, ..self.target.clone() };
+        let options = WriteOptions { caller: caller(), ..WriteOptions::default() };
+        let answer = self.registry.patch(&target, PatchType::Merge, patch.into(), &options).await?;
+        Ok(Self::new(self.registry, self.target.clone(), answer.object))
+    }
+
+    /// Puts each item of a list in `metadata` through `edit`, which may drop it.
+    pub async fn edit_list(&self, field: &str, edit: impl FnMut(Value) -> Option<Value>) -> Result<Self, ApiError> {
+        let items = self.value["metadata"][field].as_array().into_iter().flatten();
+        let items = Some(items.cloned().filter_map(edit).collect::<Vec<_>>()).filter(|items| !items.is_empty());
+        self.patch(None, json!({"metadata": {field: items}})).await
+    }
+}
+
+/// Of the versions that serve a collection, one that needs no conversion if there is any.
+pub(super) fn resource_of(catalogue: &Catalogue, collection: &str) -> Option<Arc<Resource>> {
+    let versions = catalogue.resources().iter().filter(|resource| resource.collection == collection);
+    versions.min_by_key(|resource| resource.read_conversion).cloned()
+}
+
+fn caller() -> Caller {
+    Caller { user_agent: MANAGER.into(), ..Caller::default() }
+}

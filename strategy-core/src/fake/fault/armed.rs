@@ -1,0 +1,180 @@
+//! The faults that a cluster has been given, and what became of them.
+
+use std::fmt::{self, Write as _};
+use std::sync::{Arc, Mutex};
+
+use super::{Asked, Effect, Fault};
+use crate::fake::watches::Tap;
+use crate::fake::{Controls, FakeCluster, lock};
+
+/// Different requests that are remembered, to show what a fault that never fired has missed.
+const MISSES: usize = 12;
+
+impl FakeCluster {
+    /// Arms a [`Fault`]. Of several that would end one request, the earliest strikes and the others wait.
+    pub fn inject(&self, fault: Fault) -> InjectedFault {
+        let controls = self.controls.clone();
+        let armed = Arc::new(Armed { fault, tally: Mutex::default() });
+        let mut faults = lock(&controls.faults.0);
+        if armed.effect().is_on_events() {
+            let limit = armed.fault.times.unwrap_or(usize::MAX);
+            let open = controls.watches.open();
+            open.iter().filter(|tap| armed.strikes(&tap.asked, limit)).for_each(|tap| tap.afflict(armed.clone()));
+        }
+        faults.push(armed.clone());
+        drop(faults);
+        InjectedFault { armed, controls }
+    }
+
+    /// Checks that each fault has fired, since a test whose fault missed has shown nothing.
+    ///
+    /// # Panics
+    ///
+    /// As [`InjectedFault::assert_fired`] does, for the first that never fired.
+    #[track_caller]
+    pub fn assert_faults_fired(&self) {
+        let waiting = lock(&self.controls.faults.0).clone();
+        for armed in waiting {
+            armed.assert_fired();
+        }
+    }
+}
+
+/// A fault that was [injected](FakeCluster::inject). Dropping this leaves the fault armed.
+#[derive(Clone)]
+pub struct InjectedFault {
+    armed: Arc<Armed>,
+    controls: Arc<Controls>,
+}
+
+impl InjectedFault {
+    /// How many requests or watches it has struck.
+    #[must_use]
+    pub fn fired(&self) -> usize {
+        lock(&self.armed.tally).fired
+    }
+
+    /// Checks that it has fired.
+    ///
+    /// # Panics
+    ///
+    /// If it has not, with the requests that it let pass.
+    #[track_caller]
+    pub fn assert_fired(&self) {
+        self.armed.assert_fired();
+    }
+
+    /// Ends the fault. Events that it held back are delivered.
+    pub fn lift(&self) {
+        let _faults = lock(&self.controls.faults.0);
+        lock(&self.armed.tally).lifted = true;
+        if self.armed.effect() == Effect::HoldEvents {
+            self.controls.watches.open().iter().for_each(|tap| tap.release(&self.armed));
+        }
+    }
+}
+
+impl fmt::Debug for InjectedFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "InjectedFault({}; fired {})", self.armed.fault, self.fired())
+    }
+}
+
+/// Those that may yet fire, and those that never have.
+#[derive(Default)]
+pub(in crate::fake) struct Faults(Mutex<Vec<Arc<Armed>>>);
+
+impl Faults {
+    pub fn any_armed(&self) -> bool {
+        let mut faults = lock(&self.0);
+        faults.retain(|armed| !armed.is_done());
+        !faults.is_empty()
+    }
+
+    pub fn strike_request(&self, asked: &Asked) -> Vec<Effect> {
+        strike(&lock(&self.0), asked, false).iter().map(|armed| armed.effect()).collect()
+    }
+
+    /// `register` runs under the same lock, so that a fault which is injected meanwhile meets the watch just once.
+    pub fn strike_new_watch(&self, tap: &Tap, register: impl FnOnce()) {
+        let faults = lock(&self.0);
+        strike(&faults, &tap.asked, true).into_iter().for_each(|armed| tap.afflict(armed.clone()));
+        register();
+    }
+}
+
+fn strike<'a>(faults: &'a [Arc<Armed>], asked: &Asked, on_events: bool) -> Vec<&'a Arc<Armed>> {
+    let mut struck = Vec::new();
+    for armed in faults.iter().filter(|armed| armed.effect().is_on_events() == on_events) {
+        if armed.strikes(asked, armed.limit()) {
+            struck.push(armed);
+            if !armed.effect().leaves_room() {
+                break;
+            }
+        }
+    }
+    struck
+}
+
+pub(in crate::fake) struct Armed {
+    fault: Fault,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    fired: usize,
+    lifted: bool,
+    misses: Vec<String>,
+}
+
+impl Armed {
+    pub fn effect(&self) -> Effect {
+        self.fault.effect
+    }
+
+    fn limit(&self) -> usize {
+        self.fault.times.unwrap_or(1)
+    }
+
+    fn is_done(&self) -> bool {
+        let tally = lock(&self.tally);
+        tally.fired > 0 && (tally.lifted || tally.fired >= self.limit())
+    }
+
+    fn strikes(&self, asked: &Asked, limit: usize) -> bool {
+        let mut tally = lock(&self.tally);
+        if tally.lifted || tally.fired >= limit {
+            return false;
+        }
+        if self.fault.fits(asked) {
+            if tally.passed == self.fault.after {
+                tally.fired += 1;
+                return true;
+            }
+            tally.passed += 1;
+        }
+        if tally.fired == 0 && tally.misses.len() < MISSES {
+            let miss = Some(asked.to_string()).filter(|miss| !tally.misses.contains(miss));
+            tally.misses.extend(miss);
+        }
+        false
+    }
+
+    #[track_caller]
+    fn assert_fired(&self) {
+        let tally = lock(&self.tally);
+        if tally.fired > 0 {
+            return;
+        }
+        let mut message = format!("this fault never fired: {}\n", self.fault);
+        let what = if self.effect().is_on_events() { "watches" } else { "requests" };
+        let _ = match tally.misses.join("\n  ") {
+            misses if misses.is_empty() => write!(message, "no {what} came while it was armed"),
+            misses => write!(message, "{} of the {what} fitted it; it let these pass:\n  {misses}", tally.passed),
+        };
+        drop(tally);
+        panic!("{message}");
+    }
+}

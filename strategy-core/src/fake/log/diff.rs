@@ -1,0 +1,123 @@
+//! What a write changed, to the letter: a change that means nothing still wakes every watcher.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use crate::{Change, FieldPath};
+
+/// The fields of `metadata` that follow from the others.
+const BOOKKEEPING: [&str; 3] = ["resourceVersion", "generation", "managedFields"];
+
+/// Maps whose keys are the user's, however much they look like fields.
+const KEYED: [&str; 2] = ["labels", "annotations"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step<'a> {
+    Field(&'a str),
+    Item(usize),
+}
+
+pub(super) struct Difference<'a> {
+    steps: Vec<Step<'a>>,
+    pub old: Option<&'a Value>,
+    pub new: Option<&'a Value>,
+}
+
+impl Difference<'_> {
+    pub fn path(&self) -> FieldPath {
+        let (mut path, mut keyed) = (FieldPath::default(), false);
+        for step in &self.steps {
+            path = match *step {
+                Step::Field(name) if !keyed && name.chars().all(char::is_alphanumeric) => path.field(name),
+                Step::Field(key) => path.key(key),
+                Step::Item(index) => path.index(index),
+            };
+            keyed = matches!(step, Step::Field(name) if KEYED.contains(name));
+        }
+        path
+    }
+
+    /// The old object with this difference alone. The way to it leads through maps, present or not, and list items.
+    pub fn applied_to(&self, old: &Value) -> Value {
+        let mut object = old.clone();
+        if let Some((last, parents)) = self.steps.split_last() {
+            let parent = parents.iter().fold(&mut object, |value, step| match *step {
+                Step::Field(name) => &mut value[name],
+                Step::Item(index) => &mut value[index],
+            });
+            match (*last, self.new.cloned()) {
+                (Step::Field(name), Some(value)) => parent[name] = value,
+                (Step::Field(name), None) => drop(parent.as_object_mut().map(|map| map.remove(name))),
+                (Step::Item(index), value) => parent[index] = value.unwrap_or_default(),
+            }
+        }
+        object
+    }
+}
+
+pub(super) fn differences<'a>(old: &'a Value, new: &'a Value) -> Vec<Difference<'a>> {
+    let mut found = Vec::new();
+    compare(Some(old), Some(new), &mut Vec::new(), &mut found);
+    found
+}
+
+/// Descends into maps, also one that only a side has, and into lists whose items have stayed in their places.
+fn compare<'a>(
+    old: Option<&'a Value>,
+    new: Option<&'a Value>,
+    steps: &mut Vec<Step<'a>>,
+    found: &mut Vec<Difference<'a>>,
+) {
+    if old == new || matches!(steps[..], [Step::Field("metadata"), Step::Field(name)] if BOOKKEEPING.contains(&name)) {
+        return;
+    }
+    let mut descend = |step, old, new| {
+        steps.push(step);
+        compare(old, new, steps, found);
+        steps.pop();
+    };
+    let maps = || [old, new].into_iter().flatten().filter_map(Value::as_object);
+    match (old, new) {
+        (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() && !same_items(old, new) => {
+            for (index, (old, new)) in old.iter().zip(new).enumerate() {
+                descend(Step::Item(index), Some(old), Some(new));
+            }
+        }
+        (None | Some(Value::Object(_)), None | Some(Value::Object(_))) if !maps().all(Map::is_empty) => {
+            for name in maps().flat_map(Map::keys).collect::<BTreeSet<_>>() {
+                descend(Step::Field(name), old.and_then(|old| old.get(name)), new.and_then(|new| new.get(name)));
+            }
+        }
+        _ => found.push(Difference { steps: steps.clone(), old, new }),
+    }
+}
+
+/// Whether a list has the same items in another order.
+pub(in crate::fake) fn is_reordering(change: &Change) -> bool {
+    matches!((&change.old, &change.new), (Some(Value::Array(old)), Some(Value::Array(new))) if same_items(old, new))
+}
+
+fn same_items(old: &[Value], new: &[Value]) -> bool {
+    let sorted = |items: &[Value]| {
+        let mut texts: Vec<_> = items.iter().map(Value::to_string).collect();
+        texts.sort_unstable();
+        texts
+    };
+    old.len() == new.len() && sorted(old) == sorted(new)
+}
+
+/// The entries of `managedFields` that differ, each without its fields.
+pub(super) fn of_ownership(old: &Value, new: &Value) -> Option<Change> {
+    let [old, new] = [old, new].map(|object| object["metadata"]["managedFields"].as_array().map_or(&[][..], |it| it));
+    let only_in = |these: &[Value], those: &[Value]| {
+        let summary =
+            |entry: &Value| ["manager", "operation", "time"].map(|key| entry[key].as_str().unwrap_or("-")).join(" ");
+        Some(these.iter().filter(|entry| !those.contains(entry)).map(summary).collect())
+    };
+    (old != new).then(|| Change {
+        path: "metadata.managedFields".into(),
+        old: only_in(old, new),
+        new: only_in(new, old),
+    })
+}

@@ -1,0 +1,127 @@
+//! How the log reads.
+
+use std::fmt::{self, Debug, Display};
+
+use serde_json::Value;
+
+use super::{Outcome, Write, WriteLog, is_reordering};
+use crate::registry::Target;
+use crate::{Change, FieldPath};
+
+const HEADINGS: [&str; 7] = ["#", "VERB", "OBJECT", "MANAGER", "OUTCOME", "GENERATION", "DETAIL"];
+
+/// Fields that one row names.
+const FIELDS: usize = 4;
+
+/// Characters of a value, and of any cell.
+const VALUE_WIDTH: usize = 100;
+const CELL_WIDTH: usize = 300;
+
+impl Display for WriteLog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.forgotten > 0 {
+            writeln!(f, "({} earlier writes are forgotten)", self.forgotten)?;
+        }
+        if self.is_empty() {
+            return writeln!(f, "(no writes)");
+        }
+        let rows: Vec<_> = [HEADINGS.map(str::to_owned)].into_iter().chain(self.iter().map(Write::cells)).collect();
+        let widths: [usize; HEADINGS.len()] =
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        for row in rows {
+            let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+            writeln!(f, "{}", cells.join("  ").trim_end())?;
+        }
+        Ok(())
+    }
+}
+
+impl Debug for WriteLog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [_, verb, object, manager, outcome, generation, detail] = self.cells();
+        write!(f, "{verb} {object} by {manager}: {outcome}")?;
+        if !generation.is_empty() {
+            write!(f, ", generation {generation}")?;
+        }
+        if detail.is_empty() { Ok(()) } else { write!(f, ", {detail}") }
+    }
+}
+
+impl Debug for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Write({self})")
+    }
+}
+
+impl Write {
+    fn cells(&self) -> [String; HEADINGS.len()] {
+        let generation = match (self.generation_before(), self.generation_after()) {
+            (Some(before), Some(after)) if before != after => format!("{before} -> {after}"),
+            (before, after) => after.or(before).map(|number| number.to_string()).unwrap_or_default(),
+        };
+        let (number, verb, outcome) = (self.number.to_string(), self.verb().to_string(), self.outcome().to_string());
+        [number, verb, describe(self.target()), self.manager().into(), outcome, generation, self.detail()]
+            .map(|cell| one_line(&cell, CELL_WIDTH))
+    }
+
+    fn detail(&self) -> String {
+        match self.outcome() {
+            Outcome::Refused => return self.refusal().unwrap_or_default(),
+            Outcome::NoOp => return String::new(),
+            _ if self.created() => return "created".into(),
+            _ if self.removed() => return "removed".into(),
+            _ => {}
+        }
+        let causes = self.generation_causes();
+        let others = self.changes().into_iter().map(|change| change.path).filter(|path| !causes.contains(path));
+        let others: Vec<_> = others.collect();
+        let parts = [("raised by", causes), ("changed", others)].into_iter().filter(|(_, paths)| !paths.is_empty());
+        parts.map(|(label, paths)| format!("{label} {}", list(&paths))).collect::<Vec<_>>().join("; ")
+    }
+}
+
+fn list(paths: &[FieldPath]) -> String {
+    let named = paths.iter().take(FIELDS).map(FieldPath::as_str).collect::<Vec<_>>().join(", ");
+    if paths.len() > FIELDS { format!("{named} and {} more", paths.len() - FIELDS) } else { named }
+}
+
+/// `Deployment shop/web (status)`.
+pub(in crate::fake) fn describe(target: &Target) -> String {
+    let place = [&*target.namespace, &*target.name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>();
+    let place = if target.name.is_empty() && !place.is_empty() { format!("in {}", place[0]) } else { place.join("/") };
+    let subresource = target.subresource.map(|part| format!(" ({})", part.name())).unwrap_or_default();
+    one_line(format!("{} {place}{subresource}", target.resource.kind).trim_end(), CELL_WIDTH)
+}
+
+/// A change on one line. Long values start shortly before they differ.
+pub(in crate::fake) fn shorten(change: &Change) -> String {
+    let text = |value: &Option<Value>| value.as_ref().map_or_else(|| "(absent)".to_owned(), Value::to_string);
+    let (old, new) = (text(&change.old), text(&change.new));
+    let shared = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+    let skipped = if shared > VALUE_WIDTH / 2 { shared - VALUE_WIDTH / 4 } else { 0 };
+    let [old, new] = [old, new].map(|text| {
+        let opening = if skipped > 0 { "..." } else { "" };
+        one_line(&opening.chars().chain(text.chars().skip(skipped)).collect::<String>(), VALUE_WIDTH)
+    });
+    let note = if is_reordering(change) { " (the same items in another order)" } else { "" };
+    format!("{}: {old} -> {new}{note}", one_line(change.path.as_str(), CELL_WIDTH))
+}
+
+/// A user's text cannot start a row of its own, or steer the terminal.
+fn one_line(text: &str, width: usize) -> String {
+    let mut line = String::new();
+    for (index, character) in text.chars().enumerate() {
+        match character {
+            _ if index == width => return line + "...",
+            _ if character.is_control() => line.extend(character.escape_default()),
+            _ => line.push(character),
+        }
+    }
+    line
+}

@@ -1,0 +1,199 @@
+//! Waiting until nothing more happens.
+
+mod diagnosis;
+mod idle;
+mod watchdog;
+
+use std::fmt::{self, Write as _};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use self::watchdog::Watchdog;
+use super::log::shorten;
+use super::{FakeCluster, Outcome};
+
+/// How long a reader may take over one event before it counts as gone.
+const SLOWEST_READER: Duration = Duration::from_secs(1);
+
+/// How often the real time is looked at while a request or the collector is awaited.
+const BUSY_STEP: Duration = Duration::from_millis(100);
+
+/// Writes, and changes of each, that a failed idempotence check shows.
+const SHOWN: usize = 20;
+
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    pub quiet: Duration,
+    pub writes: usize,
+    pub timeout: Duration,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self { quiet: Duration::from_millis(5), writes: 200, timeout: Duration::from_secs(30) }
+    }
+}
+
+/// Why a cluster did not [settle](FakeCluster::try_settle). It prints the loop: the object, its writers and the fields.
+#[derive(Clone, thiserror::Error)]
+#[error("the cluster did not settle: {0}")]
+pub struct Unsettled(String);
+
+/// Readable after `unwrap` and `?`.
+impl fmt::Debug for Unsettled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FakeCluster {
+    /// Waits until controllers have done all that they have to do now.
+    ///
+    /// It returns once all of this has held for a [quiet time](super::FakeClusterBuilder::settle_quiet) of 5 ms:
+    ///
+    /// - No request is under way, not even one that a fault delays, and the garbage collector has no work.
+    /// - Each watch has been read to its end, but for events that a fault holds back. A watch that nobody has begun to
+    ///   read is not waited for, nor is one whose reader takes no event for a second.
+    /// - No task of this tokio runtime can run. So a reconciler that computes is waited for, however slow the machine.
+    ///
+    /// It cannot see work that will start later than that: a timed requeue, a retry, a debounce, a watcher's back-off,
+    /// or a reconciler that waits on outside I/O, another thread or another process. For timers, pause time and use
+    /// [`advance`](Self::advance). Under paused time `settle` itself moves the clock by about 10 ms.
+    ///
+    /// ```
+    /// use k8s_openapi::api::core::v1::Namespace;
+    /// use strategy_core::fake::FakeCluster;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), kube::Error> {
+    /// let cluster = FakeCluster::builder().yaml("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}").build();
+    /// let namespaces = kube::Api::<Namespace>::all(cluster.client());
+    /// namespaces.delete("shop", &Default::default()).await?;
+    /// cluster.settle().await;
+    /// assert!(namespaces.get_opt("shop").await?.is_none());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_settle`](Self::try_settle) fails, and on a runtime that has no timers.
+    pub async fn settle(&self) {
+        if let Err(error) = self.try_settle().await {
+            panic!("{error}");
+        }
+    }
+
+    /// [`settle`](Self::settle), for a test that expects a loop.
+    ///
+    /// # Errors
+    ///
+    /// After [200 changes](super::FakeClusterBuilder::settle_writes) to one object, 10,000 new objects of one kind, or
+    /// [30 seconds](super::FakeClusterBuilder::settle_timeout) of real time.
+    pub async fn try_settle(&self) -> Result<(), Unsettled> {
+        let controls = &*self.controls;
+        if let Some(collector) = &controls.collector {
+            collector.retry();
+        }
+        let mut watchdog = Watchdog::new(controls);
+        loop {
+            let seen = controls.activity.count();
+            self.wake_collector();
+            let mut quiet = std::pin::pin!(self.quiet());
+            loop {
+                watchdog.check(false)?;
+                tokio::select! {
+                    biased;
+                    () = controls.activity.after(seen) => break,
+                    () = &mut quiet => return Ok(()),
+                    () = sleep(BUSY_STEP) => {}
+                }
+            }
+            watchdog.check(true)?;
+        }
+    }
+
+    /// Returns when the cluster has settled, provided that there is no activity meanwhile.
+    async fn quiet(&self) {
+        let controls = &*self.controls;
+        if controls.activity.unanswered() > 0 {
+            // Its answer is activity.
+            return std::future::pending().await;
+        }
+        let started = Instant::now();
+        loop {
+            idle::for_at_least(controls.patience.quiet).await;
+            let collecting = controls.collector.as_ref().is_some_and(|collector| collector.is_busy());
+            if !collecting && !controls.watches.any_behind() {
+                return;
+            }
+            if started.elapsed() >= SLOWEST_READER {
+                controls.watches.give_up_on_readers();
+            }
+        }
+    }
+
+    /// Sleeps under paused time, which a loop would keep from passing.
+    pub(super) async fn let_pass(&self, duration: Duration) -> Result<(), Unsettled> {
+        let controls = &*self.controls;
+        let (mut watchdog, mut last_active) = (Watchdog::new(controls), Instant::now());
+        let mut passed = std::pin::pin!(sleep(duration));
+        loop {
+            let seen = controls.activity.count();
+            watchdog.check(true)?;
+            tokio::select! {
+                () = controls.activity.after(seen) => {}
+                () = &mut passed => return Ok(()),
+            }
+            // Writes with rests between them are a periodic job.
+            if std::mem::replace(&mut last_active, Instant::now()).elapsed() > idle::TIMER_SLACK {
+                watchdog = Watchdog::new(controls);
+            }
+        }
+    }
+
+    /// Checks that a reconcile which has nothing to do writes nothing. Returns what it returns.
+    ///
+    /// It [advances](Self::advance) the clock by a second, since Kubernetes' timestamps show no less, and
+    /// [settles](Self::settle). Then it runs `reconcile` and settles again. Writes that are no-ops or refused may pass.
+    ///
+    /// ```
+    /// use k8s_openapi::api::core::v1::ConfigMap;
+    /// use kube::api::{Api, Patch, PatchParams};
+    /// use strategy_core::fake::FakeCluster;
+    ///
+    /// async fn reconcile(maps: &Api<ConfigMap>) -> kube::Result<ConfigMap> {
+    ///     let wanted = serde_json::json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"sort": "green"}, "metadata": {"name": "tea"}});
+    ///     maps.patch("tea", &PatchParams::apply("teapot"), &Patch::Apply(wanted)).await
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), kube::Error> {
+    /// let cluster = FakeCluster::new();
+    /// let maps = Api::default_namespaced(cluster.client());
+    /// reconcile(&maps).await?;
+    /// cluster.assert_idempotent(reconcile(&maps)).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If anything is written, with each field's value before and after.
+    pub async fn assert_idempotent<T>(&self, reconcile: impl Future<Output = T>) -> T {
+        self.advance(Duration::from_secs(1)).await;
+        self.settle().await;
+        let log = &self.controls.log;
+        let (total, changes) = (log.total(), log.changes());
+        let output = reconcile.await;
+        self.settle().await;
+        let count = log.changes() - changes;
+        if count > 0 {
+            let mut message = format!("not idempotent: {count} of {} writes changed something", log.total() - total);
+            for write in log.since(total).outcome(Outcome::Written).iter().take(SHOWN) {
+                let changes = write.changes().into_iter().take(SHOWN);
+                let _ = write!(message, "\n{write}");
+                message.extend(changes.map(|change| format!("\n    {}", shorten(&change))));
+            }
+            panic!("{message}");
+        }
+        output
+    }
+}

@@ -1,0 +1,182 @@
+//! The objects that a cluster starts with.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Display;
+
+use futures::FutureExt;
+use serde_json::{Value, json};
+
+use crate::manifest::{self, Document};
+use crate::registry::{FieldValidation, Registry, Target};
+
+const USUAL_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+
+/// Why a cluster could not be built.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// A manifest cannot be read, or the cluster refuses an object in it.
+    #[error(transparent)]
+    Manifest(#[from] manifest::Error),
+    /// The cluster refuses a typed object or a kind.
+    #[error("{0}")]
+    Refused(String),
+}
+
+#[derive(Default)]
+pub(super) struct Setup {
+    objects: Vec<Object>,
+    first_error: Option<BuildError>,
+}
+
+struct Object {
+    value: Value,
+    /// `None` for a typed object.
+    source: Option<Document>,
+}
+
+impl Setup {
+    pub fn add_typed(&mut self, value: serde_json::Result<Value>) {
+        match value {
+            Ok(value) => self.objects.push(Object { value, source: None }),
+            Err(error) => self.fail(BuildError::Refused(format!("an object cannot be serialized: {error}"))),
+        }
+    }
+
+    pub fn add_documents(&mut self, documents: Result<Vec<Document>, manifest::Error>) {
+        let object = |document: Document| Object { value: document.value().clone(), source: Some(document) };
+        match documents {
+            Ok(documents) => self.objects.extend(documents.into_iter().map(object)),
+            Err(error) => self.fail(error.into()),
+        }
+    }
+
+    pub fn fail(&mut self, error: BuildError) {
+        self.first_error.get_or_insert(error);
+    }
+
+    /// Returns the uids of the owners that are named and not there.
+    pub fn load(self, registry: &Registry, seed: Option<u64>) -> Result<Vec<String>, BuildError> {
+        let Self { mut objects, first_error } = self;
+        first_error.map_or(Ok(()), Err)?;
+        let random = seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
+        let outside_owners = link_owners(&mut objects, random)?;
+
+        objects.sort_by_key(|object| object.identity().kind != ("apiextensions.k8s.io", "CustomResourceDefinition"));
+        let given = objects.iter().map(Object::identity).filter(|object| object.kind == ("", "Namespace"));
+        let mut namespaces: BTreeSet<String> = given.map(|namespace| namespace.name.to_owned()).collect();
+        let mut provide = |name: &str| {
+            if name.is_empty() || !namespaces.insert(name.to_owned()) {
+                return Ok(());
+            }
+            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+            load(registry, namespace, FieldValidation::Strict).map(drop)
+        };
+        USUAL_NAMESPACES.into_iter().try_for_each(&mut provide).map_err(BuildError::Refused)?;
+        for Object { value, source } in objects {
+            // A Rust type may know fields of a newer Kubernetes, but in a file an unknown field is a slip.
+            let unknown_fields = if source.is_some() { FieldValidation::Strict } else { FieldValidation::Ignore };
+            let label = label(&value);
+            let loaded = load(registry, value, unknown_fields).and_then(|namespace| provide(&namespace));
+            loaded.map_err(|cause| refusal(source.as_ref(), &label, cause))?;
+        }
+        Ok(outside_owners)
+    }
+}
+
+/// Returns the object's namespace, which is empty if its kind has none.
+fn load(registry: &Registry, mut object: Value, unknown_fields: FieldValidation) -> Result<String, String> {
+    let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+    let Some(resource) = registry.catalogue().find_kind(api_version, kind).cloned() else {
+        return Err(format!("no kind {kind:?} is served in version {api_version:?}; is its CRD missing?"));
+    };
+    let target = Target::collection(&resource, namespace(&object));
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut)
+        && resource.namespaced
+        && metadata.get("namespace").is_none_or(|name| name.is_null() || name == "")
+    {
+        metadata.insert("namespace".into(), target.namespace.as_str().into());
+    }
+    // Nothing in a write to memory waits, once tokio's budget for a task is out of the way.
+    let loaded = tokio::task::unconstrained(registry.load(&target, object, unknown_fields)).now_or_never();
+    loaded.ok_or("the store did not answer")?.map_err(|error| error.to_string())?;
+    Ok(target.namespace)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Identity<'a> {
+    /// The group and the kind.
+    kind: (&'a str, &'a str),
+    /// As it was written, so empty both for a kind that has none and for `default` left unsaid.
+    namespace: &'a str,
+    name: &'a str,
+}
+
+impl Object {
+    fn identity(&self) -> Identity<'_> {
+        let metadata = &self.value["metadata"];
+        Identity { kind: kind_of(&self.value), namespace: text(&metadata["namespace"]), name: text(&metadata["name"]) }
+    }
+
+    fn references(&self) -> &[Value] {
+        self.value["metadata"]["ownerReferences"].as_array().map_or(&[], Vec::as_slice)
+    }
+}
+
+/// Gives an owner and the references to it one uid, where either lacks it. Returns the uids of the other owners.
+fn link_owners(objects: &mut [Object], mut random: fastrand::Rng) -> Result<Vec<String>, BuildError> {
+    let named = objects.iter().map(Object::identity).zip(0..).filter(|(identity, _)| !identity.name.is_empty());
+    let places: HashMap<_, usize> = named.collect();
+    let (mut links, mut outside) = (Vec::new(), Vec::new());
+    for (dependent, object) in objects.iter().enumerate() {
+        for (index, reference) in object.references().iter().enumerate() {
+            let (kind, name, uid) = (kind_of(reference), text(&reference["name"]), text(&reference["uid"]));
+            let find = |namespace| places.get(&Identity { kind, namespace, name });
+            match find(namespace(&object.value)).or_else(|| find("")) {
+                Some(&owner) => links.push((uid.to_owned(), owner, dependent, index)),
+                None if uid.is_empty() => {
+                    let cause = format!("its owner {} {name:?} has no uid and is not among the objects", kind.1);
+                    return Err(refusal(object.source.as_ref(), &label(&object.value), cause));
+                }
+                None => outside.push(uid.to_owned()),
+            }
+        }
+    }
+    // The references that state a uid come first, so that none is drawn for their owners.
+    links.sort_by_key(|(stated, ..)| stated.is_empty());
+    for (stated, owner, dependent, index) in links {
+        let uid = &mut objects[owner].value["metadata"]["uid"];
+        if text(uid).is_empty() {
+            let drawn = uuid::Builder::from_random_bytes(random.u128(..).to_le_bytes()).into_uuid();
+            *uid = if stated.is_empty() { drawn.to_string() } else { stated.clone() }.into();
+        }
+        if stated.is_empty() {
+            objects[dependent].value["metadata"]["ownerReferences"][index]["uid"] = uid.clone();
+        }
+    }
+    Ok(outside)
+}
+
+fn refusal(source: Option<&Document>, label: &str, cause: impl Display) -> BuildError {
+    let message = format!("{label}: {cause}");
+    match source {
+        Some(document) => document.error(message).into(),
+        None => BuildError::Refused(message),
+    }
+}
+
+fn label(object: &Value) -> String {
+    format!("{} {:?}", text(&object["kind"]), text(&object["metadata"]["name"]))
+}
+
+fn kind_of(typed: &Value) -> (&str, &str) {
+    (text(&typed["apiVersion"]).split_once('/').map_or("", |(group, _)| group), text(&typed["kind"]))
+}
+
+fn namespace(object: &Value) -> &str {
+    Some(text(&object["metadata"]["namespace"])).filter(|name| !name.is_empty()).unwrap_or("default")
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
