@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     attributes: "docs/attributes.md",
+    built_in_kinds: "docs/built-in-kinds.md",
     #[cfg(feature = "etcd")]
     etcd: "docs/etcd.md",
     limits: "docs/limits.md",

@@ -35,9 +35,20 @@ impl DecodeError {
 
 const BYTES: &str = "a base64 string";
 
+/// Which empty lists and maps stay. Go tells them from absent ones until it has stored the object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(feature = "server"), expect(dead_code))]
+pub(crate) enum Empties {
+    /// None, as in an object that was stored.
+    Dropped,
+    /// Those that Go would write as JSON, which is how it looks at an object to record ownership.
+    Written,
+    /// All outside `metadata`.
+    Kept,
+}
+
 pub(super) struct Decoder {
-    /// Whether empty lists and maps stay, as they do in Go's memory until the object is stored.
-    pub keep_empty: bool,
+    pub empties: Empties,
     /// The paths of the fields that were dropped because no type has them.
     pub unknown: Vec<String>,
 }
@@ -73,8 +84,10 @@ impl Decoder {
     }
 
     fn decode_struct(&mut self, object: &mut Map<String, Value>, of: &Type) -> Result<(), DecodeError> {
-        let keep_empty = self.keep_empty;
-        self.keep_empty &= of.name != "meta.v1.ObjectMeta";
+        let empties = self.empties;
+        if empties == Empties::Kept && of.name == "meta.v1.ObjectMeta" {
+            self.empties = Empties::Written;
+        }
         let mut outcome = Ok(());
         object.retain(|name, value| {
             let Some(field) = of.field(name) else {
@@ -98,15 +111,19 @@ impl Decoder {
                 object.insert(field.name.to_owned(), value);
             }
         }
-        self.keep_empty = keep_empty;
+        self.empties = empties;
         outcome
+    }
+
+    fn keeps_empty(&self, field: &Field) -> bool {
+        self.empties == Empties::Kept || (self.empties == Empties::Written && matches!(field.absent, Absent::Null))
     }
 
     fn counts_as_absent(&self, value: &Value, field: &Field) -> bool {
         match (value, &field.shape) {
             (Value::Null, _) => true,
-            (Value::Array(items), Shape::List(_)) => items.is_empty() && !self.keep_empty,
-            (Value::Object(entries), Shape::Map(_)) => entries.is_empty() && !self.keep_empty,
+            (Value::Array(items), Shape::List(_)) => items.is_empty() && !self.keeps_empty(field),
+            (Value::Object(entries), Shape::Map(_)) => entries.is_empty() && !self.keeps_empty(field),
             (Value::String(text), Shape::Leaf(leaf)) => text.is_empty() && (field.omit_zero || *leaf == Leaf::Bytes),
             (Value::Bool(on), _) => field.omit_zero && !on,
             (Value::Number(number), _) => field.omit_zero && number.as_i64() == Some(0),

@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use serde_json::Value;
 
-use super::decode::{DecodeError, Decoder};
+use super::decode::{DecodeError, Decoder, Empties};
 use super::strategic::StrategicMergeError;
 use super::table::{RESOURCES, Shape};
 use super::{defaults, schema, strategic};
@@ -75,12 +75,12 @@ impl BuiltinKind {
     ///
     /// If a value has the wrong type. The object may then be partly changed.
     pub fn normalize(&self, object: &mut Value) -> Result<Vec<String>, DecodeError> {
-        self.read(object, false)
+        self.read(object, Empties::Dropped)
     }
 
     /// As `normalize`, with a choice to keep empty lists and maps.
-    pub(crate) fn read(&self, object: &mut Value, keep_empty: bool) -> Result<Vec<String>, DecodeError> {
-        let mut decoder = Decoder { keep_empty, unknown: Vec::new() };
+    pub(crate) fn read(&self, object: &mut Value, empties: Empties) -> Result<Vec<String>, DecodeError> {
+        let mut decoder = Decoder { empties, unknown: Vec::new() };
         decoder.decode(object, self.shape())?;
         defaults::fill(object, self.shape());
         Ok(decoder.unknown)
@@ -112,7 +112,7 @@ impl BuiltinKind {
     /// Go's zero value of the kind, which has every struct that is no pointer.
     pub(crate) fn empty(&self) -> Value {
         let mut object = serde_json::json!({"apiVersion": self.api_version, "kind": self.kind});
-        let decoded = Decoder { keep_empty: false, unknown: Vec::new() }.decode(&mut object, self.shape());
+        let decoded = Decoder { empties: Empties::Dropped, unknown: Vec::new() }.decode(&mut object, self.shape());
         decoded.map(|()| object).unwrap_or_default()
     }
 

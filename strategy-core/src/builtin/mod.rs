@@ -20,7 +20,7 @@ mod defaults;
 mod kind;
 #[cfg(feature = "server")]
 mod openapi;
-mod prepare;
+pub(crate) mod prepare;
 mod schema;
 pub(crate) mod service;
 mod strategic;
@@ -30,6 +30,8 @@ pub(crate) mod validation;
 mod warnings;
 
 pub use self::decode::DecodeError;
+#[cfg(feature = "server")]
+pub(crate) use self::decode::Empties;
 pub use self::kind::BuiltinKind;
 pub use self::strategic::StrategicMergeError;
 pub use self::strategies::*;

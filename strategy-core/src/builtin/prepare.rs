@@ -1,16 +1,17 @@
 //! What some kinds do to an object before it is compared and validated, beyond what a declaration can say.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::apps::v1::{DaemonSet, DaemonSetSpec};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::certificates::v1::CertificateSigningRequest;
 use k8s_openapi::api::core::v1::{
-    Container, Namespace, PersistentVolume, PersistentVolumeClaim, Pod, PodSpec, TypedLocalObjectReference,
-    TypedObjectReference,
+    Container, Namespace, ObjectReference, PersistentVolume, PersistentVolumeClaim, Pod, PodCondition, PodSpec,
+    ServiceAccount, TypedLocalObjectReference, TypedObjectReference,
 };
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointSlice};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use std::collections::BTreeMap;
 
 use super::validation::{list, present, text};
 use crate::Context;
@@ -38,6 +39,13 @@ pub(super) fn signing_request_update(
     new.spec.clone_from(&old.spec);
 }
 
+/// Of a reference to a Secret only the name is kept.
+pub(super) fn service_account(account: &mut ServiceAccount) {
+    for secret in account.secrets.iter_mut().flatten() {
+        *secret = ObjectReference { name: secret.name.take(), ..Default::default() };
+    }
+}
+
 pub(super) fn volume(volume: &mut PersistentVolume, cx: &Context) {
     let status = volume.status.get_or_insert_default();
     status.phase = Some("Pending".into());
@@ -47,6 +55,12 @@ pub(super) fn volume(volume: &mut PersistentVolume, cx: &Context) {
 /// Either of a claim's two fields for its source fills in the other.
 pub(super) fn claim(claim: &mut PersistentVolumeClaim, _: &Context) {
     let Some(spec) = &mut claim.spec else { return };
+    // Alone, the older field names only a claim or a snapshot.
+    spec.data_source.take_if(|source| {
+        let named = (text(&source.api_group), source.kind.as_str());
+        spec.data_source_ref.is_none()
+            && !matches!(named, ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot"))
+    });
     match (spec.data_source.clone(), spec.data_source_ref.clone()) {
         (Some(TypedLocalObjectReference { api_group, kind, name }), None) => {
             spec.data_source_ref = Some(TypedObjectReference { api_group, kind, name, namespace: None });
@@ -116,13 +130,23 @@ pub(super) fn job_labels(job: &mut Job) {
     }
 }
 
-pub(super) fn pod(pod: &mut Pod, _: &Context) {
+pub(super) fn pod(pod: &mut Pod, cx: &Context) {
     let status = pod.status.get_or_insert_default();
     status.phase = Some("Pending".into());
     status.qos_class = pod.spec.as_ref().map(|spec| quality_of_service(spec).into());
+    if pod.spec.as_ref().is_some_and(|spec| !list(&spec.scheduling_gates).is_empty()) {
+        status.conditions = Some(vec![PodCondition {
+            type_: "PodScheduled".into(),
+            status: "False".into(),
+            reason: Some("SchedulingGated".into()),
+            message: Some("Scheduling is blocked due to non-empty scheduling gates".into()),
+            last_transition_time: Some(Time(cx.now())),
+            ..Default::default()
+        }]);
+    }
 }
 
-fn quality_of_service(spec: &PodSpec) -> &'static str {
+pub(crate) fn quality_of_service(spec: &PodSpec) -> &'static str {
     let amount = |quantities: &Option<BTreeMap<String, Quantity>>, name: &str| {
         Amount::parse(&quantities.as_ref()?.get(name)?.0).filter(|amount| amount.digits > 0)
     };

@@ -60,7 +60,7 @@ impl Translator {
         let default = match (&field.absent, &field.shape) {
             (Absent::Default(default), Shape::Leaf(_)) => Some(default.clone()),
             (Absent::Zero, leaf @ Shape::Leaf(_)) => Some(zero(leaf)),
-            _ => None,
+            (_, leaf) => field.key_zero.then(|| zero(leaf)),
         };
         Field { name: field.name.into(), ty: self.shape(&field.shape, field.ownership), default }
     }

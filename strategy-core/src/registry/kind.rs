@@ -20,6 +20,11 @@ pub(crate) trait Kind: Send + Sync {
         self.decode(object).map(drop)
     }
 
+    /// What ownership of an update is recorded from, where that is not the decoded object itself.
+    fn for_ownership(&self, _object: &Value) -> Option<Value> {
+        None
+    }
+
     /// How the kind's fields merge.
     fn schema(&self) -> &Schema;
 

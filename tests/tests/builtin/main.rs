@@ -2,6 +2,7 @@
 
 mod generation_page;
 mod normalize;
+mod scenarios;
 mod services;
 mod strategic;
 mod strategies;

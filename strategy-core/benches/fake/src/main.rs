@@ -76,6 +76,9 @@ fn median_micros(mut times: Vec<Duration>) -> Option<f64> {
 
 /// A client whose default namespace is new, on a server that serves Widgets.
 async fn real_server(kubeconfig: &str) -> Client {
+    // kube-fake-client turns on a second provider, so rustls cannot choose.
+    #[allow(deprecated)]
+    rustls::crypto::ring::default_provider().install_default().unwrap();
     let kubeconfig = Kubeconfig::read_from(kubeconfig).unwrap();
     let mut config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await.unwrap();
     let client = Client::try_from(config.clone()).unwrap();

@@ -14,7 +14,7 @@ use crate::strategy::names;
 
 /// The rules of a [`MutatingWebhookConfiguration`].
 #[derive(Strategy)]
-#[strategy(remote = MutatingWebhookConfiguration, cluster_scoped)]
+#[strategy(remote = MutatingWebhookConfiguration, cluster_scoped, validate = validation::webhook::mutating)]
 #[generation(exact, tracks(webhooks))]
 pub struct MutatingWebhookConfigurationStrategy;
 
@@ -32,7 +32,7 @@ pub struct ValidatingAdmissionPolicyBindingStrategy;
 
 /// The rules of a [`ValidatingWebhookConfiguration`].
 #[derive(Strategy)]
-#[strategy(remote = ValidatingWebhookConfiguration, cluster_scoped)]
+#[strategy(remote = ValidatingWebhookConfiguration, cluster_scoped, validate = validation::webhook::validating)]
 #[generation(exact, tracks(webhooks))]
 pub struct ValidatingWebhookConfigurationStrategy;
 

@@ -43,6 +43,7 @@ pub struct LimitRangeStrategy;
 #[generation(none)]
 #[strategy(prepare_for_create = prepare::namespace, prepare_for_update = prepare::namespace_update)]
 #[strategy(validate = validation::metadata, validate_name = names::dns_label)]
+#[strategy(validate_status = validation::namespace::status)]
 pub struct NamespaceStrategy;
 
 /// The rules of a [`Node`].
@@ -74,7 +75,7 @@ pub struct PersistentVolumeClaimStrategy;
 #[generation(tracks(spec))]
 #[strategy(status_writes(metadata.labels, metadata.annotations, metadata.finalizers))]
 #[strategy(prepare_for_create = prepare::pod, prepare_for_status = prepare::pod_status)]
-#[strategy(grace_period = prepare::pod_grace)]
+#[strategy(grace_period = prepare::pod_grace, validate_status = validation::pod::pod_status)]
 #[strategy(validate = validation::pod::pod, validate_update = validation::pod::pod_update)]
 #[strategy(warnings = warnings::pod)]
 pub struct PodStrategy;
@@ -96,7 +97,7 @@ pub struct ReplicationControllerStrategy;
 #[derive(Strategy)]
 #[strategy(remote = ResourceQuota, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
-#[strategy(validate = validation::metadata)]
+#[strategy(immutable(spec.scopes), validate = validation::metadata)]
 pub struct ResourceQuotaStrategy;
 
 /// The rules of a [`Secret`].
@@ -120,4 +121,5 @@ pub struct ServiceStrategy;
 #[derive(Strategy)]
 #[strategy(remote = ServiceAccount, unconditional_update, validate = validation::metadata)]
 #[generation(none)]
+#[strategy(canonicalize = prepare::service_account)]
 pub struct ServiceAccountStrategy;

@@ -5,6 +5,7 @@ use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
 
+use super::COORDINATED_LEADER_ELECTION;
 use crate::Strategy;
 use crate::builtin::validation;
 use crate::strategy::names;
@@ -13,6 +14,7 @@ use crate::strategy::names;
 #[derive(Strategy)]
 #[strategy(remote = Lease, create_on_update, validate = validation::config::lease)]
 #[generation(none)]
+#[strategy(gate(COORDINATED_LEADER_ELECTION, spec.strategy, spec.preferred_holder))]
 pub struct LeaseStrategy;
 
 /// The rules of an [`Event`] of `events.k8s.io`.

@@ -2,6 +2,7 @@
 
 mod access;
 mod core;
+mod gates;
 mod machinery;
 mod networking;
 mod storage;
@@ -9,6 +10,7 @@ mod workloads;
 
 pub use self::access::*;
 pub use self::core::*;
+pub use self::gates::*;
 pub use self::machinery::*;
 pub use self::networking::*;
 pub use self::storage::*;

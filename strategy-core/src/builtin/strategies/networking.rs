@@ -3,14 +3,9 @@
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use k8s_openapi::api::networking::v1::{IPAddress, Ingress, IngressClass, NetworkPolicy, ServiceCIDR};
 
+use super::{ENDPOINT_SLICE_NODE_NAME, ENDPOINT_SLICE_TERMINATING_CONDITION};
+use crate::Strategy;
 use crate::builtin::{prepare, validation, warnings};
-use crate::{Gate, Strategy};
-
-/// Lets an EndpointSlice's endpoints have a `nodeName`. On by default.
-pub const ENDPOINT_SLICE_NODE_NAME: Gate = Gate::on("EndpointSliceNodeName");
-
-/// Lets an EndpointSlice's endpoints have the conditions `serving` and `terminating`. On by default.
-pub const ENDPOINT_SLICE_TERMINATING_CONDITION: Gate = Gate::on("EndpointSliceTerminatingCondition");
 
 /// The rules of an [`EndpointSlice`].
 #[derive(Strategy)]

@@ -7,6 +7,7 @@ use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 
+use super::{MAX_UNAVAILABLE_STATEFUL_SET, TERMINATING_REPLICAS};
 use crate::Strategy;
 use crate::builtin::{prepare, validation, warnings};
 use crate::strategy::names;
@@ -33,6 +34,7 @@ pub struct DaemonSetStrategy;
 #[strategy(status(status), status_writes(metadata.annotations, metadata.finalizers, metadata.owner_references))]
 #[strategy(validate = validation::workload::deployment, validate_status = validation::workload::deployment_status)]
 #[strategy(warnings = warnings::workload)]
+#[strategy(gate(TERMINATING_REPLICAS, status.terminating_replicas))]
 pub struct DeploymentStrategy;
 
 /// The rules of a [`ReplicaSet`].
@@ -42,6 +44,7 @@ pub struct DeploymentStrategy;
 #[strategy(immutable(spec.selector))]
 #[strategy(validate = validation::workload::replica_set, validate_status = validation::workload::replica_set_status)]
 #[strategy(warnings = warnings::workload)]
+#[strategy(gate(TERMINATING_REPLICAS, status.terminating_replicas))]
 pub struct ReplicaSetStrategy;
 
 /// The rules of a [`StatefulSet`].
@@ -52,6 +55,7 @@ pub struct ReplicaSetStrategy;
 #[strategy(validate = validation::workload::stateful_set, validate_update = validation::workload::stateful_set_update)]
 #[strategy(validate_status = validation::workload::stateful_set_status)]
 #[strategy(warnings = warnings::workload)]
+#[strategy(gate(MAX_UNAVAILABLE_STATEFUL_SET, spec.update_strategy.rolling_update.max_unavailable))]
 pub struct StatefulSetStrategy;
 
 /// The rules of a [`HorizontalPodAutoscaler`].
@@ -73,6 +77,7 @@ pub struct CronJobStrategy;
 #[strategy(remote = Job, unconditional_update, status(status), status_writes(metadata))]
 #[generation(tracks(spec))]
 #[strategy(immutable(spec.selector, spec.completion_mode, spec.backoff_limit_per_index, spec.managed_by))]
+#[strategy(immutable(spec.pod_failure_policy, spec.success_policy))]
 #[strategy(prepare_for_create = prepare::job, canonicalize = prepare::job_labels)]
 #[strategy(validate = validation::batch::job, validate_update = validation::batch::job_update)]
 #[strategy(validate_status = validation::batch::job_status)]

@@ -11,6 +11,7 @@
 //! | `patch=S`, `by=KEY` | The strategy and key of a strategic merge patch |
 //! | `omitzero` | Go cannot tell a zero from an absent field |
 //! | `always`, `null` | An absent field is written as its zero, or as null |
+//! | `keyzero` | As the key of a list, an absent field counts as its zero |
 //! | `default=JSON` | The default, where it is always the same |
 //! | `computed` | A default that depends on other fields, and so is in `defaults` |
 //! | `milli` | Quantities are rounded up to thousandths |
@@ -46,6 +47,7 @@ pub(super) struct Field {
     pub patch_strategy: Option<&'static str>,
     pub patch_key: Option<&'static str>,
     pub omit_zero: bool,
+    pub key_zero: bool,
     pub milli: bool,
     pub absent: Absent,
 }
@@ -132,6 +134,7 @@ impl Field {
             patch_strategy: None,
             patch_key: None,
             omit_zero: false,
+            key_zero: false,
             milli: false,
             absent: Absent::Omitted,
         };
@@ -144,6 +147,7 @@ impl Field {
                 ("patch", strategy) => field.patch_strategy = Some(strategy),
                 ("by", key) => field.patch_key = Some(key),
                 ("omitzero", _) => field.omit_zero = true,
+                ("keyzero", _) => field.key_zero = true,
                 ("milli", _) => field.milli = true,
                 ("always", _) => field.absent = Absent::Zero,
                 ("null", _) => field.absent = Absent::Null,

@@ -17,12 +17,32 @@ fn job_spec(at: At<'_>, spec: &JobSpec) {
     if text(&spec.completion_mode) == "Indexed" {
         at.field("completions").require(spec.completions.is_some(), "when completion mode is Indexed");
     }
+    failure_handling(at, spec);
     pod::template(at.field("template"), Some(&spec.template), &[]);
     let policy = spec.template.spec.as_ref().and_then(|pod| pod.restart_policy.as_deref());
     let (policy, at) = (policy.unwrap_or("Always"), at.field("template.spec.restartPolicy"));
     if at.require(policy != "Always", r#"valid values: "OnFailure", "Never""#) {
         at.one_of(Some(policy), &["OnFailure", "Never"]);
     }
+}
+
+fn failure_handling(at: At<'_>, spec: &JobSpec) {
+    for (field, limit) in
+        [("backoffLimitPerIndex", spec.backoff_limit_per_index), ("maxFailedIndexes", spec.max_failed_indexes)]
+    {
+        at.field(field).non_negative(limit);
+        let fits = limit.is_none() || text(&spec.completion_mode) == "Indexed";
+        at.field(field).ensure(fits, limit, "requires indexed completion mode");
+    }
+    if let Some(failed) = spec.max_failed_indexes {
+        at.field("backoffLimitPerIndex")
+            .require(spec.backoff_limit_per_index.is_some(), "when maxFailedIndexes is set");
+        let fits = spec.completions.is_none_or(|completions| failed <= completions);
+        at.field("maxFailedIndexes").ensure(fits, failed, "must be less than or equal to completions");
+    }
+    let policies: &[_] =
+        if spec.pod_failure_policy.is_some() { &["Failed"] } else { &["Failed", "TerminatingOrFailed"] };
+    at.field("podReplacementPolicy").one_of(spec.pod_replacement_policy.as_deref(), policies);
 }
 
 pub fn job(job: &Job, _: &Context) -> Vec<FieldError> {

@@ -2,30 +2,65 @@
 
 use std::collections::HashSet;
 
-use k8s_openapi::api::core::v1::{Container, EnvFromSource, EnvVar, Probe, ResourceRequirements};
+use k8s_openapi::api::core::v1::{
+    Container, EnvFromSource, EnvVar, ExecAction, HTTPGetAction, LifecycleHandler, Probe, ResourceRequirements,
+    SeccompProfile, SecurityContext, TCPSocketAction,
+};
 
 use super::config::key_form;
 use super::report::port_name;
-use super::{At, list, text};
+use super::{At, downward, list, text};
 use crate::equality::quantity::Amount;
 use crate::strategy::names;
-use crate::{FieldError, FieldErrorKind};
 
-/// `volumes` are the names that may be mounted.
-pub(super) fn check(at: At<'_>, container: &Container, volumes: &HashSet<&str>) {
+/// `grace` is the pod's grace period, in seconds.
+pub(super) fn check(at: At<'_>, container: &Container, grace: i64) {
     at.field("name").required_form(&container.name, names::dns_label);
     at.field("image").non_empty(text(&container.image));
     at.field("imagePullPolicy").one_of(container.image_pull_policy.as_deref(), &["Always", "IfNotPresent", "Never"]);
     let policy = container.termination_message_policy.as_deref();
     at.field("terminationMessagePolicy").one_of(policy, &["File", "FallbackToLogsOnError"]);
     ports(at, container);
-    mounts(at, container, volumes);
     at.items("env", list(&container.env)).for_each(|(at, variable)| env(at, variable));
     list(&container.env_from).iter().enumerate().for_each(|(index, source)| env_from(at, index, source));
     resources(at.field("resources"), container.resources.as_ref());
     probe(at.field("livenessProbe"), container.liveness_probe.as_ref(), true);
     probe(at.field("startupProbe"), container.startup_probe.as_ref(), true);
     probe(at.field("readinessProbe"), container.readiness_probe.as_ref(), false);
+    if let Some(lifecycle) = &container.lifecycle {
+        hook(at.field("lifecycle.postStart"), lifecycle.post_start.as_ref(), grace);
+        hook(at.field("lifecycle.preStop"), lifecycle.pre_stop.as_ref(), grace);
+    }
+    container.security_context.iter().for_each(|context| security_context(at.field("securityContext"), context));
+}
+
+/// Only a sidecar runs long enough for hooks and probes.
+pub(super) fn init(at: At<'_>, container: &Container) {
+    let given = [
+        ("lifecycle", container.lifecycle.is_some()),
+        ("livenessProbe", container.liveness_probe.is_some()),
+        ("readinessProbe", container.readiness_probe.is_some()),
+        ("startupProbe", container.startup_probe.is_some()),
+    ];
+    for (field, given) in given.into_iter().filter(|_| text(&container.restart_policy) != "Always") {
+        at.field(field).forbid(given, "may not be set for init containers without restartPolicy=Always");
+    }
+}
+
+fn security_context(at: At<'_>, context: &SecurityContext) {
+    at.field("runAsGroup").id(context.run_as_group);
+    at.field("runAsUser").id(context.run_as_user);
+    seccomp(at.field("seccompProfile"), context.seccomp_profile.as_ref());
+    let contradictory = context.allow_privilege_escalation == Some(false) && context.privileged == Some(true);
+    at.ensure(!contradictory, "", "cannot set `allowPrivilegeEscalation` to false and `privileged` to true");
+}
+
+pub(super) fn seccomp(at: At<'_>, profile: Option<&SeccompProfile>) {
+    if let Some(profile) = profile
+        && at.field("type").non_empty(&profile.type_)
+    {
+        at.field("type").one_of(Some(&profile.type_), &["Localhost", "RuntimeDefault", "Unconfined"]);
+    }
 }
 
 fn ports(at: At<'_>, container: &Container) {
@@ -46,18 +81,6 @@ fn ports(at: At<'_>, container: &Container) {
     }
 }
 
-fn mounts(at: At<'_>, container: &Container, volumes: &HashSet<&str>) {
-    let mut paths = HashSet::new();
-    for (at, mount) in at.items("volumeMounts", list(&container.volume_mounts)) {
-        at.field("name").non_empty(&mount.name);
-        if !volumes.contains(mount.name.as_str()) {
-            at.push(FieldError::new(FieldErrorKind::NotFound, at.field("name").path(), "").with_value(&mount.name));
-        }
-        at.field("mountPath").non_empty(&mount.mount_path);
-        at.field("mountPath").ensure(paths.insert(&mount.mount_path), &mount.mount_path, "must be unique");
-    }
-}
-
 fn env_name(name: &str) -> Result<(), String> {
     let allowed = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
     if allowed { Ok(()) } else { Err("must consist only of printable ASCII characters other than '='".into()) }
@@ -75,6 +98,8 @@ fn env(at: At<'_>, variable: &EnvVar) {
         at.field(field).field("name").form(name, names::dns_subdomain);
         at.field(field).field("key").required_form(key, key_form);
     }
+    downward::field(at.field("fieldRef"), source.field_ref.as_ref(), downward::IN_VARIABLES);
+    downward::resource(at.field("resourceFieldRef"), source.resource_field_ref.as_ref());
     let sources = keys.iter().flatten().count()
         + usize::from(source.field_ref.is_some())
         + usize::from(source.resource_field_ref.is_some());
@@ -113,29 +138,54 @@ fn resources(at: At<'_>, resources: Option<&ResourceRequirements>) {
         }
     }
     for (name, request) in requests.iter().flatten() {
-        if let Some(limit) = limits.as_ref().and_then(|limits| limits.get(name))
-            && Amount::parse(&request.0) > Amount::parse(&limit.0)
-        {
-            at.field("requests")
-                .invalid(&request.0, &format!("must be less than or equal to {name} limit of {}", limit.0));
+        // Devices and huge pages cannot be overcommitted.
+        let exact = name.starts_with("hugepages-") || (name.contains('/') && !name.contains("kubernetes.io/"));
+        let Some(limit) = limits.as_ref().and_then(|limits| limits.get(name)) else {
+            at.field("limits").require(!exact, "Limit must be set for non overcommitable resources");
+            continue;
+        };
+        let (requested, allowed) = (Amount::parse(&request.0), Amount::parse(&limit.0));
+        if requested > allowed || (exact && requested != allowed) {
+            let relation = if exact { "equal to" } else { "less than or equal to" };
+            at.field("requests").invalid(&request.0, &format!("must be {relation} {name} limit of {}", limit.0));
         }
     }
 }
 
-fn probe(at: At<'_>, probe: Option<&Probe>, one_success: bool) {
-    let Some(probe) = probe else { return };
-    let handlers = [
-        probe.exec.as_ref().map(|_| ("exec", None)),
-        probe.http_get.as_ref().map(|get| ("httpGet", Some(&get.port))),
-        probe.tcp_socket.as_ref().map(|socket| ("tcpSocket", Some(&socket.port))),
-        probe.grpc.as_ref().map(|_| ("grpc", None)),
-    ];
-    let mut handlers = handlers.into_iter().flatten();
-    match handlers.next() {
-        Some((name, Some(port))) => at.field(name).field("port").port_or_name(port),
-        first => _ = at.require(first.is_some(), "must specify a handler type"),
+/// The one action of a probe or a hook. `other` is the action that only one of the two has, if it is given.
+fn action(
+    at: At<'_>,
+    (exec, get, socket): (&Option<ExecAction>, &Option<HTTPGetAction>, &Option<TCPSocketAction>),
+    other: Option<(&str, &dyn Fn(At<'_>))>,
+) {
+    match (exec, get, socket, other) {
+        (Some(exec), ..) => _ = at.field("exec.command").require(!list(&exec.command).is_empty(), ""),
+        (_, Some(get), ..) => {
+            at.field("httpGet.port").port_or_name(&get.port);
+            at.field("httpGet.scheme").one_of(get.scheme.as_deref(), &["HTTP", "HTTPS"]);
+        }
+        (.., Some(socket), _) => at.field("tcpSocket.port").port_or_name(&socket.port),
+        (.., Some((name, check))) => check(at.field(name)),
+        _ => _ = at.require(false, "must specify a handler type"),
     }
-    handlers.for_each(|(name, _)| at.field(name).forbid(true, "may not specify more than 1 handler type"));
+    let usual = [exec.as_ref().map(|_| "exec"), get.as_ref().map(|_| "httpGet"), socket.as_ref().map(|_| "tcpSocket")];
+    for name in usual.into_iter().flatten().chain(other.map(|(name, _)| name)).skip(1) {
+        at.field(name).forbid(true, "may not specify more than 1 handler type");
+    }
+}
+
+fn hook(at: At<'_>, hook: Option<&LifecycleHandler>, grace: i64) {
+    let Some(LifecycleHandler { exec, http_get, tcp_socket, sleep, .. }) = hook else { return };
+    let check = |at: At<'_>| at.within(sleep.as_ref().map(|sleep| sleep.seconds), 0..=grace);
+    action(at, (exec, http_get, tcp_socket), sleep.is_some().then_some(("sleep", &check)));
+}
+
+fn probe(at: At<'_>, probe: Option<&Probe>, one_success: bool) {
+    let Some(probe @ Probe { exec, http_get, tcp_socket, grpc, .. }) = probe else { return };
+    let check = |at: At<'_>| grpc.iter().for_each(|grpc| at.field("port").port(grpc.port));
+    action(at, (exec, http_get, tcp_socket), grpc.is_some().then_some(("grpc", &check)));
+    at.field("successThreshold").non_negative(probe.success_threshold);
+    at.field("terminationGracePeriodSeconds").within(probe.termination_grace_period_seconds, 1..=i64::MAX);
     at.field("initialDelaySeconds").non_negative(probe.initial_delay_seconds);
     at.field("timeoutSeconds").non_negative(probe.timeout_seconds);
     at.field("periodSeconds").non_negative(probe.period_seconds);

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use k8s_openapi::api::networking::v1::{
     HTTPIngressPath, Ingress, IngressBackend, IngressSpec, NetworkPolicy, NetworkPolicyPeer, NetworkPolicyPort,
 };
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::report::port_name;
 use super::{At, check, list, selector, service, text};
@@ -34,6 +35,7 @@ pub fn ingress(object: &Ingress, _: &Context) -> Vec<FieldError> {
         }
         for (at, tls) in at.items("tls", list(&spec.tls)) {
             at.items("hosts", list(&tls.hosts)).for_each(|(at, name)| at.form(name, host));
+            at.field("secretName").optional_form(text(&tls.secret_name), names::dns_subdomain);
         }
     })
 }
@@ -89,6 +91,10 @@ fn policy_rule(at: At<'_>, ports: &[NetworkPolicyPort], direction: &str, peers: 
     for (at, port) in at.items("ports", ports) {
         at.field("protocol").protocol(&port.protocol);
         port.port.iter().for_each(|port| at.field("port").port_or_name(port));
+        if let Some(end) = port.end_port {
+            let ordered = matches!(port.port, Some(IntOrString::Int(start)) if start <= end && end <= 65_535);
+            at.field("endPort").ensure(ordered, end, "must be a port, and no lower than a numeric `port`");
+        }
     }
     for (at, peer) in at.items(direction, peers) {
         selector::check(at.field("podSelector"), peer.pod_selector.as_ref());
@@ -96,7 +102,10 @@ fn policy_rule(at: At<'_>, ports: &[NetworkPolicyPort], direction: &str, peers: 
         let selects = peer.pod_selector.is_some() || peer.namespace_selector.is_some();
         at.require(selects || peer.ip_block.is_some(), "must specify a peer");
         at.forbid(selects && peer.ip_block.is_some(), "may not specify both ipBlock and another peer");
-        peer.ip_block.iter().for_each(|block| at.field("ipBlock.cidr").required_form(&block.cidr, cidr));
+        if let Some(block) = &peer.ip_block {
+            at.field("ipBlock.cidr").required_form(&block.cidr, cidr);
+            at.items("ipBlock.except", list(&block.except)).for_each(|(at, range)| at.form(range, cidr));
+        }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodTemplate, PodTemplateSpec, Toleration, Volume};
+use k8s_openapi::api::core::v1::{
+    Container, Pod, PodSecurityContext, PodSpec, PodTemplate, PodTemplateSpec, Toleration,
+};
 
-use super::{At, check, container, list, report, text};
+use super::{At, check, container, list, placement, report, text, volume};
 use crate::equality::equal;
 use crate::lifecycle::metadata::validate_annotations;
 use crate::strategy::names;
@@ -38,7 +40,7 @@ fn spec(at: At<'_>, spec: Option<&PodSpec>, claims: &[&str]) {
     let (mut volume_names, mut mountable) = (HashSet::new(), HashSet::from_iter(claims.iter().copied()));
     for (at, one) in at.items("volumes", list(&spec.volumes)) {
         let errors = at.error_count();
-        volume(at, one);
+        volume::check(at, one);
         at.field("name").unique(&one.name, &mut volume_names);
         if at.error_count() == errors {
             mountable.insert(&one.name);
@@ -48,62 +50,67 @@ fn spec(at: At<'_>, spec: Option<&PodSpec>, claims: &[&str]) {
     for (at, one) in
         at.items("containers", &spec.containers).chain(at.items("initContainers", list(&spec.init_containers)))
     {
-        container::check(at, one, &mountable);
+        container::check(at, one, spec.termination_grace_period_seconds.unwrap_or(30));
+        volume::mounts(at, one, &mountable);
         at.field("name").unique(&one.name, &mut container_names);
     }
+    at.items("initContainers", list(&spec.init_containers)).for_each(|(at, one)| container::init(at, one));
+    host_ports(at, spec);
+    placement::check(at, spec);
+    name_resolution(at, spec);
+    spec.security_context.iter().for_each(|context| security_context(at.field("securityContext"), context));
     at.field("restartPolicy").one_of(spec.restart_policy.as_deref(), &["Always", "OnFailure", "Never"]);
-    let policies = ["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"];
-    at.field("dnsPolicy").one_of(spec.dns_policy.as_deref(), &policies);
-    at.field("nodeSelector").labels(&spec.node_selector);
     at.field("serviceAccountName").optional_form(text(&spec.service_account_name), names::dns_subdomain);
-    at.field("nodeName").optional_form(text(&spec.node_name), names::dns_subdomain);
     at.field("priorityClassName").optional_form(text(&spec.priority_class_name), names::dns_subdomain);
+    spec.runtime_class_name.iter().for_each(|name| at.field("runtimeClassName").form(name, names::dns_subdomain));
+    at.field("activeDeadlineSeconds").within(spec.active_deadline_seconds, 1..=i32::MAX.into());
+    for (at, gate) in at.items("readinessGates", list(&spec.readiness_gates)) {
+        at.field("conditionType").form(&gate.condition_type, names::qualified_name);
+    }
+}
+
+fn host_ports(at: At<'_>, spec: &PodSpec) {
+    let mut seen = HashSet::new();
+    for (at, container) in at.items("containers", &spec.containers) {
+        for (at, port) in at.items("ports", list(&container.ports)) {
+            if let Some(number @ 1..) = port.host_port
+                && !seen.insert((port.protocol.as_deref().unwrap_or("TCP"), text(&port.host_ip), number))
+            {
+                at.push(FieldError::duplicate(at.field("hostPort").path(), number));
+            }
+        }
+    }
+}
+
+fn name_resolution(at: At<'_>, spec: &PodSpec) {
+    const NEEDED: &str = "must be provided when `dnsPolicy` is None";
     at.field("hostname").optional_form(text(&spec.hostname), names::dns_label);
     at.field("subdomain").optional_form(text(&spec.subdomain), names::dns_label);
-    if let Some(seconds) = spec.active_deadline_seconds {
-        let detail = "must be between 1 and 2147483647, inclusive";
-        at.field("activeDeadlineSeconds").ensure((1..=i32::MAX.into()).contains(&seconds), seconds, detail);
+    let policies = ["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"];
+    at.field("dnsPolicy").one_of(spec.dns_policy.as_deref(), &policies);
+    let servers = spec.dns_config.as_ref().map(|config| list(&config.nameservers));
+    if text(&spec.dns_policy) == "None" && at.field("dnsConfig").require(servers.is_some(), NEEDED) {
+        at.field("dnsConfig.nameservers").require(servers != Some(&[]), NEEDED);
     }
-    at.items("tolerations", list(&spec.tolerations)).for_each(|(at, one)| toleration(at, one));
+    at.items("dnsConfig.nameservers", servers.unwrap_or_default()).for_each(|(at, server)| _ = at.ip(server));
+    for (at, alias) in at.items("hostAliases", list(&spec.host_aliases)) {
+        at.field("ip").ip(&alias.ip);
+        at.items("hostnames", list(&alias.hostnames)).for_each(|(at, name)| at.form(name, names::dns_subdomain));
+    }
 }
 
-fn volume(at: At<'_>, volume: &Volume) {
-    at.field("name").required_form(&volume.name, names::dns_label);
-    // The usual sources, in the order in which Kubernetes meets them, each with the field that it needs.
-    let sources = [
-        volume.empty_dir.as_ref().map(|_| ("emptyDir", None)),
-        volume.host_path.as_ref().map(|source| ("hostPath", Some(("path", source.path.as_str())))),
-        volume.secret.as_ref().map(|source| ("secret", Some(("secretName", text(&source.secret_name))))),
-        (volume.persistent_volume_claim.as_ref())
-            .map(|source| ("persistentVolumeClaim", Some(("claimName", source.claim_name.as_str())))),
-        volume.downward_api.as_ref().map(|_| ("downwardAPI", None)),
-        volume.config_map.as_ref().map(|source| ("configMap", Some(("name", source.name.as_str())))),
-        volume.projected.as_ref().map(|_| ("projected", None)),
-        volume.csi.as_ref().map(|source| ("csi", Some(("driver", source.driver.as_str())))),
-        volume.ephemeral.as_ref().map(|_| ("ephemeral", None)),
-    ];
-    let mut sources = sources.into_iter().flatten();
-    if let Some((source, Some((field, value)))) = sources.next() {
-        at.field(source).field(field).non_empty(value);
-    }
-    sources.for_each(|(source, _)| at.field(source).forbid(true, "may not specify more than 1 volume type"));
+fn security_context(at: At<'_>, context: &PodSecurityContext) {
+    at.field("fsGroup").id(context.fs_group);
+    at.field("runAsGroup").id(context.run_as_group);
+    at.field("runAsUser").id(context.run_as_user);
+    at.items("supplementalGroups", list(&context.supplemental_groups)).for_each(|(at, group)| at.id(Some(*group)));
+    at.field("fsGroupChangePolicy").one_of(context.fs_group_change_policy.as_deref(), &["Always", "OnRootMismatch"]);
+    container::seccomp(at.field("seccompProfile"), context.seccomp_profile.as_ref());
 }
 
-fn toleration(at: At<'_>, toleration: &Toleration) {
-    let (key, operator, effect) = (text(&toleration.key), text(&toleration.operator), text(&toleration.effect));
-    at.field("key").optional_form(key, names::qualified_name);
-    let at_operator = at.field("operator");
-    at_operator.ensure(!key.is_empty() || operator == "Exists", operator, "must be Exists when `key` is empty");
-    at_operator.one_of(Some(operator).filter(|operator| !operator.is_empty()), &["Equal", "Exists"]);
-    let value = text(&toleration.value);
-    at_operator.ensure(
-        operator != "Exists" || value.is_empty(),
-        value,
-        "value must be empty when `operator` is 'Exists'",
-    );
-    let detail = "effect must be 'NoExecute' when `tolerationSeconds` is set";
-    at.field("effect").ensure(toleration.toleration_seconds.is_none() || effect == "NoExecute", effect, detail);
-    at.field("effect").one_of(Some(effect).filter(|e| !e.is_empty()), &["NoSchedule", "PreferNoSchedule", "NoExecute"]);
+pub fn pod_status(new: &Pod, old: &Pod, _: &Context) -> Vec<FieldError> {
+    let [class, before] = [new, old].map(|pod| pod.status.as_ref().and_then(|status| status.qos_class.as_ref()));
+    report(|root| root.field("status.qosClass").ensure(class == before, class, "field is immutable"))
 }
 
 pub fn pod_update(new: &Pod, old: &Pod, _: &Context) -> Vec<FieldError> {

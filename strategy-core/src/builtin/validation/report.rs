@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
@@ -58,7 +59,7 @@ impl<'a> At<'a> {
         Self { element: Element::Key(key), ..self.field(name) }
     }
 
-    pub fn items<T>(&'a self, name: &'a str, items: &'a [T]) -> impl Iterator<Item = (Self, &'a T)> {
+    pub fn items<'t, T>(&'a self, name: &'a str, items: &'t [T]) -> impl Iterator<Item = (Self, &'t T)> {
         items.iter().enumerate().map(move |(index, item)| (self.item(name, index), item))
     }
 
@@ -157,6 +158,17 @@ impl<'a> At<'a> {
         }
     }
 
+    pub fn within(&self, number: Option<impl Into<i64>>, range: RangeInclusive<i64>) {
+        if let Some(number) = number.map(Into::into).filter(|number| !range.contains(number)) {
+            self.invalid(number, &format!("must be between {} and {}, inclusive", range.start(), range.end()));
+        }
+    }
+
+    /// Of a user or a group.
+    pub fn id(&self, id: Option<i64>) {
+        self.within(id, 0..=i32::MAX.into());
+    }
+
     pub fn at_most_bytes(&self, length: usize, limit: usize) {
         if length > limit {
             self.error(FieldErrorKind::TooLong, &format!("may not be more than {limit} bytes"));
@@ -172,7 +184,7 @@ impl<'a> At<'a> {
     }
 
     pub fn port(&self, port: i32) {
-        self.ensure((1..=65_535).contains(&port), port, "must be between 1 and 65535, inclusive");
+        self.within(Some(port), 1..=65_535);
     }
 
     pub fn port_or_name(&self, port: &IntOrString) {

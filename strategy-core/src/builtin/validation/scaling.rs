@@ -1,10 +1,10 @@
 //! HorizontalPodAutoscalers, PodDisruptionBudgets and PriorityClasses.
 
-use k8s_openapi::api::autoscaling::v2::{HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec};
+use k8s_openapi::api::autoscaling::v2::{HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec, MetricSpec};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 
-use super::{check, list, present, report, selector};
+use super::{At, check, list, present, report, selector};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -19,7 +19,25 @@ pub fn autoscaler(object: &HorizontalPodAutoscaler, _: &Context) -> Vec<FieldErr
         at.field("maxReplicas").ensure(max >= min.max(1), max, "must be at least 1, and at least `minReplicas`");
         at.field("scaleTargetRef.kind").required_form(&spec.scale_target_ref.kind, names::path_segment);
         at.field("scaleTargetRef.name").required_form(&spec.scale_target_ref.name, names::path_segment);
+        at.items("metrics", list(&spec.metrics)).for_each(|(at, one)| metric(at, one));
     })
+}
+
+fn metric(at: At<'_>, metric: &MetricSpec) {
+    let source = match metric.type_.as_str() {
+        "ContainerResource" => ("containerResource", metric.container_resource.is_some()),
+        "External" => ("external", metric.external.is_some()),
+        "Object" => ("object", metric.object.is_some()),
+        "Pods" => ("pods", metric.pods.is_some()),
+        "Resource" => ("resource", metric.resource.is_some()),
+        other => {
+            at.field("type").non_empty(other);
+            return at
+                .field("type")
+                .one_of(Some(other), &["ContainerResource", "External", "Object", "Pods", "Resource"]);
+        }
+    };
+    at.field(source.0).require(source.1, "must populate information for the given metric source");
 }
 
 pub fn disruption_budget(object: &PodDisruptionBudget, _: &Context) -> Vec<FieldError> {
@@ -30,6 +48,8 @@ pub fn disruption_budget(object: &PodDisruptionBudget, _: &Context) -> Vec<Field
         at.ensure(!both, "", "minAvailable and maxUnavailable cannot be both set");
         at.field("minAvailable").share(spec.min_available.as_ref());
         at.field("maxUnavailable").share(spec.max_unavailable.as_ref());
+        let policy = spec.unhealthy_pod_eviction_policy.as_deref();
+        at.field("unhealthyPodEvictionPolicy").one_of(policy, &["AlwaysAllow", "IfHealthyBudget"]);
         selector::check(at.field("selector"), spec.selector.as_ref());
     })
 }

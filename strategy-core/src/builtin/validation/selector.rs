@@ -12,17 +12,22 @@ pub(super) fn check(at: At<'_>, selector: Option<&LabelSelector>) {
     at.field("matchLabels").labels(&selector.match_labels);
     for (at, requirement) in at.items("matchExpressions", list(&selector.match_expressions)) {
         let values = list(&requirement.values);
-        match requirement.operator.as_str() {
-            "In" | "NotIn" => {
-                at.field("values").require(!values.is_empty(), "must be specified when `operator` is 'In' or 'NotIn'");
-            }
-            "Exists" | "DoesNotExist" => at
-                .field("values")
-                .forbid(!values.is_empty(), "may not be specified when `operator` is 'Exists' or 'DoesNotExist'"),
-            other => at.field("operator").invalid(other, "not a valid selector operator"),
-        }
+        operator(at, &requirement.operator, values);
         at.field("key").form(&requirement.key, names::qualified_name);
         at.items("values", values).for_each(|(at, value)| at.form(value, names::label_value));
+    }
+}
+
+/// `at` is the requirement.
+pub(super) fn operator(at: At<'_>, operator: &str, values: &[String]) {
+    match operator {
+        "In" | "NotIn" => {
+            at.field("values").require(!values.is_empty(), "must be specified when `operator` is 'In' or 'NotIn'");
+        }
+        "Exists" | "DoesNotExist" => at
+            .field("values")
+            .forbid(!values.is_empty(), "may not be specified when `operator` is 'Exists' or 'DoesNotExist'"),
+        other => at.field("operator").invalid(other, "not a valid selector operator"),
     }
 }
 

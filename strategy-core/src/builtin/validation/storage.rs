@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, PersistentVolumeClaimSpec};
 use k8s_openapi::api::storage::v1::StorageClass;
 
-use super::{check, list, report, text};
+use super::{At, check, list, report, selector, text};
 use crate::equality::equal;
 use crate::equality::quantity::Amount;
 use crate::strategy::names;
@@ -14,23 +14,26 @@ fn requested(spec: &PersistentVolumeClaimSpec) -> Option<&str> {
 }
 
 pub fn claim(object: &PersistentVolumeClaim, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
-        let (at, empty) = (root.field("spec"), PersistentVolumeClaimSpec::default());
-        let spec = object.spec.as_ref().unwrap_or(&empty);
-        let modes = list(&spec.access_modes);
-        at.field("accessModes").require(!modes.is_empty(), "at least 1 access mode is required");
-        for mode in modes {
-            let supported = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
-            at.field("accessModes").one_of(Some(mode), &supported);
-        }
-        let size = requested(spec);
-        if at.entry("resources", "storage").require(size.is_some(), "") {
-            let positive = size.and_then(Amount::parse) > Amount::parse("0");
-            at.entry("resources", "storage").ensure(positive, size, "must be greater than zero");
-        }
-        at.field("storageClassName").optional_form(text(&spec.storage_class_name), names::dns_subdomain);
-        at.field("volumeMode").one_of(spec.volume_mode.as_deref(), &["Block", "Filesystem"]);
-    })
+    check(&object.metadata, |root| claim_spec(root.field("spec"), object.spec.as_ref()))
+}
+
+pub(super) fn claim_spec(at: At<'_>, spec: Option<&PersistentVolumeClaimSpec>) {
+    let empty = PersistentVolumeClaimSpec::default();
+    let spec = spec.unwrap_or(&empty);
+    selector::check(at.field("selector"), spec.selector.as_ref());
+    let modes = list(&spec.access_modes);
+    at.field("accessModes").require(!modes.is_empty(), "at least 1 access mode is required");
+    for mode in modes {
+        let supported = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
+        at.field("accessModes").one_of(Some(mode), &supported);
+    }
+    let size = requested(spec);
+    if at.entry("resources", "storage").require(size.is_some(), "") {
+        let positive = size.and_then(Amount::parse) > Amount::parse("0");
+        at.entry("resources", "storage").ensure(positive, size, "must be greater than zero");
+    }
+    at.field("storageClassName").optional_form(text(&spec.storage_class_name), names::dns_subdomain);
+    at.field("volumeMode").one_of(spec.volume_mode.as_deref(), &["Block", "Filesystem"]);
 }
 
 pub fn claim_update(new: &PersistentVolumeClaim, old: &PersistentVolumeClaim, _: &Context) -> Vec<FieldError> {

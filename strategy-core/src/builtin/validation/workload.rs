@@ -1,14 +1,15 @@
 //! The kinds that keep pods running.
 
 use k8s_openapi::api::apps::v1::{
-    DaemonSet, DaemonSetSpec, Deployment, DeploymentSpec, DeploymentStrategy, ReplicaSet, ReplicaSetSpec, StatefulSet,
-    StatefulSetSpec,
+    DaemonSet, DaemonSetSpec, Deployment, DeploymentSpec, DeploymentStrategy, ReplicaSet, ReplicaSetSpec,
+    RollingUpdateDaemonSet, StatefulSet, StatefulSetSpec,
 };
 use k8s_openapi::api::core::v1::{PodTemplateSpec, ReplicationController};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::{At, check, list, pod, present, report, selector, text};
+use super::{At, check, list, pod, present, report, selector, storage, text};
 use crate::equality::equal;
+use crate::strategy::names;
 use crate::{Context, FieldError};
 
 const EMPTY_SELECTOR: &str = "a selector that is not empty is required";
@@ -115,8 +116,25 @@ pub fn daemon_set(object: &DaemonSet, _: &Context) -> Vec<FieldError> {
             selected_template(at, &spec.selector, &spec.template, &[]);
             let kind = spec.update_strategy.as_ref().and_then(|strategy| strategy.type_.as_deref());
             at.field("updateStrategy").one_of(kind, &["RollingUpdate", "OnDelete"]);
+            let rolling = spec.update_strategy.as_ref().and_then(|strategy| strategy.rolling_update.as_ref());
+            if let Some(rolling) = rolling.filter(|_| matches!(kind, None | Some("RollingUpdate"))) {
+                daemon_rollout(at.field("updateStrategy.rollingUpdate"), rolling);
+            }
         });
     })
+}
+
+/// A node's pod is replaced either after it stops or beside it.
+fn daemon_rollout(at: At<'_>, rolling: &RollingUpdateDaemonSet) {
+    let unavailable = rolling.max_unavailable.as_ref();
+    let stops = unavailable.is_none() || at.field("maxUnavailable").share(unavailable).is_some_and(|count| count != 0);
+    let surges = at.field("maxSurge").share(rolling.max_surge.as_ref()).is_some_and(|count| count != 0);
+    at.field("maxSurge").ensure(
+        !(stops && surges),
+        &rolling.max_surge,
+        "may not be set when maxUnavailable is non-zero",
+    );
+    at.field("maxUnavailable").require(stops || surges, "cannot be 0 when maxSurge is 0");
 }
 
 pub fn stateful_set(object: &StatefulSet, _: &Context) -> Vec<FieldError> {
@@ -134,6 +152,18 @@ pub fn stateful_set(object: &StatefulSet, _: &Context) -> Vec<FieldError> {
                 let fits = kind != "OnDelete" || strategy.rolling_update.is_none();
                 let detail = "only allowed for updateStrategy 'RollingUpdate'";
                 at.field("updateStrategy.rollingUpdate").ensure(fits, &strategy.rolling_update, detail);
+                let partition = strategy.rolling_update.as_ref().and_then(|rolling| rolling.partition);
+                at.field("updateStrategy.rollingUpdate.partition").non_negative(partition);
+            }
+            at.field("serviceName").optional_form(text(&spec.service_name), names::dns_label);
+            at.field("ordinals.start").non_negative(spec.ordinals.as_ref().and_then(|ordinals| ordinals.start));
+            if let Some(policy) = &spec.persistent_volume_claim_retention_policy {
+                let at = at.field("persistentVolumeClaimRetentionPolicy");
+                at.field("whenDeleted").one_of(policy.when_deleted.as_deref(), &["Retain", "Delete"]);
+                at.field("whenScaled").one_of(policy.when_scaled.as_deref(), &["Retain", "Delete"]);
+            }
+            for (at, claim) in at.items("volumeClaimTemplates", list(&spec.volume_claim_templates)) {
+                storage::claim_spec(at.field("spec"), claim.spec.as_ref());
             }
             let claims =
                 Vec::from_iter(list(&spec.volume_claim_templates).iter().map(|claim| text(&claim.metadata.name)));

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use self::rules::Rules;
 use super::{Dependents, Resource, ScalePaths, Subresource, typed};
 use crate::builtin::{self, BuiltinKind};
-use crate::{StatusRules, Strategy};
+use crate::{StatusRules, Tracked};
 
 /// Every built-in resource but that of CustomResourceDefinitions.
 pub(crate) fn resources() -> Vec<Resource> {
@@ -99,13 +99,15 @@ struct Declared {
     namespaced: bool,
     create_on_update: bool,
     unconditional_update: bool,
+    /// Whether the strategy tells an empty list from an absent one.
+    exact: bool,
     status: Option<StatusRules>,
     run: typed::Run,
 }
 
 const fn serve<S>() -> Declared
 where
-    S: Strategy<Object: k8s_openapi::Resource + Clone + Serialize + DeserializeOwned>,
+    S: Tracked<Object: k8s_openapi::Resource + Clone + Serialize + DeserializeOwned>,
 {
     use k8s_openapi::Resource as _;
     Declared {
@@ -116,6 +118,7 @@ where
         namespaced: S::NAMESPACED,
         create_on_update: S::CREATE_ON_UPDATE,
         unconditional_update: S::UNCONDITIONAL_UPDATE,
+        exact: S::EXACT,
         status: S::STATUS,
         run: typed::run::<S>,
     }

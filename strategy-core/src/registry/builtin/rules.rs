@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Declared, events, fields, services, subresources};
 use crate::apply::{Converter, FieldSet, Path};
 use crate::builtin::validation::workload::blame_absent_selector;
-use crate::builtin::{BuiltinKind, PodStrategy, StrategicMergeError};
+use crate::builtin::{BuiltinKind, Empties, PodStrategy, StrategicMergeError};
 use crate::registry::typed::{self, Run, Step};
 use crate::registry::{ApiError, Kind, Served, Subresource, json};
 use crate::schema::Schema;
@@ -61,9 +61,20 @@ impl Rules {
 
 impl Kind for Rules {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
-        // The strategies that compare exactly must see an empty list.
-        let keep_empty = self.declared.kind == "NetworkPolicy" || self.declared.kind.ends_with("WebhookConfiguration");
-        self.table.read(object, keep_empty).map_err(|error| error.to_string())
+        let empties = if self.declared.exact { Empties::Kept } else { Empties::Written };
+        self.table.read(object, empties).map_err(|error| error.to_string())
+    }
+
+    fn for_ownership(&self, object: &Value) -> Option<Value> {
+        let mut seen = None;
+        if self.declared.exact {
+            self.table.read(seen.insert(object.clone()), Empties::Written).ok()?;
+        } else if self.declared.kind == "Job" && object["metadata"]["labels"].is_null() {
+            // They are a default, which the strategy fills in because it must know that the Job had none.
+            let labels = object.pointer("/spec/template/metadata/labels")?;
+            json::set_meta(seen.insert(object.clone()), "labels", Some(labels.clone()));
+        }
+        seen
     }
 
     fn schema(&self) -> &Schema {
@@ -76,8 +87,9 @@ impl Kind for Rules {
             let kept = ["labels", "annotations", "finalizers", "ownerReferences"].into_iter();
             let kept =
                 kept.filter(|field| !status.writes_metadata.contains(field)).map(|field| Path::of(["metadata", field]));
+            let fixed_spec = (self.declared.kind == "CertificateSigningRequest").then(|| Path::of(["spec"]));
             ResetFields {
-                main: FieldSet::from_iter([Path::of(status.path.iter().copied())]),
+                main: fixed_spec.into_iter().chain([Path::of(status.path.iter().copied())]).collect(),
                 status: kept.chain([Path::of(["spec"])]).collect(),
             }
         });

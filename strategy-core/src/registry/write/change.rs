@@ -154,7 +154,9 @@ impl Write<'_> {
     /// An object whose ownership cannot be worked out is stored with none, as in Kubernetes.
     fn record_update(&self, old: Option<&Owned>, mut object: Value) -> Owned {
         let is_typed = object["kind"] == self.expected_type().1;
-        let managed = is_typed.then(|| self.field_manager().record_update(old.map(Owned::live), &mut object));
+        let mut other = (!self.is_scale()).then(|| self.resource.rules.for_ownership(&object)).flatten();
+        let seen = other.as_mut().unwrap_or(&mut object);
+        let managed = is_typed.then(|| self.field_manager().record_update(old.map(Owned::live), seen));
         let managed = managed.and_then(Result::ok).unwrap_or_default();
         json::remove_meta(&mut object, "managedFields");
         Owned { object, managed }
