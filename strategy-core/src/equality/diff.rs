@@ -108,6 +108,13 @@ fn descend(
     }
 }
 
+/// A value as JSON, without its null fields. Unlike `serde_json::to_value`, it compiles nothing new for a compared type.
+#[cfg(feature = "builtin")]
+pub(crate) fn to_json<T: Serialize + ?Sized>(value: &T) -> Value {
+    Tree::read(&mut Tape::of(value, Selection::ALL, Form::comparing(true)).bytes())
+        .map_or(Value::Null, |tree| tree.json())
+}
+
 /// The text that stands for a map's key which is not a string.
 pub(super) fn key_text(mut encoded: &[u8]) -> String {
     Tree::read(&mut encoded).map_or(Value::Null, |tree| tree.json()).to_string()

@@ -10,6 +10,8 @@ mod selection;
 mod tape;
 
 pub use diff::Change;
+#[cfg(feature = "builtin")]
+pub(crate) use diff::to_json;
 pub(crate) use diff::{Depth, diff};
 pub use selection::Selection;
 pub(crate) use selection::WireStep;

@@ -19,12 +19,32 @@ pub(crate) enum Step<'a> {
 /// [`run`] for some strategy.
 pub(crate) type Run = fn(&mut Value, Step<'_>, &Context) -> Result<Vec<String>, Error>;
 
+/// How objects move between JSON and their Rust type.
+pub(crate) trait Codec {
+    fn read<T: DeserializeOwned>(object: &Value) -> serde_json::Result<T>;
+    fn write<T: Serialize>(object: &T) -> serde_json::Result<Value>;
+}
+
+/// serde_json's own conversions, which fit any type.
+pub(crate) struct SerdeJson;
+
+impl Codec for SerdeJson {
+    fn read<T: DeserializeOwned>(object: &Value) -> serde_json::Result<T> {
+        T::deserialize(object)
+    }
+
+    fn write<T: Serialize>(object: &T) -> serde_json::Result<Value> {
+        serde_json::to_value(object)
+    }
+}
+
 /// Takes `object` through `S::Object` and back, and returns the warnings. A refused object is left as it was.
-pub(crate) fn run<S>(object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error>
+pub(crate) fn run<S, C: Codec>(object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error>
 where
     S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
 {
-    let mut new = read::<S::Object>(object)?;
+    let read = |object: &Value| C::read::<S::Object>(object).map_err(unfit);
+    let mut new = read(object)?;
     let warnings = match step {
         Step::Create => before_create::<S>(&mut new, cx)?,
         Step::Update(old) => before_update::<S>(&mut new, &read(old)?, cx)?,
@@ -34,7 +54,7 @@ where
             Vec::new()
         }
     };
-    *object = serde_json::to_value(&new).map_err(unfit)?;
+    *object = C::write(&new).map_err(unfit)?;
     Ok(warnings)
 }
 

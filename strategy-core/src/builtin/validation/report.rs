@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
 
+use crate::equality::to_json;
 use crate::lifecycle::metadata::validate_labels;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
@@ -90,7 +91,7 @@ impl<'a> At<'a> {
     }
 
     pub fn invalid(&self, value: impl Serialize, detail: &str) {
-        self.push(FieldError::invalid(self.path(), value, detail));
+        self.push(FieldError::invalid(self.path(), to_json(&value), detail));
     }
 
     pub fn ensure(&self, holds: bool, value: impl Serialize, detail: &str) {

@@ -1,5 +1,6 @@
 //! Serves the built-in kinds, each by its derived strategy.
 
+mod codec;
 mod events;
 mod fields;
 mod rules;
@@ -120,7 +121,7 @@ where
         unconditional_update: S::UNCONDITIONAL_UPDATE,
         exact: S::EXACT,
         status: S::STATUS,
-        run: typed::run::<S>,
+        run: typed::run::<S, codec::Lean>,
     }
 }
 

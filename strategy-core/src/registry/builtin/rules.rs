@@ -3,14 +3,14 @@
 use std::sync::OnceLock;
 
 use k8s_openapi::api::core::v1::Pod;
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::codec::Lean;
 use super::{Declared, events, fields, services, subresources};
 use crate::apply::{Converter, FieldSet, Path};
 use crate::builtin::validation::workload::blame_absent_selector;
 use crate::builtin::{BuiltinKind, Empties, PodStrategy, StrategicMergeError};
-use crate::registry::typed::{self, Run, Step};
+use crate::registry::typed::{self, Codec, Run, Step};
 use crate::registry::{ApiError, Kind, Served, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error, Strategy};
@@ -154,7 +154,7 @@ impl Kind for Rules {
     }
 
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
-        let pod = (self.declared.kind == "Pod").then(|| Pod::deserialize(&json::without_managed_fields(object)))?;
+        let pod = (self.declared.kind == "Pod").then(|| Lean::read::<Pod>(object))?;
         PodStrategy::grace_period(&pod.ok()?, requested)
     }
 

@@ -1,11 +1,12 @@
 //! Shares out cluster IPs and node ports. What is taken is read from the other Services, so nothing is ever released.
 
 use k8s_openapi::api::core::v1::ServiceSpec;
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::codec::Lean;
 use crate::Error;
 use crate::builtin::service::{HEADLESS, Taken};
+use crate::registry::typed::Codec;
 use crate::registry::{Served, json};
 
 pub(super) fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
@@ -17,14 +18,14 @@ pub(super) fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
 }
 
 pub(super) fn allocate(new: &mut Value, old: Option<&Value>, peers: &[Served]) -> Result<(), Error> {
-    let spec_of = |service: &Value| ServiceSpec::deserialize(&service["spec"]).ok();
+    let spec_of = |service: &Value| Lean::read::<ServiceSpec>(&service["spec"]).ok();
     let Some(mut spec) = spec_of(new) else { return Ok(()) };
     let mut taken = Taken::default();
     peers.iter().filter_map(|peer| spec_of(peer)).for_each(|other| taken.add(&other));
     taken
         .allocate(&mut spec, old.and_then(spec_of).as_ref())
         .map_err(|errors| Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors })?;
-    json::set(new, "spec", serde_json::to_value(spec).ok());
+    json::set(new, "spec", Lean::write(&spec).ok());
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 
+use super::codec::Lean;
 use crate::builtin::CertificateSigningRequestStrategy;
 use crate::builtin::prepare::quality_of_service;
 use crate::equality::equal;
@@ -13,10 +14,10 @@ use crate::{Context, FieldError, Strategy};
 /// The strategy of a subresource, and its step.
 pub(super) fn strategy<'a>(name: &str, old: &'a serde_json::Value) -> Option<(Run, Step<'a>)> {
     Some(match name {
-        "approval" => (typed::run::<CertificateSigningRequestStrategy>, Step::Status(old)),
-        "ephemeralcontainers" => (typed::run::<EphemeralContainers>, Step::Update(old)),
-        "finalize" => (typed::run::<Finalize>, Step::Update(old)),
-        "resize" => (typed::run::<Resize>, Step::Update(old)),
+        "approval" => (typed::run::<CertificateSigningRequestStrategy, Lean>, Step::Status(old)),
+        "ephemeralcontainers" => (typed::run::<EphemeralContainers, Lean>, Step::Update(old)),
+        "finalize" => (typed::run::<Finalize, Lean>, Step::Update(old)),
+        "resize" => (typed::run::<Resize, Lean>, Step::Update(old)),
         _ => return None,
     })
 }
