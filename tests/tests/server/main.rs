@@ -11,3 +11,4 @@ mod pki;
 mod port;
 mod representations;
 mod support;
+mod tables;

@@ -41,6 +41,22 @@ fn a_key_must_be_the_certificates() {
     assert!(Certificate::from_pem(b"", one.key.as_bytes()).is_err());
 }
 
+/// Features add up across a user's build: `rustls-tls` would displace their `openssl-tls`, and rustls panics when it
+/// is left to choose between two providers.
+#[test]
+fn no_feature_chooses_the_users_tls() {
+    let features = if cfg!(feature = "etcd") { "--features=kube,fake,etcd" } else { "--features=kube,fake" };
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["tree", "--offline", "--package=strategy-core", "--edges=normal", "--prefix=none", "--format={p} {f}"]);
+    let output = cargo.arg(features).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let tree = String::from_utf8(output.stdout).unwrap();
+    for name in ["rustls ", "kube "] {
+        let line = tree.lines().find(|line| line.starts_with(name)).unwrap();
+        assert!(!["ring", "aws", "-tls"].iter().any(|choice| line.contains(choice)), "{line}");
+    }
+}
+
 #[tokio::test]
 async fn a_stop_ends_watches_and_finishes_requests() {
     let (serving, kubeconfig) = on_loopback(database_server()).await;

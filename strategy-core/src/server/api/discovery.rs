@@ -100,7 +100,8 @@ fn plain_entries(resource: &Resource) -> Vec<Value> {
     };
     let mut entries = vec![with_aliases(entry(&resource.plural, &resource.singular, &verbs(resource)), resource)];
     for subresource in &resource.subresources {
-        let mut entry = entry(&format!("{}/{}", resource.plural, subresource.name()), "", SUBRESOURCE_VERBS);
+        let mut entry =
+            entry(&format!("{}/{}", resource.plural, subresource.name()), "", subresource_verbs(*subresource));
         if *subresource == Subresource::Scale {
             (entry["group"], entry["version"], entry["kind"]) = ("autoscaling".into(), "v1".into(), "Scale".into());
         }
@@ -132,7 +133,7 @@ fn aggregated<'a>(groups: impl Iterator<Item = Resources<'a>>) -> Response {
 fn aggregated_entry(resource: &Resource) -> Value {
     let subresource = |subresource: &Subresource| {
         let kind = response_kind(resource, Some(*subresource));
-        json!({"subresource": subresource.name(), "responseKind": kind, "verbs": SUBRESOURCE_VERBS})
+        json!({"subresource": subresource.name(), "responseKind": kind, "verbs": subresource_verbs(*subresource)})
     };
     let entry = json!({
         "resource": resource.plural,
@@ -162,7 +163,9 @@ fn with_aliases(mut entry: Value, resource: &Resource) -> Value {
     entry
 }
 
-const SUBRESOURCE_VERBS: &[&str] = &["get", "patch", "update"];
+pub(super) fn subresource_verbs(subresource: Subresource) -> &'static [&'static str] {
+    if subresource.name() == "finalize" { &["update"] } else { &["get", "patch", "update"] }
+}
 
 /// Kubernetes sorts the verbs of its own kinds only.
 fn verbs(resource: &Resource) -> Vec<&'static str> {

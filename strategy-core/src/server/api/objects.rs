@@ -6,6 +6,7 @@ use http::StatusCode;
 use http::request::Parts;
 
 use super::body::{self, Syntax};
+use super::discovery::subresource_verbs;
 use super::view::View;
 use super::{method_not_allowed, no_such_path, options};
 use crate::registry::{Answer, ApiError, Catalogue, Origin, Registry, Resource, Target};
@@ -47,8 +48,8 @@ fn target(resource: &Arc<Resource>, route: &Route) -> Result<Target, ApiError> {
     }
     let everywhere = resource.namespaced && route.namespace.is_empty();
     let allowed = match route.verb {
-        Verb::Get | Verb::List => true,
-        Verb::Watch | Verb::Delete => target.subresource.is_none(),
+        verb if let Some(subresource) = target.subresource => subresource_verbs(subresource).contains(&verb.name()),
+        Verb::Get | Verb::List | Verb::Watch | Verb::Delete => true,
         Verb::Create => route.name.is_empty() && !everywhere,
         Verb::Update | Verb::Patch => !route.name.is_empty(),
         Verb::DeleteCollection => resource.delete_collection && !everywhere,

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::accept::accepted;
 use super::body::{YAML, patch_types};
-use super::discovery::{KUBERNETES_VERSION, by_version, find_version, response_kind};
+use super::discovery::{KUBERNETES_VERSION, by_version, find_version, response_kind, subresource_verbs};
 use crate::registry::{Catalogue, Resource, Subresource};
 use crate::server::response::{self, JSON, Response};
 
@@ -102,7 +102,9 @@ fn add_paths(resource: &Resource, schema: &Value, paths: &mut Map<String, Value>
         add(format!("/{}/{}", root(resource), resource.plural), None, &on_collection[..1]);
     }
     for subresource in &resource.subresources {
-        add(format!("{collection}/{{name}}/{}", subresource.name()), Some(*subresource), &on_object[..3]);
+        let readable = subresource_verbs(*subresource).contains(&"get");
+        let operations = if readable { &on_object[..3] } else { &on_object[1..2] };
+        add(format!("{collection}/{{name}}/{}", subresource.name()), Some(*subresource), operations);
     }
 }
 

@@ -62,6 +62,7 @@ async fn the_custom_resource_scenarios_pass() {
         let server = Server::builder().kubernetes_kinds().store(store).build();
         let _serving = server.listen_on_loopback(&kubeconfig).await.unwrap();
         let client = connect(&kubeconfig).await;
+        send(&client, "POST /api/v1/namespaces", Some(json!({"metadata": {"name": "default"}}))).await.unwrap();
         scenario::assert_all(share, 1, || client.clone()).await;
     }))
     .await;

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Column, Source, age, duration};
+use super::cells::*;
+use super::{Column, Source};
 
 type Compute = fn(&Value, Timestamp) -> Value;
 
@@ -28,22 +29,45 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
                 containers(o).map(|c| number(&c["restartCount"])).fold(0, i64::saturating_add).to_string().into()
             }),
             age,
-            wide(text("IP", |o, _| or_none(o["status"]["podIP"].as_str()))),
-            wide(text("Node", |o, _| or_none(o["spec"]["nodeName"].as_str()))),
+            wide(at_or("IP", ".status.podIP", "<none>")),
+            wide(at_or("Node", ".spec.nodeName", "<none>")),
+            wide(at_or("Nominated Node", ".status.nominatedNodeName", "<none>")),
+        ],
+        ("", "Node") => vec![
+            text("Status", node_status),
+            text("Roles", node_roles),
+            age,
+            at("Version", ".status.nodeInfo.kubeletVersion"),
+            wide(at_or("Internal-IP", ".status.addresses[?(@.type=='InternalIP')].address", "<none>")),
+            wide(at_or("External-IP", ".status.addresses[?(@.type=='ExternalIP')].address", "<none>")),
         ],
         ("", "Service") => vec![
             at("Type", ".spec.type"),
-            text("Cluster-IP", |o, _| or_none(o["spec"]["clusterIP"].as_str())),
+            at_or("Cluster-IP", ".spec.clusterIP", "<none>"),
             text("External-IP", external_addresses),
             text("Port(s)", |o, _| or_none(items(&o["spec"]["ports"]).map(service_port))),
             age,
             wide(text("Selector", |o, _| labels(&o["spec"]["selector"]))),
         ],
+        ("", "Endpoints") => vec![text("Endpoints", endpoints), age],
         ("", "PersistentVolumeClaim") => vec![
-            at("Status", ".status.phase"),
+            text("Status", volume_status),
             at("Volume", ".spec.volumeName"),
             at("Capacity", ".status.capacity.storage"),
+            text("Access Modes", |o, _| access_modes(&o["status"]["accessModes"])),
             at("StorageClass", ".spec.storageClassName"),
+            at_or("VolumeAttributesClass", ".spec.volumeAttributesClassName", "<unset>"),
+            age,
+        ],
+        ("", "PersistentVolume") => vec![
+            at("Capacity", ".spec.capacity.storage"),
+            text("Access Modes", |o, _| access_modes(&o["spec"]["accessModes"])),
+            at("Reclaim Policy", ".spec.persistentVolumeReclaimPolicy"),
+            text("Status", volume_status),
+            text("Claim", claim),
+            at("StorageClass", ".spec.storageClassName"),
+            at_or("VolumeAttributesClass", ".spec.volumeAttributesClassName", "<unset>"),
+            at("Reason", ".status.reason"),
             age,
         ],
         ("" | "events.k8s.io", "Event") => vec![
@@ -51,6 +75,7 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
             at("Type", ".type"),
             at("Reason", ".reason"),
             text("Object", event_subject),
+            wide(text("Source", event_source)),
             text("Message", |o, _| string(either(o, "message", "note")).trim().into()),
         ],
         ("apps", "Deployment") => with_template([
@@ -59,7 +84,7 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
             integer("Available", |o, _| number(&o["status"]["availableReplicas"]).into()),
             age,
         ]),
-        ("apps", "StatefulSet") => with_template([ready_replicas, age]),
+        ("apps", "StatefulSet") => vec![ready_replicas, age, container_names(), images()],
         ("apps", "ReplicaSet") | ("", "ReplicationController") => with_template([
             integer("Desired", |o, _| number(&o["spec"]["replicas"]).into()),
             integer("Current", |o, _| number(&o["status"]["replicas"]).into()),
@@ -85,7 +110,7 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
         ]),
         ("batch", "CronJob") => vec![
             at("Schedule", ".spec.schedule"),
-            text("Timezone", |o, _| or_none(o["spec"]["timeZone"].as_str())),
+            at_or("Timezone", ".spec.timeZone", "<none>"),
             text("Suspend", |o, _| if o["spec"]["suspend"] == true { "True" } else { "False" }.into()),
             integer("Active", |o, _| size(&o["status"]["active"]).into()),
             text("Last Schedule", |o, now| or_none(o["status"].get("lastScheduleTime").map(|at| super::age(at, now)))),
@@ -93,8 +118,26 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
         ],
         ("discovery.k8s.io", "EndpointSlice") => vec![
             at("AddressType", ".addressType"),
-            text("Ports", |o, _| or_unset(items(&o["ports"]).map(|port| port["port"].to_string()))),
-            text("Endpoints", |o, _| or_unset(items(&o["endpoints"]).flat_map(|e| items(&e["addresses"])).map(string))),
+            text("Ports", |o, _| few(items(&o["ports"]).map(|port| port["port"].to_string()), "<unset>")),
+            text("Endpoints", |o, _| {
+                few(items(&o["endpoints"]).flat_map(|e| items(&e["addresses"])).map(string), "<unset>")
+            }),
+            age,
+        ],
+        ("networking.k8s.io", "Ingress") => vec![
+            at_or("Class", ".spec.ingressClassName", "<none>"),
+            text("Hosts", |o, _| few(items(&o["spec"]["rules"]).filter_map(|rule| rule["host"].as_str()), "*")),
+            text("Address", ingress_addresses),
+            text("Ports", |o, _| if size(&o["spec"]["tls"]) > 0 { "80, 443" } else { "80" }.into()),
+            age,
+        ],
+        ("networking.k8s.io", "NetworkPolicy") => {
+            vec![text("Pod-Selector", |o, _| selector(&o["spec"]["podSelector"])), age]
+        }
+        ("policy", "PodDisruptionBudget") => vec![
+            at_or("Min Available", ".spec.minAvailable", "N/A"),
+            at_or("Max Unavailable", ".spec.maxUnavailable", "N/A"),
+            integer("Allowed Disruptions", |o, _| number(&o["status"]["disruptionsAllowed"]).into()),
             age,
         ],
         ("coordination.k8s.io", "Lease") => vec![at("Holder", ".spec.holderIdentity"), age],
@@ -115,7 +158,11 @@ pub(super) fn columns(group: &str, kind: &str) -> Vec<Column> {
 }
 
 fn at(name: &str, path: &str) -> Column {
-    Column::at(name, "string", path)
+    at_or(name, path, "")
+}
+
+fn at_or(name: &str, path: &str, if_absent: &str) -> Column {
+    Column { if_absent: if_absent.into(), ..Column::at(name, "string", path) }
 }
 
 fn text(name: &str, compute: Compute) -> Column {
@@ -131,99 +178,25 @@ fn wide(column: Column) -> Column {
 }
 
 fn with_template<const N: usize>(columns: [Column; N]) -> Vec<Column> {
-    fn each(workload: &Value, field: &str) -> Value {
-        or_none(items(&workload["spec"]["template"]["spec"]["containers"]).map(|container| string(&container[field])))
-    }
-    let template = [text("Containers", |o, _| each(o, "name")), text("Images", |o, _| each(o, "image"))];
-    columns.into_iter().chain(template.map(wide)).collect()
+    // A ReplicationController's selector is a plain map.
+    let selector = text("Selector", |o, _| {
+        if o["kind"] == "ReplicationController" {
+            labels(&o["spec"]["selector"])
+        } else {
+            selector(&o["spec"]["selector"])
+        }
+    });
+    columns.into_iter().chain([container_names(), images(), wide(selector)]).collect()
 }
 
-fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    items(&pod["status"]["containerStatuses"])
+fn container_names() -> Column {
+    wide(text("Containers", |o, _| of_each_container(o, "name")))
 }
 
-fn pod_status(pod: &Value, _: Timestamp) -> Value {
-    let (status, phase) = (&pod["status"], string(&pod["status"]["phase"]));
-    if pod["metadata"].get("deletionTimestamp").is_some() && !matches!(phase, "Succeeded" | "Failed") {
-        return "Terminating".into();
-    }
-    let stopped =
-        containers(pod).find_map(|container| either(&container["state"], "waiting", "terminated")["reason"].as_str());
-    stopped.or(status["reason"].as_str()).unwrap_or(phase).into()
+fn images() -> Column {
+    wide(text("Images", |o, _| of_each_container(o, "image")))
 }
 
-fn external_addresses(service: &Value, _: Timestamp) -> Value {
-    let spec = &service["spec"];
-    let balanced =
-        items(&service["status"]["loadBalancer"]["ingress"]).map(|ingress| either(ingress, "ip", "hostname"));
-    let addresses = balanced.chain(items(&spec["externalIPs"])).chain(spec.get("externalName")).map(string);
-    joined(addresses, if spec["type"] == "LoadBalancer" { "<pending>" } else { "<none>" })
-}
-
-fn service_port(port: &Value) -> String {
-    let node_port = port.get("nodePort").map(|node_port| format!(":{node_port}")).unwrap_or_default();
-    format!("{}{node_port}/{}", port["port"], string(&port["protocol"]))
-}
-
-fn last_seen(event: &Value, now: Timestamp) -> Value {
-    let times =
-        [&event["series"]["lastObservedTime"], either(event, "lastTimestamp", "eventTime"), &event["firstTimestamp"]];
-    age(times.into_iter().find(|time| time.is_string()).unwrap_or(&Value::Null), now).into()
-}
-
-fn event_subject(event: &Value, _: Timestamp) -> Value {
-    let subject = either(event, "involvedObject", "regarding");
-    format!("{}/{}", string(&subject["kind"]).to_lowercase(), string(&subject["name"])).into()
-}
-
-fn job_status(job: &Value, _: Timestamp) -> Value {
-    let holds = |name: &&str| items(&job["status"]["conditions"]).any(|c| c["type"] == *name && c["status"] == "True");
-    ["Complete", "Failed", "Suspended"].into_iter().find(holds).unwrap_or("Running").into()
-}
-
-fn job_duration(job: &Value, now: Timestamp) -> Value {
-    let second = |field: &str| string(&job["status"][field]).parse::<Timestamp>().ok().map(Timestamp::as_second);
-    let end = second("completionTime").unwrap_or(now.as_second());
-    second("startTime").map(|start| duration(end - start)).unwrap_or_default().into()
-}
-
-fn either<'a>(object: &'a Value, first: &str, second: &str) -> &'a Value {
-    if object[first].is_null() { &object[second] } else { &object[first] }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn size(collection: &Value) -> usize {
-    collection.as_object().map_or_else(|| items(collection).count(), serde_json::Map::len)
-}
-
-fn number(value: &Value) -> i64 {
-    value.as_i64().unwrap_or(0)
-}
-
-fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn ratio(part: &Value, whole: &Value) -> Value {
-    format!("{}/{}", number(part), number(whole)).into()
-}
-
-fn labels(map: &Value) -> Value {
-    or_none(map.as_object().into_iter().flatten().map(|(key, value)| format!("{key}={}", string(value))))
-}
-
-fn or_none(texts: impl IntoIterator<Item: Into<String>>) -> Value {
-    joined(texts, "<none>")
-}
-
-fn or_unset(texts: impl IntoIterator<Item: Into<String>>) -> Value {
-    joined(texts, "<unset>")
-}
-
-fn joined(texts: impl IntoIterator<Item: Into<String>>, if_empty: &str) -> Value {
-    let text = texts.into_iter().map(Into::into).collect::<Vec<_>>().join(",");
-    if text.is_empty() { if_empty.into() } else { text.into() }
+fn of_each_container(workload: &Value, field: &str) -> Value {
+    or_none(items(&workload["spec"]["template"]["spec"]["containers"]).map(|container| string(&container[field])))
 }

@@ -1,6 +1,7 @@
 //! The columns and cells that `kubectl get` prints.
 
 mod builtin;
+mod cells;
 mod json_path;
 
 use jiff::Timestamp;
@@ -23,6 +24,8 @@ struct Column {
     /// Above zero, only `-o wide` shows it.
     priority: i64,
     source: Source,
+    /// The cell where the path finds nothing.
+    if_absent: Value,
 }
 
 enum Source {
@@ -68,7 +71,15 @@ impl Table {
 impl Column {
     fn new(name: &str, json_type: &str, source: Source) -> Self {
         let (format, description) = (String::new(), String::new());
-        Self { name: name.into(), json_type: json_type.into(), format, description, priority: 0, source }
+        Self {
+            name: name.into(),
+            json_type: json_type.into(),
+            format,
+            description,
+            priority: 0,
+            source,
+            if_absent: Value::Null,
+        }
     }
 
     fn at(name: &str, json_type: &str, path: &str) -> Self {
@@ -93,7 +104,7 @@ impl Column {
     fn cell(&self, object: &Value, now: Timestamp) -> Value {
         let found = match &self.source {
             Source::Computed(compute) => return compute(object, now),
-            Source::Path(path) => path.as_ref().and_then(|path| path.first(object)).unwrap_or(&Value::Null),
+            Source::Path(path) => path.as_ref().and_then(|path| path.first(object)).unwrap_or(&self.if_absent),
         };
         match (self.json_type.as_str(), found) {
             ("string", Value::String(_)) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) => found.clone(),

@@ -1,0 +1,186 @@
+//! What the cells of the built-in kinds say.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{age, duration};
+
+/// A cell lists this many addresses, ports or hosts, and counts the rest.
+const LISTED: usize = 3;
+
+pub(super) fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
+    items(&pod["status"]["containerStatuses"])
+}
+
+pub(super) fn pod_status(pod: &Value, _: Timestamp) -> Value {
+    let (status, phase) = (&pod["status"], string(&pod["status"]["phase"]));
+    if pod["metadata"].get("deletionTimestamp").is_some() && !matches!(phase, "Succeeded" | "Failed") {
+        return "Terminating".into();
+    }
+    let stopped =
+        containers(pod).find_map(|container| either(&container["state"], "waiting", "terminated")["reason"].as_str());
+    stopped.or(status["reason"].as_str()).unwrap_or(phase).into()
+}
+
+pub(super) fn external_addresses(service: &Value, _: Timestamp) -> Value {
+    let spec = &service["spec"];
+    let addresses = balancers(service).chain(items(&spec["externalIPs"])).chain(spec.get("externalName")).map(string);
+    joined(addresses, if spec["type"] == "LoadBalancer" { "<pending>" } else { "<none>" })
+}
+
+pub(super) fn service_port(port: &Value) -> String {
+    let node_port = port.get("nodePort").map(|node_port| format!(":{node_port}")).unwrap_or_default();
+    format!("{}{node_port}/{}", port["port"], string(&port["protocol"]))
+}
+
+pub(super) fn last_seen(event: &Value, now: Timestamp) -> Value {
+    let times =
+        [&event["series"]["lastObservedTime"], either(event, "lastTimestamp", "eventTime"), &event["firstTimestamp"]];
+    age(times.into_iter().find(|time| time.is_string()).unwrap_or(&Value::Null), now).into()
+}
+
+pub(super) fn event_subject(event: &Value, _: Timestamp) -> Value {
+    let subject = either(event, "involvedObject", "regarding");
+    format!("{}/{}", string(&subject["kind"]).to_lowercase(), string(&subject["name"])).into()
+}
+
+pub(super) fn job_status(job: &Value, _: Timestamp) -> Value {
+    let holds = |name: &&str| items(&job["status"]["conditions"]).any(|c| c["type"] == *name && c["status"] == "True");
+    ["Complete", "Failed", "Suspended"].into_iter().find(holds).unwrap_or("Running").into()
+}
+
+pub(super) fn job_duration(job: &Value, now: Timestamp) -> Value {
+    let second = |field: &str| string(&job["status"][field]).parse::<Timestamp>().ok().map(Timestamp::as_second);
+    let end = second("completionTime").unwrap_or(now.as_second());
+    second("startTime").map(|start| duration(end - start)).unwrap_or_default().into()
+}
+
+pub(super) fn event_source(event: &Value, _: Timestamp) -> Value {
+    let source = either(event, "source", "deprecatedSource");
+    let [component, host] = [
+        ("component", either(event, "reportingComponent", "reportingController")),
+        ("host", &event["reportingInstance"]),
+    ]
+    .map(|(key, reported)| string(source.get(key).unwrap_or(reported)));
+    if host.is_empty() { component.into() } else { format!("{component}, {host}").into() }
+}
+
+pub(super) fn node_status(node: &Value, _: Timestamp) -> Value {
+    let ready = items(&node["status"]["conditions"]).find(|condition| condition["type"] == "Ready");
+    let state = ready.map_or("Unknown", |ready| if ready["status"] == "True" { "Ready" } else { "NotReady" });
+    format!("{state}{}", if node["spec"]["unschedulable"] == true { ",SchedulingDisabled" } else { "" }).into()
+}
+
+pub(super) fn node_roles(node: &Value, _: Timestamp) -> Value {
+    let labels = node["metadata"]["labels"].as_object().into_iter().flatten();
+    or_none(labels.filter_map(|(key, _)| key.strip_prefix("node-role.kubernetes.io/")))
+}
+
+pub(super) fn volume_status(volume: &Value, _: Timestamp) -> Value {
+    let deleted = volume["metadata"].get("deletionTimestamp").is_some();
+    if deleted { "Terminating" } else { string(&volume["status"]["phase"]) }.into()
+}
+
+pub(super) fn access_modes(modes: &Value) -> Value {
+    let known =
+        [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
+    joined(known.into_iter().filter(|(mode, _)| items(modes).any(|held| held == mode)).map(|(_, short)| short), "")
+}
+
+pub(super) fn claim(volume: &Value, _: Timestamp) -> Value {
+    let name = |claim: &Value| format!("{}/{}", string(&claim["namespace"]), string(&claim["name"]));
+    joined(volume["spec"].get("claimRef").map(name), "")
+}
+
+pub(super) fn endpoints(object: &Value, _: Timestamp) -> Value {
+    // Addresses times ports can be a great many, so only the first few are put together.
+    let subsets = || items(&object["subsets"]);
+    let count = subsets().map(|subset| size(&subset["addresses"]) * size(&subset["ports"]).max(1)).sum();
+    let pairs = subsets().flat_map(|subset| {
+        let ports =
+            items(&subset["ports"]).map(|port| port.get("port")).chain(subset.get("ports").is_none().then_some(None));
+        ports.flat_map(move |port| {
+            items(&subset["addresses"]).map(move |address| match (string(&address["ip"]), port) {
+                (ip, None) => ip.to_owned(),
+                (ip, Some(port)) if ip.contains(':') => format!("[{ip}]:{port}"),
+                (ip, Some(port)) => format!("{ip}:{port}"),
+            })
+        })
+    });
+    first_of(pairs, count, if subsets().count() == 0 { "<none>" } else { "" })
+}
+
+pub(super) fn ingress_addresses(ingress: &Value, _: Timestamp) -> Value {
+    joined(balancers(ingress).map(string), "")
+}
+
+fn balancers(object: &Value) -> impl Iterator<Item = &Value> {
+    items(&object["status"]["loadBalancer"]["ingress"]).map(|ingress| either(ingress, "ip", "hostname"))
+}
+
+/// A `LabelSelector`, as it is written on a command line.
+pub(super) fn selector(selector: &Value) -> Value {
+    let equal = selector["matchLabels"].as_object().into_iter().flatten();
+    let equal = equal.map(|(key, value)| (key.as_str(), format!("{key}={}", string(value))));
+    let others = items(&selector["matchExpressions"]).map(|term| {
+        let (key, mut values) = (string(&term["key"]), items(&term["values"]).map(string).collect::<Vec<_>>());
+        values.sort_unstable();
+        let text = match string(&term["operator"]) {
+            "Exists" => key.to_owned(),
+            "DoesNotExist" => format!("!{key}"),
+            operator => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
+        };
+        (key, text)
+    });
+    let mut terms: Vec<_> = equal.chain(others).collect();
+    terms.sort_by_key(|(key, _)| *key);
+    or_none(terms.into_iter().map(|(_, text)| text))
+}
+
+pub(super) fn either<'a>(object: &'a Value, first: &str, second: &str) -> &'a Value {
+    if object[first].is_null() { &object[second] } else { &object[first] }
+}
+
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub(super) fn size(collection: &Value) -> usize {
+    collection.as_object().map_or_else(|| items(collection).count(), serde_json::Map::len)
+}
+
+pub(super) fn number(value: &Value) -> i64 {
+    value.as_i64().unwrap_or(0)
+}
+
+pub(super) fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn ratio(part: &Value, whole: &Value) -> Value {
+    format!("{}/{}", number(part), number(whole)).into()
+}
+
+pub(super) fn labels(map: &Value) -> Value {
+    or_none(map.as_object().into_iter().flatten().map(|(key, value)| format!("{key}={}", string(value))))
+}
+
+pub(super) fn or_none(texts: impl IntoIterator<Item: Into<String>>) -> Value {
+    joined(texts, "<none>")
+}
+
+pub(super) fn few(texts: impl Iterator<Item: Into<String>>, if_empty: &str) -> Value {
+    let texts: Vec<_> = texts.collect();
+    let count = texts.len();
+    first_of(texts.into_iter(), count, if_empty)
+}
+
+fn first_of(texts: impl Iterator<Item: Into<String>>, count: usize, if_empty: &str) -> Value {
+    let listed = joined(texts.take(LISTED), if_empty);
+    if count > LISTED { format!("{} + {} more...", string(&listed), count - LISTED).into() } else { listed }
+}
+
+fn joined(texts: impl IntoIterator<Item: Into<String>>, if_empty: &str) -> Value {
+    let text = texts.into_iter().map(Into::into).collect::<Vec<_>>().join(",");
+    if text.is_empty() { if_empty.into() } else { text.into() }
+}
