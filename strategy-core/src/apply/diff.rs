@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     FieldSet,
-    items::{Index, Slot},
+    items::{Index, Slot, write_step},
     json::{self, join},
 };
 use crate::schema::{List, Schema, Shape, Struct, TypeId};
@@ -84,8 +84,14 @@ impl Diff {
 
     fn push_items(&mut self, schema: &Schema, list: &List, old: &[Value], new: &[Value]) {
         let (old_index, new_index) = (Index::new(schema, list, old), Index::new(schema, list, new));
-        for (step, before, after) in join(old_index.groups(), new_index.groups()) {
-            let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+        let mut groups = Vec::with_capacity(old.len().max(new.len()));
+        groups.extend(
+            join(old_index.groups(), new_index.groups())
+                .map(|(step, before, after)| (step, before.unwrap_or_default(), after.unwrap_or_default())),
+        );
+        groups.sort_by_cached_key(|(_, before, after)| before.iter().chain(*after).next().map(|slot| slot.position));
+        let marks = (self.changed.mark(), self.removed.mark());
+        for (step, before, after) in groups {
             let is_same = |(a, b): (&Slot, &Slot)| json::equal(&old[a.position], &new[b.position]);
             match (before, after) {
                 _ if before.len() == after.len() && iter::zip(before, after).all(is_same) => {}
@@ -103,6 +109,8 @@ impl Diff {
                 }
             }
         }
+        self.changed.sort_since(marks.0);
+        self.removed.sort_since(marks.1);
     }
 }
 
@@ -130,10 +138,13 @@ fn push_contents(set: &mut FieldSet, schema: &Schema, ty: TypeId, value: &Value)
             json::entries(value).for_each(|(name, child)| push_entry(set, schema, map, name, child));
         }
         Shape::List(list) if !list.is_atomic() => {
-            let items = json::items(value);
-            for (step, slots) in Index::new(schema, list, items).groups() {
-                push_item(set, schema, list, step, slots, items);
+            let mark = set.mark();
+            for item in json::items(value) {
+                let node = set.open_with(|step| write_step(step, schema, list, item));
+                push_contents(set, schema, list.item, item);
+                set.close(node, true);
             }
+            set.sort_since(mark);
         }
         _ => {}
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{
     json::join,
-    path::{FIELD, Path},
+    path::{FIELD, Path, sort_by_step},
 };
 
 /// A set of [`Path`]s, such as the fields that one manager owns. It serializes as `FieldsV1`.
@@ -91,17 +91,13 @@ impl FieldSet {
         self.combine(other, Operator::Outside)
     }
 
-    pub(super) fn is_subset(&self, other: &Self) -> bool {
-        self.combine(other, Operator::Difference).is_empty()
-    }
-
     pub(super) fn top(&self) -> Level<'_> {
         Level { nodes: &self.nodes, text: &self.text }
     }
 
     pub(super) fn find(&self, steps: &[String]) -> Option<Branch<'_>> {
         let root = Branch { member: false, children: self.top() };
-        steps.iter().try_fold(root, |mut branch, step| branch.children.seek("", step))
+        steps.iter().try_fold(root, |mut branch, step| branch.children.seek(step))
     }
 
     fn combine(&self, other: &Self, operator: Operator) -> Self {
@@ -160,7 +156,14 @@ pub(super) struct Open {
     text_start: usize,
 }
 
-/// Building. Siblings must be opened in the order of their steps.
+/// The end of a set at some moment while it is built.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    nodes: usize,
+    text: usize,
+}
+
+/// Building. Siblings must be opened in the order of their steps, or be sorted afterwards.
 impl FieldSet {
     /// Room for the fields of a typical object.
     pub(super) fn roomy() -> Self {
@@ -168,19 +171,17 @@ impl FieldSet {
     }
 
     pub(super) fn open(&mut self, step: &str) -> Open {
-        let text_start = self.text.len();
-        self.text.push_str(step);
-        self.open_from(text_start)
+        self.open_with(|text| text.push_str(step))
     }
 
     pub(super) fn open_field(&mut self, name: &str) -> Open {
-        let text_start = self.text.len();
-        self.text.push_str(FIELD);
-        self.text.push_str(name);
-        self.open_from(text_start)
+        self.open_with(|text| text.extend([FIELD, name]))
     }
 
-    fn open_from(&mut self, text_start: usize) -> Open {
+    #[inline]
+    pub(super) fn open_with(&mut self, write_step: impl FnOnce(&mut String)) -> Open {
+        let text_start = self.text.len();
+        write_step(&mut self.text);
         let step_bytes = self.text.len() - text_start;
         self.nodes.push(Node { step_bytes, descendant_bytes: 0, descendants: 0, member: false });
         Open { index: self.nodes.len() - 1, text_start }
@@ -197,6 +198,34 @@ impl FieldSet {
             self.nodes.pop();
             self.text.truncate(text_start);
         }
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark { nodes: self.nodes.len(), text: self.text.len() }
+    }
+
+    /// Sorts the siblings that came after `mark`, and returns whether any shared a step. Those become one bare member.
+    ///
+    /// Items are best visited in list order and sorted here, where they are small: a long list outgrows the cache.
+    pub(super) fn sort_since(&mut self, mark: Mark) -> bool {
+        let added = Level { nodes: &self.nodes[mark.nodes..], text: &self.text[mark.text..] };
+        if added.is_sorted_by(|a, b| a.0 < b.0) {
+            return false;
+        }
+        let added = Self { nodes: self.nodes.split_off(mark.nodes), text: self.text.split_off(mark.text) };
+        let mut siblings: Vec<_> = added.top().collect();
+        sort_by_step(&mut siblings, |(step, _)| step);
+        let mut has_duplicates = false;
+        for group in siblings.chunk_by(|a, b| a.0 == b.0) {
+            let (step, branch) = group[0];
+            if group.len() == 1 {
+                self.push_branch(step, branch)
+            } else {
+                self.push_member(step)
+            }
+            has_duplicates |= group.len() > 1;
+        }
+        has_duplicates
     }
 
     pub(super) fn push_member(&mut self, step: &str) {
@@ -235,12 +264,17 @@ impl<'a> Level<'a> {
         self.nodes.is_empty()
     }
 
-    /// Finds the step `kind` + `rest`, and drops the steps before it.
-    pub(super) fn seek(&mut self, kind: &str, rest: &str) -> Option<Branch<'a>> {
+    /// The children that are fields or map entries, by name.
+    pub(super) fn fields(self) -> impl Iterator<Item = (&'a str, Branch<'a>)> {
+        self.map_while(|(step, branch)| Some((step.strip_prefix(FIELD)?, branch)))
+    }
+
+    /// Finds a step, and drops the steps before it.
+    pub(super) fn seek(&mut self, wanted: &str) -> Option<Branch<'a>> {
         loop {
             let mut ahead = *self;
             let (step, branch) = ahead.next()?;
-            match step.split_at(kind.len()).cmp(&(kind, rest)) {
+            match step.cmp(wanted) {
                 std::cmp::Ordering::Less => *self = ahead,
                 std::cmp::Ordering::Equal => return Some(branch),
                 std::cmp::Ordering::Greater => return None,

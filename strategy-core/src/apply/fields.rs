@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::{
     FieldSet, Path,
     field_set::Level,
-    items::Index,
+    items::{key_names, write_step},
     json,
     path::{FIELD, KEY},
 };
-use crate::schema::{Schema, Shape, TypeId};
+use crate::schema::{Scalar, Schema, Shape, TypeId};
 
 /// What applying `object` claims.
 pub(super) struct Claim {
@@ -47,15 +47,13 @@ impl Claim {
                 false
             }
             Shape::List(list) if !list.is_atomic() => {
-                let items = json::items(value);
-                for (step, slots) in Index::new(schema, list, items).groups() {
-                    let node = self.fields.open(step);
-                    match slots {
-                        [only] => _ = self.push_inside(schema, list.item, &items[only.position]),
-                        _ => self.has_duplicates = true,
-                    }
+                let mark = self.fields.mark();
+                for item in json::items(value) {
+                    let node = self.fields.open_with(|step| write_step(step, schema, list, item));
+                    self.push_inside(schema, list.item, item);
                     self.fields.close(node, true);
                 }
+                self.has_duplicates |= self.fields.sort_since(mark);
                 false
             }
             _ => true,
@@ -120,7 +118,7 @@ pub(super) fn collapse_atomic(schema: &Schema, set: &FieldSet) -> Option<FieldSe
 }
 
 fn is_untyped(schema: &Schema, ty: TypeId) -> bool {
-    schema.get(ty).scalar == Some(crate::schema::Scalar::Any)
+    schema.get(ty).scalar == Some(Scalar::Any)
 }
 
 /// `path` up to the first atomic value on it, which is what a manager can own.
@@ -140,4 +138,12 @@ pub(super) fn ownable<'a>(schema: &Schema, path: &'a Path) -> &'a [String] {
         }
     }
     &path.steps
+}
+
+/// `steps`, or the item if they end at one of its keys, which cannot be taken out of it.
+pub(super) fn without_key<'a>(schema: &Schema, steps: &'a [String]) -> &'a [String] {
+    let [to_list @ .., _, last] = steps else { return steps };
+    let ty = to_list.iter().try_fold(schema.root(), |ty, step| Some(follow(schema, ty, step)?.0));
+    let keys = ty.and_then(|ty| schema.get(ty).list.as_ref()).map_or(&[][..], key_names);
+    if keys.iter().any(|key| last.strip_prefix(FIELD) == Some(key)) { &steps[..steps.len() - 1] } else { steps }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     field_set::{Branch, Level},
     json::{self, Object},
-    path::{KEY, VALUE},
+    path::{KEY, VALUE, sort_by_step},
 };
 use crate::schema::{List, ListKind, Schema};
 
@@ -94,7 +94,7 @@ impl Index {
             write_step(&mut text, schema, list, item);
             slots.push(Slot { step: start..text.len(), position });
         }
-        slots.sort_by_key(|slot| &text.as_bytes()[slot.step.clone()]);
+        sort_by_step(&mut slots, |slot| &text[slot.step.clone()]);
         Self { text, slots }
     }
 
@@ -105,17 +105,12 @@ impl Index {
     }
 }
 
-/// Each item, in list order, with its branch of `level`.
-pub(super) fn with_branches<'a, 'b>(
-    schema: &Schema,
-    list: &List,
-    items: &'a [Value],
-    mut level: Level<'b>,
-) -> impl Iterator<Item = (&'a Value, Branch<'b>)> + use<'a, 'b> {
+/// The branch of `level` for each item, in list order.
+pub(super) fn branches<'a>(schema: &Schema, list: &List, items: &[Value], mut level: Level<'a>) -> Vec<Branch<'a>> {
     let mut branches = vec![Branch::default(); items.len()];
     for (step, slots) in Index::new(schema, list, items).groups() {
-        let branch = level.seek("", step).unwrap_or_default();
+        let branch = level.seek(step).unwrap_or_default();
         slots.iter().for_each(|slot| branches[slot.position] = branch);
     }
-    iter::zip(items, branches)
+    branches
 }

@@ -126,15 +126,18 @@ fn write_number(out: &mut String, number: &Number) {
     let _ = match number.as_f64().filter(|_| number.is_f64()) {
         None => write!(out, "{number}"),
         Some(0.0) => write!(out, "0"),
-        Some(float) if float.abs() >= 1e21 => write!(out, "{}", format!("{float:e}").replace('e', "e+")),
-        Some(float) if float.abs() < 1e-6 => write!(out, "{float:e}"),
+        Some(float) if !(1e-6..1e21).contains(&float.abs()) => {
+            let text = format!("{float:e}");
+            let (digits, exponent) = text.split_once('e').unwrap_or_default();
+            write!(out, "{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default())
+        }
         Some(float) => write!(out, "{float}"),
     };
 }
 
 fn write_string(out: &mut String, text: &str) {
     out.push('"');
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\' | b'<' | b'>' | b'&')) {
+    if text.bytes().all(is_plain) {
         out.push_str(text);
     } else {
         for character in text.chars() {
@@ -148,4 +151,25 @@ fn write_string(out: &mut String, text: &str) {
         }
     }
     out.push('"');
+}
+
+/// Whether a byte stands for itself in a canonical string.
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\' | b'<' | b'>' | b'&')
+}
+
+/// Recognises, without parsing it, the usual canonical object: sorted keys with plain strings or small whole numbers.
+pub(super) fn is_plain_object(text: &str) -> bool {
+    let Some(entries) = text.strip_prefix('{').and_then(|text| text.strip_suffix('}')) else { return false };
+    let mut previous = None;
+    entries.as_bytes().split(|&byte| byte == b',').all(|entry| {
+        let Some(colon) = entry.iter().position(|&byte| byte == b':') else { return false };
+        let (name, value) = (plain_string(&entry[..colon]), &entry[colon + 1..]);
+        let is_number = matches!(value, [b'1'..=b'9', ..]) && value.len() < 16 && value.iter().all(u8::is_ascii_digit);
+        std::mem::replace(&mut previous, name) < name && (is_number || plain_string(value).is_some())
+    })
+}
+
+fn plain_string(quoted: &[u8]) -> Option<&[u8]> {
+    quoted.strip_prefix(b"\"")?.strip_suffix(b"\"").filter(|text| text.iter().copied().all(is_plain))
 }

@@ -1,13 +1,13 @@
 //! The entries of one object while a write changes them.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
     Conflict, Conflicts, Entry, Error, FieldSet, ManagedFields, Operation, diff::Diff, fields::collapse_atomic,
-    managed::Identity, versions::Versions,
+    lookup::Lookup, managed::Identity, versions::Versions,
 };
 use crate::limits::UPDATE_MANAGERS;
 
@@ -63,18 +63,19 @@ impl Ledger {
         diff: &Diff,
     ) -> Result<Taken, Error> {
         let mut other_diffs = BTreeMap::new();
-        let mut taken = Vec::new();
-        for entry in &mut self.entries {
-            let version = entry.api_version();
-            if version != versions.api_version && !other_diffs.contains_key(version) {
-                let convert = |object| versions.convert(versions.current(Cow::Borrowed(object)), version);
-                let (old, new) = (convert(old)?, convert(new)?);
-                let diff = Diff::between(old.schema, &old.object, &new.object).outside(versions.reset_in(version));
-                other_diffs.insert(Arc::clone(&entry.api_version), diff);
+        for version in self.entries.iter().map(|entry| &entry.api_version) {
+            if **version != *versions.api_version && !other_diffs.contains_key(version) {
+                let diff = versions.diff_in(version, old, new)?.outside(versions.reset_in(version));
+                other_diffs.insert(Arc::clone(version), diff);
             }
-            let diff = other_diffs.get(version).unwrap_or(diff);
-            let (changed, removed) =
-                (entry.fields.intersection(&diff.changed), entry.fields.intersection(&diff.removed));
+        }
+        let (mut lookups, mut taken) = (BTreeMap::new(), Vec::new());
+        for entry in &mut self.entries {
+            let [changed, removed] = lookups.entry(Arc::clone(&entry.api_version)).or_insert_with(|| {
+                let diff = other_diffs.get(entry.api_version()).unwrap_or(diff);
+                [&diff.changed, &diff.removed].map(Lookup::new)
+            });
+            let (changed, removed) = (changed.intersection(&entry.fields), removed.intersection(&entry.fields));
             if !changed.is_empty() {
                 let rest = Arc::new(entry.fields.difference(&changed));
                 taken.push((entry.clone(), changed));

@@ -6,50 +6,49 @@ use serde_json::Value;
 
 use super::{
     items::{self, Index},
-    json::join,
+    json::{Object, join},
 };
-use crate::schema::{List, Schema, Shape, TypeId};
+use crate::schema::{List, Schema, Shape, Struct, TypeId};
 
 pub(super) struct Merged {
     pub(super) object: Value,
+    /// The object is known to be exactly the live one, as after most applies of a controller.
+    pub(super) is_live: bool,
     /// An empty or null map or list of the configuration took on live content that it did not send.
     pub(super) filled_a_blank: bool,
 }
 
 /// The configuration grows into the result, so only what it lacks is copied from `live`.
 pub(super) fn merge(schema: &Schema, live: &Value, mut configuration: Value) -> Merged {
-    let mut merger = Merger { schema, filled_a_blank: false };
+    let mut merger = Merger { schema, is_live: true, filled_a_blank: false };
     merger.value(schema.root(), live, &mut configuration);
-    Merged { object: configuration, filled_a_blank: merger.filled_a_blank }
+    Merged { object: configuration, is_live: merger.is_live, filled_a_blank: merger.filled_a_blank }
 }
 
 struct Merger<'a> {
     schema: &'a Schema,
+    is_live: bool,
     filled_a_blank: bool,
 }
 
 impl Merger<'_> {
     fn value(&mut self, ty: TypeId, live: &Value, applied: &mut Value) {
         match (self.schema.get(ty).shape(applied), live, &mut *applied) {
-            (shape, ..) if shape.is_atomic() => {}
+            (shape, ..) if shape.is_atomic() => self.replace(live, applied),
             (Shape::Map(map), Value::Object(live), Value::Object(applied)) if !applied.is_empty() => {
-                for (name, live) in live {
-                    match applied.get_mut(name) {
-                        None => _ = applied.insert(name.clone(), live.clone()),
-                        Some(applied) if live.is_object() || live.is_array() => {
-                            self.value(map.type_of(name).unwrap_or(TypeId::OPAQUE), live, applied);
-                        }
-                        Some(_) => {}
-                    }
-                }
+                self.map(map, live, applied);
             }
             (Shape::List(list), Value::Array(live), Value::Array(applied)) if !applied.is_empty() => {
                 self.list(list, live, applied);
             }
             (Shape::Map(_), Value::Object(entries), _) if !entries.is_empty() => self.fill(live, applied),
             (Shape::List(_), Value::Array(items), _) if !items.is_empty() => self.fill(live, applied),
-            _ => {}
+            _ => self.replace(live, applied),
         }
+    }
+
+    fn replace(&mut self, live: &Value, applied: &Value) {
+        self.is_live = self.is_live && live == applied;
     }
 
     fn fill(&mut self, live: &Value, blank: &mut Value) {
@@ -57,21 +56,52 @@ impl Merger<'_> {
         *blank = live.clone();
     }
 
+    fn map(&mut self, map: &Struct, live: &Object, applied: &mut Object) {
+        let mut entry = |name: &str, live: &Value, applied: &mut Value| match live {
+            Value::Object(_) | Value::Array(_) => {
+                self.value(map.type_of(name).unwrap_or(TypeId::OPAQUE), live, applied)
+            }
+            _ => self.replace(live, applied),
+        };
+        // As long as both have the same keys, none needs looking up.
+        let mut unread = live.iter().peekable();
+        for (name, applied) in applied.iter_mut() {
+            let Some((_, live)) = unread.next_if(|(other, _)| *other == name) else { break };
+            entry(name, live, applied);
+        }
+        for (name, live) in unread {
+            match applied.get_mut(name) {
+                Some(applied) => entry(name, live, applied),
+                None => _ = applied.insert(name.clone(), live.clone()),
+            }
+        }
+        self.is_live &= applied.len() == live.len();
+    }
+
     fn list(&mut self, list: &List, live: &[Value], applied: &mut Vec<Value>) {
+        if live == applied {
+            return;
+        }
         if items::line_up(self.schema, list, live, applied) {
             return iter::zip(live, applied).for_each(|(live, applied)| self.value(list.item, live, applied));
         }
         let (live_index, applied_index) = (Index::new(self.schema, list, live), Index::new(self.schema, list, applied));
-        let mut counterparts = vec![None; live.len()];
+        let (mut counterparts, mut sources) = (vec![None; live.len()], vec![None; applied.len()]);
         for (_, in_live, in_applied) in join(live_index.groups(), applied_index.groups()) {
             let (Some(in_live), Some([counterpart])) = (in_live, in_applied) else { continue };
             in_live.iter().for_each(|slot| counterparts[slot.position] = Some(counterpart.position));
             // Live items that share a key are replaced, not merged.
             if let [only] = in_live {
-                self.value(list.item, &live[only.position], &mut applied[counterpart.position]);
+                sources[counterpart.position] = Some(&live[only.position]);
+            }
+        }
+        for (source, applied) in iter::zip(sources, applied.iter_mut()) {
+            if let Some(live) = source {
+                self.value(list.item, live, applied);
             }
         }
         *applied = interleave(live, &counterparts, mem::take(applied));
+        self.is_live = self.is_live && live == applied;
     }
 }
 

@@ -25,12 +25,13 @@
 mod field_set;
 mod fields_v1;
 mod json;
+mod lookup;
 mod path;
 
 // Walks over a value and its schema.
 mod check;
+mod cut;
 mod diff;
-mod extract;
 mod fields;
 mod items;
 mod merge;
@@ -38,6 +39,7 @@ mod prune;
 
 // Entries, and what a write does to them.
 mod error;
+mod inspect;
 mod last_applied;
 mod ledger;
 mod managed;
@@ -50,8 +52,9 @@ mod write;
 
 pub use error::{Conflict, Conflicts, Error, Problem};
 pub use field_set::FieldSet;
+pub use inspect::Preview;
 pub use managed::{Entry, ManagedFields, Operation};
-pub use manager::{FieldManager, Preview};
+pub use manager::FieldManager;
 pub use object::ManagedObject;
 pub use path::Path;
 pub use versions::Converter;

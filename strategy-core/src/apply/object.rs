@@ -3,10 +3,25 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Entry, Error, Live, ManagedFields, Path, error::Problem, fields::ownable};
-use crate::schema::Schema;
+use super::{Error, Live, ManagedFields, error::Problem};
 
 /// An object, with its `managedFields` parsed and held apart.
+///
+/// ```
+/// use serde_json::json;
+/// use strategy_core::apply::ManagedObject;
+///
+/// let entry = json!({
+///     "manager": "alice", "operation": "Apply", "apiVersion": "v1",
+///     "fieldsType": "FieldsV1", "fieldsV1": {"f:data": {"f:color": {}}},
+/// });
+/// let stored = json!({"metadata": {"name": "a", "managedFields": [entry]}, "data": {"color": "red"}});
+///
+/// let live = ManagedObject::new(stored.clone())?;
+/// assert_eq!(live.managed[0].fields().to_string(), ".data.color");
+/// assert_eq!(live.into_value(), stored);
+/// # Ok::<(), strategy_core::apply::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ManagedObject {
@@ -34,27 +49,6 @@ impl ManagedObject {
     pub fn into_value(mut self) -> Value {
         self.managed.insert_into(&mut self.object);
         self.object
-    }
-
-    /// The entries that own `path`, something inside it, or an atomic value that contains it.
-    ///
-    /// The path is looked up as it stands in each entry, whatever version that entry is in.
-    ///
-    /// ```
-    /// use serde_json::json;
-    /// use strategy_core::{apply::{FieldManager, Path}, schema::Schema};
-    ///
-    /// let schema = Schema::deduced();
-    /// let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "spec": {"color": "red"}});
-    /// let live = FieldManager::new("alice", &schema, "example.com/v1").apply(None, widget)?;
-    ///
-    /// let owners = live.owners(&schema, &Path::of(["spec", "color"]));
-    /// assert_eq!(owners[0].manager(), "alice");
-    /// # Ok::<(), strategy_core::apply::Error>(())
-    /// ```
-    pub fn owners(&self, schema: &Schema, path: &Path) -> Vec<&Entry> {
-        let steps = ownable(schema, path);
-        self.managed.iter().filter(|entry| entry.fields.find(steps).is_some()).collect()
     }
 
     pub(super) fn as_live(&self) -> Live<'_> {

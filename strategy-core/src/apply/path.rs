@@ -2,7 +2,7 @@
 //!
 //! A step is kept as its `FieldsV1` key in canonical spelling, so steps compare as text.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, iter};
 
 use serde_json::Value;
 
@@ -73,6 +73,21 @@ impl fmt::Debug for Path {
     }
 }
 
+/// A stable sort. The steps of one list start alike, so a long list is sorted by the bytes that follow, as integers.
+pub(super) fn sort_by_step<'a, T>(items: &mut [T], step: impl Fn(&T) -> &'a str) {
+    if items.len() < 16 {
+        return items.sort_by_key(step);
+    }
+    let shared = items.iter().fold(step(&items[0]).as_bytes(), |shared, item| {
+        &shared[..iter::zip(shared, step(item).as_bytes()).take_while(|(a, b)| a == b).count()]
+    });
+    items.sort_by_cached_key(|item| {
+        let (rest, mut head) = (&step(item).as_bytes()[shared.len()..], [0; 8]);
+        iter::zip(&mut head, rest).for_each(|(to, from)| *to = *from);
+        (u64::from_be_bytes(head), rest)
+    });
+}
+
 /// Displays one step.
 pub(super) struct Readable<'a>(pub(super) &'a str);
 
@@ -102,6 +117,7 @@ pub(super) fn parse_step(key: &str) -> Result<Option<Cow<'_, str>>, String> {
     let parse = || serde_json::from_str::<Value>(rest).map_err(|error| format!("invalid JSON in the key: {error}"));
     let step = match kind {
         FIELD => return Ok(Some(key.into())),
+        KEY if json::is_plain_object(rest) => return Ok(Some(key.into())),
         KEY => match parse()? {
             keys @ Value::Object(_) => spell(KEY, &keys),
             _ => return Err("the keys of an item must be an object".to_owned()),

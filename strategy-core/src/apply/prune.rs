@@ -6,88 +6,120 @@ use serde_json::Value;
 
 use super::{
     Entry, Error, FieldSet,
-    field_set::Level,
+    cut::{excerpt, remove},
     fields::{Claim, with_declared_parents},
-    items,
-    json::{self, Object},
-    path::FIELD,
+    merge::Merged,
     versions::{Versioned, Versions},
 };
-use crate::schema::{Schema, Shape, TypeId};
 
-/// Removes from `merged` what `previous` held and no entry of `owners` holds. `owners` includes the applier's new entry.
+/// The entries that decide what stays.
+#[derive(Clone, Copy)]
+pub(super) struct Owners<'a> {
+    /// The applier's entry before this apply.
+    pub(super) previous: &'a Entry,
+    /// Its entry from now on.
+    pub(super) current: &'a Entry,
+    pub(super) others: &'a [Entry],
+}
+
+/// Removes from `merged` what the applier held and nobody holds now.
+pub(super) fn prune(versions: Versions<'_>, mut merged: Merged, owners: Owners<'_>) -> Result<Merged, Error> {
+    let Owners { previous, current, others } = owners;
+    let (schema, home) = (versions.schema, previous.api_version());
+
+    // What is sent again is safe, so as a rule only a small part of the object is in question, or none of it.
+    if home == versions.api_version && !merged.filled_a_blank {
+        let omitted = previous.fields.difference(&current.fields);
+        if omitted.is_empty() {
+            return Ok(merged);
+        }
+        if others.iter().all(|entry| entry.api_version() == home) {
+            let in_question =
+                with_declared_parents(schema, &omitted).difference(&with_declared_parents(schema, &current.fields));
+            let part = versions.current(Cow::Owned(excerpt(schema, &merged.object, &in_question)));
+            remove(schema, &mut merged.object, &given_up(versions, &part, owners)?.intersection(&in_question));
+            return Ok(Merged { is_live: false, ..merged });
+        }
+    }
+
+    let mut at_home = versions.convert(versions.current(Cow::Owned(merged.object)), home)?;
+    let unwanted = given_up(versions, &at_home, owners)?;
+    remove(at_home.schema, at_home.object.to_mut(), &unwanted);
+    let object = versions.convert(at_home, versions.api_version)?.object.into_owned();
+    Ok(Merged { object, is_live: false, ..merged })
+}
+
+/// The fields to remove from `merged`, which is in the version of the applier's previous entry.
 ///
 /// Sets from different versions cannot be compared, so the question is put to the object. It is cut down to what the
-/// applier never claimed, and regains what is owned, one version at a time. What `previous` held and is still missing
+/// applier never claimed, and regains what is owned, one version at a time. What the applier held and is still missing
 /// then is given up. Declared parents count as held, so they go with their last owned field.
-pub(super) fn prune(versions: Versions<'_>, merged: Value, previous: &Entry, owners: &[Entry]) -> Result<Value, Error> {
-    let home = previous.api_version();
-    let merged = versions.convert(versions.current(Cow::Owned(merged)), home)?;
-    let schema = merged.schema;
-    let held = with_declared_parents(schema, previous.fields());
-    let present = present(&merged);
-
-    let mut owned = BTreeMap::<_, FieldSet>::new();
-    for entry in owners {
-        let fields = owned.entry(entry.api_version()).or_default();
-        *fields = fields.union(entry.fields());
+fn given_up(versions: Versions<'_>, merged: &Versioned<'_>, owners: Owners<'_>) -> Result<FieldSet, Error> {
+    let held = with_declared_parents(merged.schema, owners.previous.fields());
+    let mut owned = BTreeMap::<_, Vec<_>>::new();
+    for entry in owners.others.iter().chain([owners.current]) {
+        owned.entry(entry.api_version()).or_default().push(entry.fields());
     }
 
-    let mut kept = without(&merged, &held);
-    if let Some(owned) = owned.remove(home) {
-        kept = regain(&merged, &present, &kept, &owned);
+    let home = View::new(merged.borrowed(), &owned.remove(merged.api_version).unwrap_or_default());
+    let view = |(version, sets): (_, Vec<_>)| Ok(View::new(versions.convert(merged.borrowed(), version)?, &sets));
+    let abroad = owned.into_iter().map(view).collect::<Result<Vec<_>, Error>>()?;
+
+    let mut kept = without(merged, &held);
+    if !home.owned.is_empty() {
+        kept = home.regain(&kept);
     }
-    for (version, owned) in owned {
-        let whole = versions.convert(merged.borrowed(), version)?;
-        kept = regain(&whole, &self::present(&whole), &versions.convert(kept, version)?, &owned);
+    let mut in_kept = present(&kept);
+    // A field comes back only after the item that holds it, which may be owned in a version further down the list.
+    // Kubernetes makes one pass in random order. Going on until nothing comes back is the best of its outcomes.
+    for _ in 0..abroad.len() {
+        for view in &abroad {
+            kept = view.regain(&versions.convert(kept, view.whole.api_version)?);
+        }
+        kept = versions.convert(kept, merged.api_version)?;
+        if std::mem::replace(&mut in_kept, present(&kept)) == in_kept {
+            break;
+        }
+    }
+    Ok(home.present.intersection(&held).difference(&in_kept))
+}
+
+/// The merged object in one version, and what is owned in that version.
+struct View<'a> {
+    whole: Versioned<'a>,
+    present: FieldSet,
+    owned: FieldSet,
+}
+
+impl<'a> View<'a> {
+    fn new(whole: Versioned<'a>, sets: &[&FieldSet]) -> Self {
+        Self { present: present(&whole), owned: with_declared_parents(whole.schema, &union_of(sets)), whole }
     }
 
-    let given_up = present.intersection(&held).difference(&self::present(&versions.convert(kept, home)?));
-    let pruned = if given_up.is_empty() { merged } else { without(&merged, &given_up) };
-    Ok(versions.convert(pruned, versions.api_version)?.object.into_owned())
+    /// The part of the whole that is in `kept` or is owned.
+    fn regain(&self, kept: &Versioned<'_>) -> Versioned<'a> {
+        without(&self.whole, &self.present.difference(&self.owned).difference(&present(kept)))
+    }
+}
+
+/// By halves, so that many managers cost little more than their fields.
+fn union_of<'a>(sets: &[&'a FieldSet]) -> Cow<'a, FieldSet> {
+    match sets {
+        [] => Cow::default(),
+        [only] => Cow::Borrowed(only),
+        _ => {
+            let (left, right) = sets.split_at(sets.len() / 2);
+            Cow::Owned(union_of(left).union(&union_of(right)))
+        }
+    }
 }
 
 fn present(versioned: &Versioned<'_>) -> FieldSet {
     with_declared_parents(versioned.schema, &Claim::of(versioned.schema, &versioned.object).fields)
 }
 
-/// The part of `whole` that is in `kept` or is `owned`.
-fn regain<'a>(whole: &Versioned<'a>, in_whole: &FieldSet, kept: &Versioned<'_>, owned: &FieldSet) -> Versioned<'a> {
-    let wanted = present(kept).union(&with_declared_parents(whole.schema, owned));
-    without(whole, &in_whole.difference(&wanted))
-}
-
 fn without<'a>(versioned: &Versioned<'a>, unwanted: &FieldSet) -> Versioned<'a> {
-    let object = copy_without(versioned.schema, versioned.schema.root(), &versioned.object, unwanted.top());
+    let mut object = Value::clone(&versioned.object);
+    remove(versioned.schema, &mut object, unwanted);
     Versioned { object: Cow::Owned(object), ..*versioned }
-}
-
-/// A map or list that loses all its content becomes null, as in Kubernetes.
-fn copy_without(schema: &Schema, ty: TypeId, value: &Value, mut unwanted: Level<'_>) -> Value {
-    if unwanted.is_empty() {
-        return value.clone();
-    }
-    match schema.get(ty).shape(value) {
-        Shape::Scalar(_) => value.clone(),
-        shape if shape.is_atomic() => Value::Null,
-        Shape::Map(map) => {
-            let mut rest = Object::new();
-            for (name, child) in json::entries(value) {
-                let branch = unwanted.seek(FIELD, name).unwrap_or_default();
-                if !branch.member {
-                    let ty = map.type_of(name).unwrap_or(TypeId::OPAQUE);
-                    rest.insert(name.to_owned(), copy_without(schema, ty, child, branch.children));
-                }
-            }
-            if rest.is_empty() { Value::Null } else { Value::Object(rest) }
-        }
-        Shape::List(list) => {
-            let items = json::items(value);
-            let rest: Vec<_> = items::with_branches(schema, list, items, unwanted)
-                .filter(|(_, branch)| !branch.member)
-                .map(|(item, branch)| copy_without(schema, list.item, item, branch.children))
-                .collect();
-            if rest.is_empty() { Value::Null } else { Value::Array(rest) }
-        }
-    }
 }

@@ -7,12 +7,48 @@ use serde_json::Value;
 use super::{
     Error, FieldSet,
     check::{Duplicates, check},
+    diff::Diff,
 };
 use crate::schema::Schema;
 
 /// The versions of a kind, and how to move an object between them.
 ///
 /// Ownership is recorded in the version that each manager used, so every write is also examined in those versions.
+///
+/// ```
+/// use std::error::Error;
+///
+/// use serde_json::{Value, json};
+/// use strategy_core::{apply::{Converter, FieldManager}, schema::Schema};
+///
+/// /// `spec.colour` of v1 is `spec.color` in v2.
+/// struct Spelling(Schema);
+///
+/// impl Converter for Spelling {
+///     fn schema(&self, api_version: &str) -> Option<&Schema> {
+///         matches!(api_version, "example.com/v1" | "example.com/v2").then_some(&self.0)
+///     }
+///
+///     fn convert(&self, mut object: Value, api_version: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+///         let (from, to) = if api_version == "example.com/v2" { ("colour", "color") } else { ("color", "colour") };
+///         if let Some(Value::Object(spec)) = object.get_mut("spec")
+///             && let Some(value) = spec.remove(from)
+///         {
+///             spec.insert(to.into(), value);
+///         }
+///         Ok(object)
+///     }
+/// }
+///
+/// let versions = Spelling(Schema::deduced());
+/// let alice = FieldManager::new("alice", &versions.0, "example.com/v1").converter(&versions);
+/// let bob = FieldManager::new("bob", &versions.0, "example.com/v2").converter(&versions);
+/// let live = alice.apply(None, json!({"apiVersion": "example.com/v1", "spec": {"colour": "red"}}))?;
+///
+/// let refused = bob.apply(Some(&live), json!({"apiVersion": "example.com/v2", "spec": {"color": "blue"}}));
+/// assert!(refused.unwrap_err().to_string().ends_with(r#"conflict with "alice": .spec.colour"#));
+/// # Ok::<(), strategy_core::apply::Error>(())
+/// ```
 pub trait Converter {
     /// The schema of `api_version`, such as `example.com/v2`. `None` means that the version is gone: its entries are
     /// dropped at the next write.
@@ -89,14 +125,21 @@ impl<'a> Versions<'a> {
     }
 
     pub(super) fn convert(self, from: Versioned<'a>, api_version: &'a str) -> Result<Versioned<'a>, Error> {
-        if from.api_version == api_version {
-            return Ok(from);
+        if from.api_version == api_version || self.converter.is_none() {
+            return Ok(Versioned { api_version, ..from });
         }
         let gone = || Error::Conversion { api_version: api_version.to_owned(), cause: "no such version".into() };
         let schema = self.schema_of(api_version).ok_or_else(gone)?;
         let object = self.run(from.object.into_owned(), api_version)?;
         check(schema, &object, Duplicates::Refused, "converted")?;
         Ok(Versioned { object: Cow::Owned(object), api_version, schema })
+    }
+
+    /// How two objects in the version of the write differ in another.
+    pub(super) fn diff_in(self, api_version: &'a str, old: &'a Value, new: &'a Value) -> Result<Diff, Error> {
+        let convert = |object| self.convert(self.current(Cow::Borrowed(object)), api_version);
+        let (old, new) = (convert(old)?, convert(new)?);
+        Ok(Diff::between(old.schema, &old.object, &new.object))
     }
 
     fn run(self, mut object: Value, api_version: &str) -> Result<Value, Error> {

@@ -15,8 +15,8 @@ use super::{
     last_applied::{self, KUBECTL},
     ledger::Ledger,
     managed::{Identity, take_raw, whole_seconds},
-    merge::merge,
-    prune::prune,
+    merge::{Merged, merge},
+    prune::{Owners, prune},
     versions::Versions,
 };
 
@@ -99,20 +99,13 @@ impl<'a> FieldManager<'a> {
 
         let for_kubectl = (self.name == KUBECTL).then(|| configuration.clone());
         let merged = merge(schema, &old, configuration);
-        let mut new = merged.object;
-        if let Some(previous) = &previous {
-            // Pruning is the costly step, and the usual apply gives it nothing to find.
-            let may_lose_fields = merged.filled_a_blank
-                || ledger.entries.iter().chain([previous]).any(|entry| entry.api_version() != versions.api_version)
-                || !previous.fields.is_subset(&entry.fields);
-            if may_lose_fields {
-                let owners: Vec<_> = ledger.entries.iter().chain([&entry]).cloned().collect();
-                new = prune(versions, new, previous, &owners)?;
-            }
-        }
+        let Merged { object: mut new, is_live, .. } = match &previous {
+            Some(previous) => prune(versions, merged, Owners { previous, current: &entry, others: &ledger.entries })?,
+            None => merged,
+        };
 
-        let diff = Diff::between(schema, &old, &new);
-        let is_unchanged = diff.is_empty() && json::equal(&old, &new);
+        let diff = if is_live { Diff::default() } else { Diff::between(schema, &old, &new) };
+        let is_unchanged = is_live || (diff.is_empty() && json::equal(&old, &new));
         let taken = ledger.release(versions, &old, &new, &diff.outside(versions.reset))?;
         let mut conflicts = if force { Conflicts::default() } else { taken.into_conflicts() };
 
@@ -121,7 +114,7 @@ impl<'a> FieldManager<'a> {
         if is_unchanged {
             entry.time = managed.iter().rfind(|entry| entry.identity() == identity).and_then(|entry| entry.time);
             // `1.0` equals `1`, and does not replace it.
-            if new != *old {
+            if !is_live {
                 new = Value::clone(&old);
             }
         }

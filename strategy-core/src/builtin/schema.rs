@@ -62,7 +62,7 @@ impl Translator {
             (Absent::Zero, leaf @ Shape::Leaf(_)) => Some(zero(leaf)),
             (_, leaf) => field.key_zero.then(|| zero(leaf)),
         };
-        Field { name: field.name.into(), ty: self.shape(&field.shape, field.ownership), default }
+        Field { default, ..Field::new(field.name, self.shape(&field.shape, field.ownership)) }
     }
 
     fn add_map(&mut self, map: Struct) -> TypeId {

@@ -132,13 +132,9 @@ impl Struct {
         !self.fields.is_empty()
     }
 
-    pub(super) fn may_hold_defaults(&self) -> bool {
-        self.has_fields() || self.other.is_some_and(|other| other.0 > TypeId::DEDUCED.0)
-    }
-
-    pub(super) fn defaults(&self) -> impl Iterator<Item = (&str, &Value)> {
+    pub(super) fn defaults(&self) -> impl Iterator<Item = (&Field, &Value)> {
         let fields = self.defaulted.iter().map(|&index| &self.fields[index]);
-        fields.filter_map(|field| Some((field.name.as_str(), field.default.as_ref()?)))
+        fields.filter_map(|field| Some((field, field.default.as_ref()?)))
     }
 }
 
@@ -155,11 +151,13 @@ pub(crate) struct Field {
     pub(crate) ty: TypeId,
     /// Also identifies a list item that lacks this key.
     pub(crate) default: Option<Value>,
+    /// Whether null is a value of its own, which the default does not replace.
+    pub(crate) nullable: bool,
 }
 
 impl Field {
     pub(crate) fn new(name: impl Into<String>, ty: TypeId) -> Self {
-        Self { name: name.into(), ty, default: None }
+        Self { name: name.into(), ty, default: None, nullable: false }
     }
 }
 
@@ -219,6 +217,17 @@ impl Builder {
                 keys.dedup();
             }
         }
-        Schema { types: self.types.into(), root }
+        // A type that comes later, as in a recursive one, is not known yet and counts as holding some.
+        let mut holds_defaults = vec![false; TypeId::DEDUCED.0 + 1];
+        for Type { list, map, .. } in &self.types[holds_defaults.len()..] {
+            let holds = |id: TypeId| holds_defaults.get(id.0).is_none_or(|&holds| holds);
+            let in_map = |map: &Struct| {
+                map.other.is_some_and(holds)
+                    || map.fields.iter().any(|field| field.default.is_some() || holds(field.ty))
+            };
+            let any = map.as_ref().is_some_and(in_map) || list.as_ref().is_some_and(|list| holds(list.item));
+            holds_defaults.push(any);
+        }
+        Schema { types: self.types.into(), holds_defaults: holds_defaults.into(), root }
     }
 }

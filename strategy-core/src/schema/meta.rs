@@ -11,6 +11,7 @@ pub(super) static DEDUCED: LazyLock<Schema> = LazyLock::new(|| {
     builder.finish(root)
 });
 
+#[cfg(feature = "server")]
 pub(super) static SCALE: LazyLock<Schema> = LazyLock::new(|| {
     let mut builder = Builder::new();
     let spec = builder.add(Struct::new(fields(TypeId::NUMBER, ["replicas"]), None, false));

@@ -1,5 +1,6 @@
 //! What server-side apply needs to know about a type: which parts are replaced whole, and what identifies a list item.
 
+mod defaults;
 mod graph;
 mod meta;
 mod openapi;
@@ -29,6 +30,8 @@ pub(crate) use graph::{Builder, Field, List, ListKind, Scalar, Shape, Struct, Ty
 #[derive(Clone)]
 pub struct Schema {
     types: Arc<[Type]>,
+    /// By type: whether a default may lie anywhere inside it.
+    holds_defaults: Arc<[bool]>,
     root: TypeId,
 }
 
@@ -47,6 +50,15 @@ impl Schema {
     /// The schema of a resource from its `openAPIV3Schema`. `apiVersion`, `kind` and `metadata` are added.
     ///
     /// Unlike a CRD, the document may use `$ref` to point into itself, which allows recursive types.
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use strategy_core::schema::Schema;
+    ///
+    /// let tags = json!({"type": "array", "items": {"type": "string"}, "x-kubernetes-list-type": "bag"});
+    /// let error = Schema::from_openapi(&json!({"type": "object", "properties": {"tags": tags}})).unwrap_err();
+    /// assert_eq!(error.path(), "properties.tags.x-kubernetes-list-type");
+    /// ```
     pub fn from_openapi(document: &Value) -> Result<Self, Error> {
         openapi::read(document)
     }
@@ -57,7 +69,8 @@ impl Schema {
     }
 
     /// The schema of `autoscaling/v1` `Scale`.
-    pub fn scale() -> Self {
+    #[cfg(feature = "server")]
+    pub(crate) fn scale() -> Self {
         meta::SCALE.clone()
     }
 
@@ -67,29 +80,6 @@ impl Schema {
 
     pub(crate) fn get(&self, id: TypeId) -> &Type {
         &self.types[id.index()]
-    }
-
-    /// Gives absent fields their default.
-    pub(crate) fn fill_defaults(&self, id: TypeId, value: &mut Value) {
-        let Type { list, map, .. } = self.get(id);
-        match (value, list, map) {
-            (Value::Object(object), _, Some(map)) if map.may_hold_defaults() => {
-                for (name, default) in map.defaults() {
-                    if !object.contains_key(name) {
-                        object.insert(name.to_owned(), default.clone());
-                    }
-                }
-                for (name, child) in object.iter_mut().filter(|(_, child)| child.is_object() || child.is_array()) {
-                    if let Some(child_type) = map.type_of(name) {
-                        self.fill_defaults(child_type, child);
-                    }
-                }
-            }
-            (Value::Array(items), Some(list), _) => {
-                items.iter_mut().for_each(|item| self.fill_defaults(list.item, item));
-            }
-            _ => {}
-        }
     }
 }
 

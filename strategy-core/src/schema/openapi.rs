@@ -16,7 +16,14 @@ type Node = Map<String, Value>;
 pub(super) fn read(document: &Value) -> Result<Schema, Error> {
     let mut builder = Builder::new();
     let object_meta = builder.object_meta();
-    let mut reader = Reader { document, builder, object_meta, referenced: HashMap::new(), pending: Vec::new() };
+    let mut reader = Reader {
+        document,
+        builder,
+        object_meta,
+        referenced: HashMap::new(),
+        pending: Vec::new(),
+        defaults: Vec::new(),
+    };
 
     let root = node(document)?;
     let root = match reference(root)? {
@@ -36,7 +43,23 @@ pub(super) fn read(document: &Value) -> Result<Schema, Error> {
         }
         reader.builder.define(id, ty);
     }
-    Ok(reader.builder.finish(root))
+    let schema = reader.builder.finish(root);
+    if !reader.referenced.is_empty()
+        && let Some(default) = schema.runaway_default(&reader.defaults)
+    {
+        let error = Error::new("grows too large or too deep once its own fields get their defaults");
+        return Err(locate(document, default, &error, 0).unwrap_or(error));
+    }
+    Ok(schema)
+}
+
+/// `error` at the place of `target` within `value`.
+fn locate(value: &Value, target: &Value, error: &Error, depth: usize) -> Option<Error> {
+    if std::ptr::eq(value, target) {
+        return Some(error.clone());
+    }
+    let mut entries = value.as_object().filter(|_| depth < NESTING_DEPTH)?.iter();
+    entries.find_map(|(key, child)| Some(locate(child, target, error, depth + 1)?.under(key)))
 }
 
 struct Reader<'a> {
@@ -46,6 +69,7 @@ struct Reader<'a> {
     /// By pointer, and by the map type that the referring field lays over its target.
     referenced: HashMap<(&'a str, Option<bool>), TypeId>,
     pending: Vec<Pending<'a>>,
+    defaults: Vec<(TypeId, &'a Value)>,
 }
 
 /// The target of a `$ref` that has an id and is yet to be read.
@@ -143,8 +167,10 @@ impl<'a> Reader<'a> {
         for (name, property) in typed(node, "properties", "an object", Value::as_object)?.into_iter().flatten() {
             if fields[..standard].iter().all(|field| field.name != *name) {
                 let ty = self.child(property, place).map_err(|error| error.under(name).under("properties"))?;
-                let default = property.get("default").filter(|default| !default.is_null()).cloned();
-                fields.push(Field { default, ..Field::new(name, ty) });
+                let default = property.get("default").filter(|default| !default.is_null());
+                self.defaults.extend(default.map(|default| (ty, default)));
+                let nullable = property["nullable"] == true;
+                fields.push(Field { default: default.cloned(), nullable, ..Field::new(name, ty) });
             }
         }
         let other = match get(node, "additionalProperties") {
@@ -177,10 +203,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// A `$ref`, alone or wrapped in `allOf` so that it can have siblings.
+/// A `$ref`: alone, wrapped in `allOf` so that it can have siblings, or in `anyOf` beside null, as schemars writes `Option`.
 fn reference(node: &Node) -> Result<Option<&str>, Error> {
-    match get(node, "allOf").and_then(Value::as_array).map(Vec::as_slice) {
-        Some([Value::Object(only)]) if only.contains_key("$ref") => text(only, "$ref"),
+    let members = |key| get(node, key).and_then(Value::as_array).map(Vec::as_slice);
+    let is_null =
+        |schema: &Value| schema["type"] == "null" || schema["enum"].as_array().is_some_and(|all| *all == [Value::Null]);
+    match (members("allOf"), members("anyOf")) {
+        (Some([Value::Object(only)]), _) if only.contains_key("$ref") => text(only, "$ref"),
+        (_, Some([Value::Object(some), none])) if some.contains_key("$ref") && is_null(none) => text(some, "$ref"),
         _ => text(node, "$ref"),
     }
 }
