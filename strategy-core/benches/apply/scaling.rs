@@ -1,0 +1,61 @@
+//! The cost of ten times the items, and of ten times the managers.
+
+use serde_json::{Value, json};
+use strategy_core::apply::{FieldManager, ManagedObject, Operation};
+use strategy_core::schema::Schema;
+
+use super::{Job, objects, race};
+
+const LIMIT: f64 = 15.0;
+
+/// Prints each ratio, and returns whether all are within the limit.
+pub fn compare() -> bool {
+    let schema = Schema::from_openapi(&objects::schema("", &[&object([0], "")])).unwrap();
+    let mut met = true;
+    for (unit, size, jobs) in
+        [("items", 1000, many_items as fn(&Schema, u32) -> Jobs), ("managers", 100, many_managers)]
+    {
+        for ((name, small), (_, large)) in jobs(&schema, size).into_iter().zip(jobs(&schema, size * 10)) {
+            let [small, large] = race([&mut |n| small.time(n), &mut |n| large.time(n)]);
+            let (name, ratio) = (format!("{} against {size} {unit}: {name}", size * 10), large / small);
+            println!("{name:62} {large:6.0} µs, {small:5.0} µs: {ratio:4.1} times the cost (at most {LIMIT})");
+            met &= ratio <= LIMIT;
+        }
+    }
+    met
+}
+
+type Jobs = Vec<(&'static str, Job)>;
+
+/// The names are scattered, so that the list is not already in the order of its keys.
+fn object(items: impl IntoIterator<Item = u32>, value: &str) -> Value {
+    let item = |index: u32| json!({"name": format!("{:08x}", index.wrapping_mul(0x9e37_79b9)), "value": value});
+    json!({"apiVersion": "v1", "kind": "List", "env": items.into_iter().map(item).collect::<Value>()})
+}
+
+fn job(schema: &Schema, live: &ManagedObject, operation: Operation, sent: Value) -> Job {
+    Job { schema: schema.clone(), live: Some(live.clone()), manager: "0", operation, force: true, sent }
+}
+
+fn many_items(schema: &Schema, count: u32) -> Jobs {
+    let live = FieldManager::new("0", schema, "v1").apply(None, object(0..count, "old")).unwrap();
+    vec![
+        ("apply changes nothing", job(schema, &live, Operation::Apply, object(0..count, "old"))),
+        ("apply reverses and changes all", job(schema, &live, Operation::Apply, object((0..count).rev(), "new"))),
+        ("apply omits half", job(schema, &live, Operation::Apply, object((0..count).step_by(2), "old"))),
+        ("update changes all", job(schema, &live, Operation::Update, object(0..count, "new"))),
+    ]
+}
+
+/// Each manager owns one item.
+fn many_managers(schema: &Schema, count: u32) -> Jobs {
+    let join = |live: Option<ManagedObject>, index: u32| {
+        FieldManager::new(&index.to_string(), schema, "v1").apply(live.as_ref(), object([index], "old")).ok()
+    };
+    let live = (0..count).fold(None, join).unwrap();
+    vec![
+        ("one swaps its item", job(schema, &live, Operation::Apply, object([count], "new"))),
+        ("one forces every item", job(schema, &live, Operation::Apply, object(0..count, "new"))),
+        ("update changes all", job(schema, &live, Operation::Update, object(0..count, "new"))),
+    ]
+}
