@@ -76,8 +76,8 @@ pub fn immutable_errors<S: Declared>(new: &S::Object, old: &S::Object, others: V
 
 /// The immutable paths that can be named from `samples`: a nested field that none of them has is left out.
 #[cfg(feature = "kube")]
-pub(crate) fn immutable_paths<S: Declared>(samples: &[&S::Object]) -> Vec<Vec<crate::equality::WireStep>> {
-    S::immutable_part().paths(samples).included
+pub(crate) fn immutable_paths<S: Declared>(samples: &[&S::Object]) -> super::Paths {
+    S::immutable_part().paths(samples)
 }
 
 #[cfg(feature = "kube")]

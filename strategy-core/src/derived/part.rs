@@ -38,9 +38,12 @@ impl<O> Part<O> {
 #[derive(Default)]
 pub struct Paths {
     selection: Selection,
-    depends_on_samples: bool,
+    pub(crate) depends_on_samples: bool,
     #[cfg(feature = "kube")]
-    pub(super) included: Vec<Vec<WireStep>>,
+    pub(crate) included: Vec<Vec<WireStep>>,
+    /// A field that no sample has is missing from `included`.
+    #[cfg(feature = "kube")]
+    pub(crate) has_unnamed: bool,
 }
 
 impl Paths {
@@ -65,6 +68,10 @@ impl Paths {
             Resolved::At(path) => return self.set(path, selected),
             Resolved::InSamples { parent, paths } => {
                 self.selection.set_unnamed_field(&parent, selected);
+                #[cfg(feature = "kube")]
+                if paths.is_empty() {
+                    self.has_unnamed = true;
+                }
                 paths
             }
             // Err on the side of seeing a change.

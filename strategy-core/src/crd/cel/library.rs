@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use kube_cel::KubeCelExt;
 use kube_cel::cel::extractors::This;
-use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
+use kube_cel::cel::{Context, ExecutionError, FunctionContext, ResolveResult, Value, functions};
 
 use super::program::{call, variable};
 use super::{loops, meter};
@@ -34,6 +34,7 @@ static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| {
     library.add_function(meter::PREPAY, meter::prepay);
     library.add_function("bool", to_bool);
     library.add_function("dyn", |value: Value| -> ResolveResult { Ok(value) });
+    library.add_function("int", to_int);
     library.add_function("matches", matches);
     library.add_function("size", size);
     library.add_function("type", type_of);
@@ -84,6 +85,13 @@ fn to_bool(value: Value) -> ResolveResult {
         Value::String(text) if ["1", "t", "true", "TRUE", "True"].contains(&text.as_str()) => Ok(true.into()),
         Value::String(text) if ["0", "f", "false", "FALSE", "False"].contains(&text.as_str()) => Ok(false.into()),
         _ => Err(ExecutionError::function_error("bool", "the value is not a boolean")),
+    }
+}
+
+fn to_int(call: &FunctionContext, This(value): This<Value>) -> ResolveResult {
+    match value {
+        Value::Timestamp(time) => Ok(Value::Int(time.timestamp())),
+        other => functions::int(call, This(other)),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The CEL that says "this field is as it was", and an upper bound of what an API server will estimate it to cost.
+//! The CEL that says "this field is as it was".
 //!
 //! CEL's `==` is stricter than a strategy: it tells null from absent, absent from empty, and `1Gi` from `1024Mi`. It is
 //! used where the strategy agrees with it, which is found out by showing the strategy pairs of values.
@@ -6,13 +6,13 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
 use serde_json::{Value, json};
 
-use super::sample::{self, child, requires};
+use super::cost::{self, max_size};
+use super::probe::Probe;
+use super::schema::{self, child, is_certain, is_typed};
 use crate::equality::WireStep;
-use crate::limits::REQUEST_BODY_BYTES;
 use crate::{FieldPath, cel_name};
 
-/// Whether two values at a path are the same to the strategy. `None` is absent, and no answer if one is not valid.
-pub(super) type Oracle<'a> = &'a dyn Fn(&[WireStep], [Option<Value>; 2]) -> Option<bool>;
+const NOON: &str = "2020-01-01T12:00:00Z";
 
 pub(super) struct Comparison {
     /// The fields that lead to the schema which gets the rule.
@@ -23,11 +23,11 @@ pub(super) struct Comparison {
 }
 
 /// A transition rule runs only where both objects have a value, so it goes on the last field that is always there.
-pub(super) fn compare(root: &Schema, path: &[WireStep], oracle: Oracle<'_>) -> Result<Comparison, String> {
+pub(super) fn compare(probe: &Probe<'_>, path: &[WireStep]) -> Result<Comparison, String> {
     if matches!(path.first(), Some(WireStep::Field(name)) if name == "metadata") {
         return Err("rules cannot read metadata".into());
     }
-    let (mut schema, mut anchor) = (root, Vec::new());
+    let (mut schema, mut anchor) = (probe.root, Vec::new());
     for step in path {
         match (step, child(schema, step)) {
             (WireStep::Field(name), Some(field)) if is_certain(schema, name, field) && is_typed(field) => {
@@ -38,8 +38,8 @@ pub(super) fn compare(root: &Schema, path: &[WireStep], oracle: Oracle<'_>) -> R
         }
     }
     let (above, below) = path.split_at(anchor.len());
-    let sides = ["self", "oldSelf"].map(|name| Operand { guards: Vec::new(), value: name.into() });
-    let test = Writer { oracle, at: above.to_vec() }.along(schema, below, &sides);
+    let sides = ["self", "oldSelf"].map(Operand::certain);
+    let test = Writer { probe, at: above.to_vec() }.along(schema, below, &sides);
     if let Some(cause) = test.obstacle {
         return Err(cause);
     }
@@ -62,25 +62,32 @@ pub(super) fn field_path(steps: &[WireStep]) -> FieldPath {
     })
 }
 
-fn is_certain(parent: &Schema, name: &str, field: &Schema) -> bool {
-    (requires(parent, name) || field.default.is_some()) && field.nullable != Some(true)
-}
-
-fn is_typed(schema: &Schema) -> bool {
-    schema.x_kubernetes_int_or_string == Some(true)
-        || (schema.type_.is_some() && sample::element(schema).is_none_or(is_typed))
-}
-
 /// A value in the new or the old object, which is there if all guards hold.
 #[derive(Clone)]
 struct Operand {
     guards: Vec<String>,
     value: String,
+    /// The length of the path to what the last guard looks for.
+    gap: usize,
 }
 
 impl Operand {
-    fn step(&self, guard: Option<String>, value: String) -> Self {
-        Self { guards: self.guards.iter().cloned().chain(guard).collect(), value }
+    fn certain(value: impl Into<String>) -> Self {
+        Self { guards: Vec::new(), value: value.into(), gap: 0 }
+    }
+
+    /// The value at `path`, one step below this one.
+    fn step(&self, path: &[WireStep], guard: Option<String>, value: String) -> Self {
+        let gap = if guard.is_some() { path.len() } else { self.gap };
+        Self { guards: self.guards.iter().cloned().chain(guard).collect(), value, gap }
+    }
+
+    /// The element at `path`, whose index or key in this list or map is the expression `key`.
+    fn element(&self, path: &[WireStep], schema: &Schema, key: &str) -> Self {
+        let range = &self.value;
+        let guard =
+            if schema.items.is_some() { format!("{key} < {range}.size()") } else { format!("{key} in {range}") };
+        self.step(path, Some(guard), format!("{range}[{key}]"))
     }
 
     fn is_there(&self) -> String {
@@ -92,7 +99,7 @@ impl Operand {
     }
 
     fn bare(&self) -> Self {
-        Self { guards: Vec::new(), value: self.value.clone() }
+        Self::certain(&self.value)
     }
 }
 
@@ -115,9 +122,8 @@ impl Test {
         Self { text, cost, ..Self::default() }
     }
 
-    /// No other operation costs more than one unit, or takes less than two characters.
     fn total_cost(&self) -> u64 {
-        self.cost.saturating_add(self.text.len() as u64 / 2)
+        self.cost.saturating_add(cost::of_text(&self.text))
     }
 
     fn all(tests: Vec<Self>) -> Self {
@@ -132,43 +138,18 @@ impl Test {
 
     /// This test for each element of a list or a map. `head` opens the loop.
     fn repeated(self, schema: &Schema, head: &str) -> Self {
-        let cost = self.total_cost().saturating_add(10).saturating_mul(max_size(schema));
+        let cost = self.total_cost().saturating_add(cost::ROUND).saturating_mul(max_size(schema));
         Self { text: format!("{head}{})", self.text), cost, is_plain: false, obstacle: self.obstacle }
     }
 }
 
-/// The most bytes, items or entries that an API server reckons with.
-fn max_size(schema: &Schema) -> u64 {
-    let declared =
-        schema.max_length.map(|length| length.saturating_mul(4)).or(schema.max_items).or(schema.max_properties);
-    let longest_choice = schema.enum_.iter().flatten().map(|choice| choice.0.to_string().len()).max();
-    let implied = match (schema.type_.as_deref(), schema.format.as_deref()) {
-        (Some("boolean" | "integer" | "number"), _) => 0,
-        (Some("string"), Some("date" | "date-time")) => 64,
-        (Some("string"), _) => longest_choice.unwrap_or(REQUEST_BODY_BYTES),
-        (Some("object"), _) if sample::element(schema).is_none() => 0,
-        (Some(_), _) => REQUEST_BODY_BYTES / 2,
-        // An int-or-string, whose maxLength is not counted on.
-        (None, _) => return REQUEST_BODY_BYTES as u64,
-    };
-    declared.and_then(|size| size.try_into().ok()).unwrap_or(implied as u64)
-}
-
-fn reading_cost(schema: &Schema) -> u64 {
-    max_size(schema).div_ceil(10)
-}
-
 struct Writer<'a> {
-    oracle: Oracle<'a>,
+    probe: &'a Probe<'a>,
     /// The path of the value that is being compared.
     at: Vec<WireStep>,
 }
 
 impl Writer<'_> {
-    fn same_to_strategy(&self, a: Option<Value>, b: Value) -> Option<bool> {
-        (self.oracle)(&self.at, [a, Some(b)])
-    }
-
     fn blocked(&self, cause: &str) -> Test {
         Test { obstacle: Some(format!("{} {cause}", field_path(&self.at))), ..Test::default() }
     }
@@ -190,14 +171,22 @@ impl Writer<'_> {
                     let escaped = cel_name::escape(name);
                     let sides = sides.each_ref().map(|side| {
                         let value = format!("{}.{}", side.value, escaped.as_deref().unwrap_or_default());
-                        side.step((!is_certain(schema, name, inner)).then(|| format!("has({value})")), value)
+                        side.step(
+                            &writer.at,
+                            (!is_certain(schema, name, inner)).then(|| format!("has({value})")),
+                            value,
+                        )
                     });
                     let test = writer.along(inner, rest, &sides);
-                    let unreachable = escaped.is_none().then(|| writer.blocked("has a name that CEL cannot spell"));
-                    Test { obstacle: unreachable.and_then(|it| it.obstacle).or(test.obstacle), ..test }
+                    // `==` on the parent takes a name with `__` for an escaped one, and then does not find the field.
+                    let is_plain = test.is_plain && !name.contains("__");
+                    let test =
+                        if escaped.is_some() { test } else { writer.blocked("has a name that CEL cannot spell") };
+                    Test { is_plain, ..test }
                 }
+                _ if inner.nullable == Some(true) => writer.blocked("may be null, which CEL cannot pair with absent"),
                 WireStep::Key(key) => {
-                    let sides = sides.each_ref().map(|side| element(schema, side, &json!(key).to_string()));
+                    let sides = sides.each_ref().map(|side| side.element(&writer.at, schema, &json!(key).to_string()));
                     writer.along(inner, rest, &sides)
                 }
                 WireStep::Each => writer.each(schema, inner, rest, sides),
@@ -209,7 +198,8 @@ impl Writer<'_> {
     fn each(&mut self, schema: &Schema, inner: &Schema, rest: &[WireStep], [new, old]: &Sides) -> Test {
         let mut one_way = |this: &Operand, other: &Operand| {
             let (head, key, item) = self.open_loop(schema, &this.value);
-            let test = self.along(inner, rest, &[item, element(schema, other, &key)]).repeated(schema, &head);
+            let counterpart = other.element(&self.at, schema, &key);
+            let test = self.along(inner, rest, &[item, counterpart]).repeated(schema, &head);
             let text =
                 if this.guards.is_empty() { test.text } else { format!("(!{} || {})", this.is_there(), test.text) };
             Test { text, ..test }
@@ -221,7 +211,7 @@ impl Writer<'_> {
     fn open_loop(&self, schema: &Schema, range: &str) -> (String, String, Operand) {
         let depth = self.at.len();
         let (key, item) = (format!("{}{depth}", if schema.items.is_some() { 'i' } else { 'k' }), format!("v{depth}"));
-        (format!("{range}.all({key}, {item}, "), key, Operand { guards: Vec::new(), value: item })
+        (format!("{range}.all({key}, {item}, "), key, Operand::certain(item))
     }
 
     /// Compares two values that may be absent.
@@ -230,83 +220,107 @@ impl Writer<'_> {
         if new.guards.is_empty() && old.guards.is_empty() {
             return self.present(schema, &bare);
         }
-        let (zero, is_zero) = match schema.type_.as_deref() {
-            Some("array") => (json!([]), ".size() == 0"),
-            Some("object") => (json!({}), ".size() == 0"),
-            Some("boolean") => (json!(false), " == false"),
-            Some("integer") => (json!(0), " == 0"),
-            Some("number") => (json!(0), " == 0.0"),
-            _ => (json!(""), " == ''"),
-        };
-        let absent_is_zero = self.same_to_strategy(None, zero) == Some(true);
-        if absent_is_zero && schema.type_.as_deref() == Some("object") && sample::element(schema).is_none() {
+        let blank = self.blank(schema, new.gap.max(old.gap));
+        if blank == Some(json!({})) && schema::element(schema).is_none() {
             return Test { is_plain: false, ..self.fields(schema, sides) };
         }
         let test = self.present(schema, &bare);
         let (has_new, has_old, same) = (new.is_there(), old.is_there(), &test.text);
-        let text = if absent_is_zero {
-            let is_blank = |side: &Operand| format!("(!{} || {}{is_zero})", side.is_there(), side.value);
-            format!("({has_new} && {has_old} ? {same} : {} && {})", is_blank(new), is_blank(old))
+        let text = if let Some(blank) = &blank {
+            let is_blank = match blank {
+                Value::Array(_) | Value::Object(_) => ".size() == 0".to_owned(),
+                number if schema.type_.as_deref() == Some("number") => format!(" == double({number})"),
+                scalar => format!(" == {scalar}"),
+            };
+            let [new, old] = [new, old].map(|side| format!("(!{} || {}{is_blank})", side.is_there(), side.value));
+            format!("({has_new} && {has_old} ? {same} : {new} && {old})")
         } else if new.guards.is_empty() {
             format!("{has_old} && {same}")
         } else {
             format!("({has_new} ? {has_old} && {same} : !{has_old})")
         };
-        Test { text, is_plain: test.is_plain && !absent_is_zero && schema.nullable != Some(true), ..test }
+        Test { text, is_plain: test.is_plain && blank.is_none() && schema.nullable != Some(true), ..test }
+    }
+
+    /// The value that the strategy does not tell from nothing at the first `gap` steps of the path.
+    fn blank(&self, schema: &Schema, gap: usize) -> Option<Value> {
+        let mut candidates = match schema.type_.as_deref() {
+            Some("array") => vec![json!([])],
+            Some("object") => vec![json!({})],
+            Some("boolean") => vec![json!(false), json!(true)],
+            Some("integer" | "number") => vec![json!(0), json!(1)],
+            _ if schema::is_parsed(schema) => return None,
+            _ => vec![json!("")],
+        };
+        let declared = schema.default.iter().chain(schema.enum_.iter().flatten()).map(|value| value.0.clone());
+        candidates.extend(declared.filter(|value| value.is_string() || value.is_number()));
+        candidates.into_iter().find(|value| self.probe.is_like_nothing(&self.at[..gap], &self.at, value) == Some(true))
     }
 
     /// Compares two values that are both there.
     fn present(&mut self, schema: &Schema, sides @ [new, old]: &Sides) -> Test {
         let (new, old) = (&new.value, &old.value);
-        let plain = Test { is_plain: true, ..Test::new(format!("{new} == {old}"), reading_cost(schema)) };
+        let plain = Test { is_plain: true, ..Test::new(format!("{new} == {old}"), cost::of_comparing(schema)) };
         if !is_typed(schema) {
-            return Test { is_plain: true, ..self.blocked("holds values without a type, which CEL cannot read") };
+            return self.blocked("holds values without a type, which CEL cannot read");
         }
-        match (schema.type_.as_deref(), sample::element(schema)) {
-            (_, Some(inner)) => self.collection(schema, inner, sides, plain),
+        if let Some(inner) = schema::element(schema) {
+            return self.collection(schema, inner, sides, plain);
+        }
+        let same = |a: &str, b: &str| self.probe.same(&self.at, [a, b]);
+        match (schema.type_.as_deref(), schema.format.as_deref()) {
             (Some("object"), _) => Some(self.fields(schema, sides)).filter(|test| !test.is_plain).unwrap_or(plain),
-            (None, _) => match self.same_to_strategy(Some("1Gi".into()), "1024Mi".into()) {
-                Some(false) => plain,
-                Some(true) => {
-                    let [a, b] = [new, old]
-                        .map(|it| format!("(type({it}) == int ? quantity('0').add(int({it})) : quantity({it}))"));
-                    Test::new(format!("({} || {a}.compareTo({b}) == 0)", plain.text), 3 * plain.cost)
-                }
-                None => self.blocked("may or may not be a quantity"),
-            },
-            _ if schema.format.as_deref() == Some("date-time") => {
-                let [whole, fraction] = ["2020-01-01T00:00:00Z", "2020-01-01T00:00:00.5Z"].map(Value::from);
-                let in_seconds = self.same_to_strategy(Some(whole), fraction) == Some(true);
-                if in_seconds { Test::new(format!("int({new}) == int({old})"), 0) } else { plain }
+            (_, Some("date-time")) if same(NOON, "2020-01-01T13:00:00+01:00") == Some(false) => {
+                self.blocked("is text to the strategy, but an instant to CEL")
+            }
+            (_, Some("date-time")) if same(NOON, "2020-01-01T12:00:00.5Z") == Some(true) => {
+                Test::new(format!("int({new}) == int({old})"), 0)
+            }
+            (_, Some("duration")) if same("60s", "1m") == Some(false) => {
+                self.blocked("is text to the strategy, but a duration to CEL")
+            }
+            (None | Some("string"), None) if same("1Gi", "1024Mi") == Some(true) => {
+                let [a, b] = [new, old].map(|it| match schema.type_ {
+                    Some(_) => format!("quantity({it})"),
+                    None => format!("(type({it}) == int ? quantity('0').add(int({it})) : quantity({it}))"),
+                });
+                Test::new(format!("({} || {a}.compareTo({b}) == 0)", plain.text), plain.cost.saturating_mul(3))
             }
             _ => plain,
         }
     }
 
     fn fields(&mut self, schema: &Schema, sides: &Sides) -> Test {
-        let names = schema.properties.iter().flatten().map(|(name, _)| WireStep::Field(name.clone()));
-        let mut test = Test::all(names.map(|step| self.along(schema, &[step], sides)).collect());
         if schema.x_kubernetes_preserve_unknown_fields == Some(true) {
-            test.obstacle = self.blocked("keeps unknown fields, which CEL cannot read").obstacle;
+            // `==` does not help: it overlooks that one unknown field took the place of another.
+            return self.blocked("keeps unknown fields, which CEL cannot read");
         }
-        test
+        let names = schema.properties.iter().flatten().map(|(name, _)| WireStep::Field(name.clone()));
+        Test::all(names.map(|step| self.along(schema, &[step], sides)).collect())
     }
 
     fn collection(&mut self, schema: &Schema, inner: &Schema, [new, old]: &Sides, plain: Test) -> Test {
+        let is_set = if schema.items.is_some() { self.probe.is_set(&self.at, schema, inner) } else { Some(false) };
+        let Some(is_set) = is_set else {
+            return self.blocked("may be a list or a set, and only an example with an item in it can tell");
+        };
         let (head, key, item) = self.open_loop(schema, &new.value);
-        let counterpart = element(schema, old, &key);
+        let counterpart = old.element(&self.at, schema, &key);
         let mut test = self.below(&WireStep::Each, |writer| writer.present(inner, &[item, counterpart.bare()]));
-        let twice = |count| Value::Array(vec![sample::least(inner); count]);
-        let is_set = schema.items.is_some() && self.same_to_strategy(Some(twice(1)), twice(2)) == Some(true);
-        let cel_ignores_order = matches!(schema.x_kubernetes_list_type.as_deref(), Some("set" | "map"));
-        if test.is_plain && is_set == cel_ignores_order {
+        let equals_agrees = match schema.x_kubernetes_list_type.as_deref() {
+            // On these two `==` ignores the order. In a set it finds only what CEL reads as it was written.
+            Some("set") => is_set && schema::is_read_as_written(inner),
+            Some("map") => is_set,
+            _ => !is_set,
+        };
+        if test.is_plain && equals_agrees {
             return plain;
         }
-        if is_set && test.is_plain {
+        if test.is_plain && is_set {
             let cost = max_size(schema).saturating_pow(2).saturating_mul(2);
             return Test::new(format!("sets.equivalent({}, {})", new.value, old.value), cost);
         }
-        if is_set || inner.nullable == Some(true) {
+        if test.obstacle.is_none() && (is_set || inner.nullable == Some(true)) {
             return self.blocked("has items that CEL cannot pair up");
         }
         if schema.items.is_none() {
@@ -315,11 +329,4 @@ impl Writer<'_> {
         let test = test.repeated(schema, &head);
         Test { text: format!("{}.size() == {}.size() && {}", new.value, old.value, test.text), ..test }
     }
-}
-
-/// The element of a list or a map whose index or key is the expression `key`.
-fn element(schema: &Schema, of: &Operand, key: &str) -> Operand {
-    let range = &of.value;
-    let guard = if schema.items.is_some() { format!("{key} < {range}.size()") } else { format!("{key} in {range}") };
-    of.step(Some(guard), format!("{range}[{key}]"))
 }

@@ -1,47 +1,61 @@
 //! Objects made up from a schema, with which to ask serde and the strategy what the schema does not tell.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    JSONSchemaProps as Schema, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
-};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use serde_path_to_error::Segment;
 
+use super::schema::{child, element, requires, variants};
 use crate::equality::WireStep;
 
 /// A key for any map, also one whose keys are numbers.
 const KEY: &str = "1";
 
-/// The schema of a list's items or a map's values.
-pub(super) fn element(schema: &Schema) -> Option<&Schema> {
-    match (&schema.items, &schema.additional_properties) {
-        (Some(JSONSchemaPropsOrArray::Schema(element)), _) | (_, Some(JSONSchemaPropsOrBool::Schema(element))) => {
-            Some(element)
+/// Objects that between them have every field which can be made up.
+pub(super) struct Samples<K> {
+    pub(super) objects: Vec<K>,
+    /// Why a field is in none of them.
+    pub(super) left_out: Option<String>,
+}
+
+/// Makes one object with the variants of the example, and one for each variant of the widest enum. Their scalars differ
+/// too, because serde may skip a certain value.
+pub(super) fn full<K: DeserializeOwned>(schema: &Schema, example: &Value) -> Samples<K> {
+    let mut samples = Samples { objects: Vec::new(), left_out: None };
+    for variation in 0..=widest_enum(schema).max(1) {
+        let mut object = with_metadata(make(schema, example, Extent::Full { variation }));
+        loop {
+            match serde_path_to_error::deserialize(&object) {
+                Ok(typed) => break samples.objects.push(typed),
+                Err(error) => {
+                    samples.left_out.get_or_insert_with(|| format!("no value could be made up for {error}"));
+                    if !remove_optional(schema, &mut object, &error.path().iter().collect::<Vec<_>>()) {
+                        break;
+                    }
+                }
+            }
         }
-        _ => None,
     }
+    samples
 }
 
-pub(super) fn child<'a>(schema: &'a Schema, step: &WireStep) -> Option<&'a Schema> {
-    match step {
-        WireStep::Field(name) => schema.properties.as_ref()?.get(name),
-        WireStep::Key(_) | WireStep::Each => element(schema),
-    }
+fn widest_enum(schema: &Schema) -> usize {
+    let children = schema.properties.iter().flatten().map(|(_, field)| field).chain(element(schema));
+    children.map(widest_enum).fold(variants(schema).count(), usize::max)
 }
 
-pub(super) fn requires(schema: &Schema, name: &str) -> bool {
-    schema.required.iter().flatten().any(|required| required == name)
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    /// Only what is required.
+    Least,
+    Full {
+        variation: usize,
+    },
 }
 
-/// An object with every field that can be made up. One that the type refuses is left out if it is optional.
-pub(super) fn full<K: DeserializeOwned>(schema: &Schema, example: &Value) -> Result<K, String> {
-    let mut object = with_metadata(make(schema, example, true, None));
-    loop {
-        match serde_path_to_error::deserialize(&object) {
-            Ok(typed) => return Ok(typed),
-            Err(error) if remove_optional(schema, &mut object, &error.path().iter().collect::<Vec<_>>()) => {}
-            Err(error) => return Err(format!("no value could be made up for {error}")),
-        }
+impl Extent {
+    fn pick<T>(self, choices: impl Iterator<Item = T> + Clone) -> Option<T> {
+        choices.cycle().nth(if let Self::Full { variation } = self { variation } else { 0 })
     }
 }
 
@@ -69,23 +83,27 @@ pub(super) fn around(schema: &Schema, example: &Value, path: &[WireStep], value:
 
 fn enclose(schema: &Schema, example: &Value, path: &[WireStep], value: Option<Value>) -> Option<Value> {
     let Some((step, rest)) = path.split_first() else { return value };
-    let (key, inner_example) = match step {
-        WireStep::Field(name) | WireStep::Key(name) => (name.as_str(), &example[name]),
-        WireStep::Each => first_element(example),
-    };
+    let (key, inner_example) = follow(example, step);
     let inner = enclose(child(schema, step)?, inner_example, rest, value);
     if schema.items.is_some() {
-        return Some(inner.into_iter().collect());
+        return Some(list(schema, inner));
     }
-    let mut fields = fields(schema, example, false, Some(key));
+    let mut fields = fields(schema, example, Extent::Least, Some(key));
     fields.remove(key);
     fields.extend(inner.map(|inner| (key.to_owned(), inner)));
     Some(fields.into())
 }
 
-/// The least value of a schema.
-pub(super) fn least(schema: &Schema) -> Value {
-    make(schema, &Value::Null, false, None)
+/// The least value of `schema`, which lies at `path`.
+pub(super) fn least(schema: &Schema, example: &Value, path: &[WireStep]) -> Value {
+    make(schema, path.iter().fold(example, |example, step| follow(example, step).1), Extent::Least)
+}
+
+fn follow<'a>(example: &'a Value, step: &'a WireStep) -> (&'a str, &'a Value) {
+    match step {
+        WireStep::Field(name) | WireStep::Key(name) => (name, &example[name]),
+        WireStep::Each => first_element(example),
+    }
 }
 
 fn first_element(example: &Value) -> (&str, &Value) {
@@ -100,39 +118,42 @@ fn with_metadata(mut object: Value) -> Value {
     object
 }
 
-fn make(schema: &Schema, example: &Value, full: bool, wanted: Option<&str>) -> Value {
-    let choice = schema.enum_.iter().flatten().map(|choice| &choice.0).find(|choice| !choice.is_null());
+fn make(schema: &Schema, example: &Value, extent: Extent) -> Value {
+    let choice = extent.pick(schema.enum_.iter().flatten().filter(|choice| !choice.0.is_null()));
     let (key, inner_example) = first_element(example);
-    let inner = element(schema).filter(|_| full || schema.min_items > Some(0));
-    let inner = inner.map(|element| make(element, inner_example, full, None));
+    let inner = element(schema).filter(|_| extent != Extent::Least || schema.min_items > Some(0));
+    let inner = inner.map(|element| make(element, inner_example, extent));
     match (schema.type_.as_deref().unwrap_or_default(), inner) {
-        ("array", inner) => {
-            inner.iter().cycle().take(schema.min_items.unwrap_or(1).clamp(1, 32) as usize).cloned().collect()
-        }
+        ("array", inner) => list(schema, inner),
         ("object", Some(inner)) => json!({key: inner}),
-        ("object", None) if schema.properties.is_some() => fields(schema, example, full, wanted).into(),
-        _ if !example.is_null() => example.clone(),
+        ("object", None) if schema.properties.is_some() => fields(schema, example, extent, None).into(),
         _ if choice.is_some() => json!(choice),
+        ("boolean", _) => json!(extent.pick([true, false].iter())),
+        _ if !example.is_null() => example.clone(),
         ("object", _) => json!({}),
-        ("boolean", _) => true.into(),
-        ("integer" | "number", _) => (schema.minimum.unwrap_or(1.0).max(1.0) as i64).into(),
+        ("integer" | "number", _) => json!(extent.pick([1, 2].iter())),
         _ => text(schema.format.as_deref().unwrap_or_default()).into(),
     }
 }
 
-/// A Rust enum is a `oneOf` of the fields that each variant requires. Only one variant's are made: that of `wanted`.
-fn fields(schema: &Schema, example: &Value, full: bool, wanted: Option<&str>) -> Map<String, Value> {
-    let variants = || schema.one_of.iter().chain(&schema.any_of).flatten();
+/// An array or a tuple needs all its items. serde knows none that is longer than 32.
+fn list(schema: &Schema, item: Option<Value>) -> Value {
+    item.iter().cycle().take(schema.min_items.unwrap_or(1).clamp(1, 32) as usize).cloned().collect()
+}
+
+/// Only one variant's fields are made: that of `wanted`, if it has one.
+fn fields(schema: &Schema, example: &Value, extent: Extent, wanted: Option<&str>) -> Map<String, Value> {
+    let has_wanted = |variant: &&Schema| wanted.is_some_and(|name| requires(variant, name));
     let in_example = |variant: &&Schema| variant.required.iter().flatten().all(|name| !example[name].is_null());
-    let variant = variants().find(|variant| wanted.is_some_and(|name| requires(variant, name)));
-    let variant = variant.or_else(|| variants().find(in_example)).or_else(|| variants().next());
+    let variant = variants(schema).find(has_wanted);
+    let variant = variant.or_else(|| extent.pick(variants(schema).filter(in_example).chain(variants(schema))));
     let is_needed = |name: &str| {
         requires(schema, name)
             || variant.is_some_and(|variant| requires(variant, name))
-            || (full && !variants().any(|other| requires(other, name)))
+            || (extent != Extent::Least && !variants(schema).any(|other| requires(other, name)))
     };
     let needed = schema.properties.iter().flatten().filter(|(name, _)| is_needed(name));
-    needed.map(|(name, field)| (name.clone(), make(field, &example[name], full, None))).collect()
+    needed.map(|(name, field)| (name.clone(), make(field, &example[name], extent))).collect()
 }
 
 fn text(format: &str) -> &'static str {
