@@ -56,7 +56,7 @@ impl Freshness {
     }
 }
 
-/// A condition about the present generation of `object`, dated now.
+/// A condition about the present generation of `object`, dated now, for [`set_condition`].
 #[must_use]
 pub fn condition(object: &impl Resource, type_: &str, holds: bool, reason: &str, message: &str) -> Condition {
     Condition {
@@ -97,6 +97,8 @@ pub fn set_condition(conditions: &mut Vec<Condition>, mut new: Condition) -> boo
 }
 
 /// Whether a condition is true of the present generation of `object`, and not just of an earlier one.
+///
+/// See [`set_condition`] for an example.
 #[must_use]
 pub fn is_condition_true(object: &impl Resource, conditions: &[Condition], type_: &str) -> bool {
     let generation = object.meta().generation;

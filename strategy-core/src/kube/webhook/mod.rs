@@ -1,6 +1,7 @@
 //! A strategy as an admission webhook.
 
 mod configuration;
+mod origins;
 mod overlay;
 mod service;
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use self::overlay::Change;
 use crate::lifecycle::{Rules, Static};
 use crate::{Context, Dropped, Error, FieldError, FieldErrorKind, StatusOf, Strategy};
 
@@ -83,60 +85,52 @@ where
     /// Drops gated fields, with a warning for each, and runs the prepare hooks.
     ///
     /// The patch leaves alone the fields that the Rust type does not know, and the generation and the reset of status,
-    /// which are the API server's. An object that does not fit the type passes unchanged, for validation to refuse.
+    /// which are the API server's. An object that does not fit the type is refused.
     #[must_use]
     pub fn mutate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
         self.answer(request, |write, response| {
-            let (Ok(mut new), Ok(old)) = (read::<K>(&write.new), write.old.as_ref().map(read::<K>).transpose()) else {
-                return Ok(response);
-            };
+            // Without the stored object nobody can tell whether a gated field is in use, and a drop could lose data.
+            let Some((mut new, Ok(old))) = write.read::<K>()? else { return Ok(response) };
             let before = to_json(&new)?;
             let dropped = if write.is_status {
-                S::drop_gated(&mut new, old.as_ref(), &write.cx)
+                Static::<StatusOf<S>>::RULES.prepare(&mut new, old.as_ref(), &write.cx)
             } else {
                 Static::<S>::RULES.prepare(&mut new, old.as_ref(), &write.cx)
             };
-            let mut after = to_json(&new)?;
-            overlay::restore(&mut after, &before, &["metadata", "generation"]);
-            if let Some(status) = S::STATUS.filter(|_| !write.is_status) {
-                overlay::restore(&mut after, &before, status.path);
+            let prepared = to_json(&new)?;
+            let (mut after, status_from) =
+                if write.is_status { (before.clone(), &prepared) } else { (prepared.clone(), &before) };
+            overlay::copy(&mut after, &before, &["metadata", "generation"]);
+            if let Some(status) = S::STATUS {
+                overlay::copy(&mut after, status_from, status.path);
             }
-            let patch = overlay::patch(&write.new, &before, &after, &dropped);
+            let stored = write.old.as_ref().unwrap_or(&Value::Null);
+            let patch = overlay::patch(&write.new, Change { before: &before, after: &after, stored }, &dropped);
             let response = with_warnings(response, dropped.iter().map(Dropped::to_string).collect());
             if patch.is_empty() { Ok(response) } else { response.with_patch(patch).map_err(bad_request) }
         })
     }
 
     /// Refuses an invalid object with all its field errors, and passes a valid one with the strategy's warnings.
+    ///
+    /// An object that was stored before the webhook may not fit the Rust type. It can still be mended, finalized and
+    /// given a status, with a warning that it was not compared.
     #[must_use]
     pub fn validate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
         self.answer(request, |write, response| {
-            let name = write.new["metadata"]["name"].as_str().unwrap_or(&request.name);
-            let invalid = |errors| Error::Invalid { name: name.to_owned(), errors };
-            // An object from before the webhook may not fit the type. It must stay possible to mend or finalize it.
-            let (old, unreadable) = match write.old.as_ref().map(read::<K>).transpose() {
-                Ok(old) => (old, None),
-                Err(error) => {
-                    (None, Some(format!("the stored object was not compared, because it is invalid: {error}")))
-                }
-            };
-            let new = match read::<K>(&write.new) {
-                Ok(new) => new,
-                Err(_) if unreadable.is_some() && write.changes_only_metadata() => {
-                    return Ok(with_warnings(response, unreadable.into_iter().collect()));
-                }
-                Err(error) => return Err(invalid(vec![*error])),
-            };
+            let not_compared = || "the stored object does not fit its type, so nothing was compared with it".to_owned();
+            let Some((new, old)) = write.read::<K>()? else { return Ok(with_warnings(response, vec![not_compared()])) };
             let (mut errors, mut warnings) = if write.is_status {
-                check::<StatusOf<S>>(&new, old.as_ref(), &write.cx)
+                check::<StatusOf<S>>(&new, old.iter().flatten().next(), &write.cx)
             } else {
-                check::<S>(&new, old.as_ref(), &write.cx)
+                check::<S>(&new, old.iter().flatten().next(), &write.cx)
             };
-            if write.old.is_none() {
+            let name = write.name();
+            if write.old.is_none() && !name.is_empty() {
                 errors.extend(S::validate_name(name).err().map(|why| FieldError::invalid("metadata.name", name, why)));
             }
-            warnings.extend(unreadable);
-            if errors.is_empty() { Ok(with_warnings(response, warnings)) } else { Err(invalid(errors)) }
+            warnings.extend(old.is_err().then(not_compared));
+            if errors.is_empty() { Ok(with_warnings(response, warnings)) } else { Err(write.invalid(errors)) }
         })
     }
 
@@ -187,7 +181,28 @@ where
     }
 }
 
+/// The new object, and the stored one if there is one and it fits the type.
+type Objects<K> = (K, Result<Option<K>, Box<FieldError>>);
+
 impl Write {
+    /// `None` if neither object fits the type, but the write leaves the content as it is.
+    fn read<K: DeserializeOwned>(&self) -> Result<Option<Objects<K>>, Error> {
+        let old = self.old.as_ref().map(read).transpose();
+        match read(&self.new) {
+            Ok(new) => Ok(Some((new, old))),
+            Err(_) if old.is_err() && (self.is_status || self.changes_only_metadata()) => Ok(None),
+            Err(error) => Err(self.invalid(vec![*error])),
+        }
+    }
+
+    fn name(&self) -> &str {
+        self.new["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    fn invalid(&self, errors: Vec<FieldError>) -> Error {
+        Error::Invalid { name: self.name().to_owned(), errors }
+    }
+
     fn changes_only_metadata(&self) -> bool {
         let content = |object: &Value| {
             let mut fields = object.as_object()?.clone();

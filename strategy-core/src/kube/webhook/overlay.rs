@@ -3,107 +3,112 @@
 //! The JSON may hold fields that the type does not know, and lack ones that the type writes as null or as a default.
 //! Neither is a change.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::BTreeSet;
 
 use json_patch::Patch;
 use serde_json::{Map, Value};
 
-use crate::{Dropped, FieldPath};
+use super::origins::origins;
+use crate::Dropped;
 
-/// The patch that does to `sent` what was done to `before` to make `after`.
-pub(super) fn patch(sent: &Value, before: &Value, after: &Value, dropped: &[Dropped]) -> Patch {
+/// One place in an object.
+#[derive(Clone, Copy)]
+pub(super) struct Change<'a> {
+    /// As the Rust type wrote it before the strategy ran.
+    pub(super) before: &'a Value,
+    /// As the Rust type wrote it afterwards.
+    pub(super) after: &'a Value,
+    /// As the API server has stored it.
+    pub(super) stored: &'a Value,
+}
+
+/// The patch that makes the same change to `sent`.
+pub(super) fn patch(sent: &Value, change: Change<'_>, dropped: &[Dropped]) -> Patch {
     let mut changed = sent.clone();
-    Overlay { dropped }.value(&mut changed, before, after, &FieldPath::default());
+    let dropped = dropped.iter().map(|dropped| below("", dropped.path.as_str())).collect();
+    Overlay { dropped }.value(&mut changed, change, "");
     json_patch::diff(sent, &changed)
 }
 
-/// Undoes whatever was done at `path`.
-pub(super) fn restore(after: &mut Value, before: &Value, path: &[&str]) {
-    match (path.split_first(), after) {
-        (None, after) => after.clone_from(before),
+/// Makes `to` the same as `from` at `path`.
+pub(super) fn copy(to: &mut Value, from: &Value, path: &[&str]) {
+    match (path.split_first(), to) {
+        (None, to) => to.clone_from(from),
         (Some((name, rest)), Value::Object(fields)) => {
-            restore(fields.entry(*name).or_insert(Value::Null), &before[name], rest);
+            copy(fields.entry(*name).or_insert(Value::Null), &from[name], rest);
         }
         _ => {}
     }
 }
 
-struct Overlay<'a> {
-    dropped: &'a [Dropped],
+/// A path with a dot after each step, since JSON does not tell a map's key from a field.
+fn below(path: &str, steps: &str) -> String {
+    format!("{path}{}.", steps.replace('[', ".").replace(']', ""))
 }
 
-impl Overlay<'_> {
-    fn value(&self, sent: &mut Value, before: &Value, after: &Value, path: &FieldPath) {
-        match (sent, before, after) {
-            _ if before == after => {}
-            (Value::Object(sent), Value::Object(before), Value::Object(after)) => {
-                self.fields(sent, before, after, path)
-            }
-            (Value::Array(sent), Value::Array(before), Value::Array(after)) if sent.len() == before.len() => {
-                self.items(sent, before, after, path);
-            }
-            (sent, ..) => *sent = without_nulls(after),
-        }
-    }
+struct Overlay {
+    dropped: BTreeSet<String>,
+}
 
-    fn fields(
-        &self,
-        sent: &mut Map<String, Value>,
-        before: &Map<String, Value>,
-        after: &Map<String, Value>,
-        path: &FieldPath,
-    ) {
-        for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
-            let [old, new] = [before, after].map(|side| side.get(name).unwrap_or(&Value::Null));
-            if old == new {
-                continue;
-            }
-            let path = path.field(name);
-            let field = sent.entry(name).or_insert(Value::Null);
-            if !new.is_null() {
-                self.value(field, old, new, &path);
-                continue;
-            }
-            // A parent that went only because a gate emptied it may still hold fields that the type does not know.
-            if old.is_object() && self.is_above_a_drop(&path) {
-                self.value(field, old, &Map::new().into(), &path);
-                if field.as_object().is_some_and(|fields| !fields.is_empty()) {
-                    continue;
+impl Overlay {
+    fn value(&self, sent: &mut Value, change: Change<'_>, path: &str) {
+        match (sent, change.before, change.after) {
+            (_, before, after) if before == after => {}
+            (Value::Object(sent), Value::Object(before), Value::Object(after)) => {
+                for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
+                    self.field(sent, name, change, path);
                 }
             }
-            sent.remove(name);
+            (Value::Array(sent), Value::Array(before), Value::Array(after)) if sent.len() == before.len() => {
+                let items = origins(before, after).into_iter().zip(after).map(|(origin, after)| {
+                    // A scalar has no unknown fields, and a set may have put it elsewhere.
+                    let Some(at) = origin.filter(|_| after.is_object() || after.is_array()) else {
+                        return without_nulls(after);
+                    };
+                    let mut item = sent[at].take();
+                    let change = Change { before: &before[at], after, stored: &change.stored[at] };
+                    self.value(&mut item, change, &below(path, &at.to_string()));
+                    item
+                });
+                *sent = items.collect();
+            }
+            (sent, _, after) => *sent = without_nulls(after),
         }
     }
 
-    /// An item that was only moved keeps its unknown fields. So do changed items, if none came or went among them.
-    fn items(&self, sent: &mut Vec<Value>, before: &[Value], after: &[Value], path: &FieldPath) {
-        let mut origins: Vec<_> = (0..after.len()).map(|at| (before.get(at) == after.get(at)).then_some(at)).collect();
-        let mut unclaimed: HashMap<_, VecDeque<_>> = HashMap::new();
-        for (at, item) in before.iter().enumerate().filter(|(at, item)| after.get(*at) != Some(item)) {
-            unclaimed.entry(item).or_default().push_back(at);
+    fn field(&self, sent: &mut Map<String, Value>, name: &str, parent: Change<'_>, path: &str) {
+        let change = Change { before: &parent.before[name], after: &parent.after[name], stored: &parent.stored[name] };
+        if change.before == change.after {
+            return;
         }
-        for (origin, item) in origins.iter_mut().zip(after).filter(|(origin, _)| origin.is_none()) {
-            *origin = unclaimed.get_mut(item).and_then(VecDeque::pop_front);
+        let (field, path) = (sent.entry(name).or_insert(Value::Null), below(path, name));
+        if !change.after.is_null() {
+            return self.value(field, change, &path);
         }
-        if before.len() == after.len() {
-            let mut rest: Vec<_> = unclaimed.into_values().flatten().collect();
-            rest.sort_unstable();
-            origins.iter_mut().filter(|origin| origin.is_none()).zip(rest).for_each(|(origin, at)| *origin = Some(at));
+        let nearest_drop = self.dropped.range::<String, _>(&path..).next().filter(|drop| drop.starts_with(&path));
+        // A parent that went only because a gate emptied it may still hold fields that the type does not know.
+        if change.before.is_object() && nearest_drop.is_some_and(|drop| *drop != path) {
+            self.value(field, Change { after: &Map::new().into(), ..change }, &path);
+            if field.as_object().is_some_and(|fields| fields.values().any(|value| !value.is_null())) {
+                return;
+            }
         }
-        let carried = origins.into_iter().zip(after).map(|(origin, item)| {
-            // A scalar has no unknown fields, and a set may have put it elsewhere.
-            let Some(at) = origin.filter(|_| item.is_object() || item.is_array()) else { return without_nulls(item) };
-            let mut original = sent[at].take();
-            self.value(&mut original, &before[at], item, &path.index(at));
-            original
-        });
-        *sent = carried.collect();
+        // To a real cluster null, empty and absent all differ, and any difference raises the generation.
+        match parent.stored.get(name).filter(|stored| nearest_drop.is_some() && is_blank(stored)) {
+            Some(stored) => field.clone_from(stored),
+            None => drop(sent.remove(name)),
+        }
     }
+}
 
-    fn is_above_a_drop(&self, path: &FieldPath) -> bool {
-        let below =
-            |dropped: &Dropped| Some(dropped.path.as_str().strip_prefix(path.as_str())?.starts_with(['.', '[']));
-        self.dropped.iter().any(|dropped| below(dropped) == Some(true))
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
     }
 }
 

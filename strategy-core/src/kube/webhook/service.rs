@@ -7,7 +7,7 @@ use std::task::{self, Poll};
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use http::header::{CONTENT_TYPE, HeaderValue};
+use http::header::{ALLOW, CONTENT_TYPE, HeaderValue};
 use http::{Method, Request, Response, StatusCode};
 use http_body::Body;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -57,7 +57,9 @@ where
                 }
             };
             if head.method != Method::POST {
-                return Ok(refuse(StatusCode::METHOD_NOT_ALLOWED, "a review is sent with POST"));
+                let mut refusal = refuse(StatusCode::METHOD_NOT_ALLOWED, "a review is sent with POST");
+                refusal.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
+                return Ok(refusal);
             }
             let body = match Limited::new(body, ADMISSION_REVIEW_BYTES).collect().await {
                 Ok(body) => body.to_bytes(),
