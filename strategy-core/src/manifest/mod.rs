@@ -4,13 +4,15 @@
 //! and merge keys; and with the scalars of YAML 1.1, where `no` is a boolean and `0644` is octal. Empty documents are
 //! skipped, and a `List` stands for its items. A repeated key is an error, because one of its values would be lost.
 
+mod json;
+mod mistakes;
 mod scalars;
 pub(crate) mod stack;
 mod yaml;
 
 use std::fmt::{self, Display};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -33,36 +35,49 @@ const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 /// assert_eq!(namespace.metadata.name.as_deref(), Some("tea"));
 /// # Ok::<(), strategy_core::manifest::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// If the text is broken or ambiguous, or a document is not an object with an `apiVersion` and a `kind`.
 pub fn parse(text: &str) -> Result<Vec<Document>, Error> {
-    parse_file(text, None)
+    unpack_all(load(text, None)?)
 }
 
 /// Reads the objects in a file, or in the `.yaml`, `.yml` and `.json` files of a folder.
 ///
 /// A folder's files are read in the order of their names. Its subfolders, hidden files and `kustomization.yaml` are
-/// left out, and a folder with nothing to read is an error.
+/// left out. It is an error if there is nothing to read, as after a failed export.
 ///
 /// ```
 /// let error = strategy_core::manifest::read("no-such-folder/crd.yaml").unwrap_err();
 /// assert!(error.to_string().starts_with("no-such-folder/crd.yaml: "));
 /// ```
+///
+/// # Errors
+///
+/// As [`parse`], or if a file cannot be read.
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Document>, Error> {
     let path = path.as_ref();
-    if !path.is_dir() {
-        return read_file(path);
+    let files = if path.is_dir() { manifests_in(path)? } else { vec![path.to_owned()] };
+    let mut documents = Vec::new();
+    for file in files {
+        documents.extend(load_file(&file)?);
     }
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<_> = entries.map_err(|error| Error::in_file(path, None, error))?;
+    if documents.is_empty() {
+        return Err(Error::in_file(path, None, "there is no object in it"));
+    }
+    unpack_all(documents)
+}
+
+fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<_> = entries.map_err(|error| Error::in_file(folder, None, error))?;
     files.retain(|file| is_manifest(file));
     files.sort();
     if files.is_empty() {
-        return Err(Error::in_file(path, None, "the folder has no .yaml, .yml or .json file"));
+        return Err(Error::in_file(folder, None, "the folder has no .yaml, .yml or .json file"));
     }
-    let mut documents = Vec::new();
-    for file in files {
-        documents.extend(read_file(&file)?);
-    }
-    Ok(documents)
+    Ok(files)
 }
 
 fn is_manifest(file: &Path) -> bool {
@@ -74,10 +89,10 @@ fn is_manifest(file: &Path) -> bool {
         && !file.is_dir()
 }
 
-fn read_file(path: &Path) -> Result<Vec<Document>, Error> {
+fn load_file(path: &Path) -> Result<Vec<Document>, Error> {
     let bytes = fs::read(path).map_err(|error| Error::in_file(path, None, error))?;
     let text = decode(&bytes).map_err(|error| Error::in_file(path, error.line, error.cause))?;
-    parse_file(&text, Some(path.into()))
+    load(&text, Some(path.into()))
 }
 
 fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {
@@ -89,11 +104,14 @@ fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {
     Ok(text)
 }
 
-fn parse_file(text: &str, file: Option<Arc<Path>>) -> Result<Vec<Document>, Error> {
+fn load(text: &str, file: Option<Arc<Path>>) -> Result<Vec<Document>, Error> {
+    let nodes = yaml::documents(text).map_err(|error| Error { file: file.clone(), ..error })?;
+    Ok(nodes.into_iter().map(|Node { value, lines }| Document { value, lines, file: file.clone() }).collect())
+}
+
+fn unpack_all(loaded: Vec<Document>) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
-    for Node { value, lines } in yaml::documents(text).map_err(|error| Error { file: file.clone(), ..error })? {
-        Document { value, lines, file: file.clone() }.unpack(&mut documents)?;
-    }
+    loaded.into_iter().try_for_each(|document| document.unpack(&mut documents))?;
     Ok(documents)
 }
 
@@ -116,7 +134,11 @@ impl Document {
         self.value
     }
 
-    /// The object as a `T`. The error names the field that does not fit, and its line.
+    /// The object as a `T`.
+    ///
+    /// # Errors
+    ///
+    /// Names the field that does not fit, and its line.
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_path_to_error::deserialize(&self.value).map_err(|error| {
             let mut lines = &self.lines;
@@ -144,11 +166,13 @@ impl Document {
             return Err(self.error("a document must be an object with an apiVersion and a kind"));
         }
         let (kind, api_version) = (self.required("kind")?, self.required("apiVersion")?);
-        let is_list = kind == "List" || self.value.get("items").is_some();
-        let Some(item_kind) = kind.strip_suffix("List").filter(|_| is_list) else {
+        // A list has no name. An object that has one may still be of a kind such as `AllowList`, and have `items`.
+        let is_named = ["name", "generateName"].iter().any(|key| self.value["metadata"][key].is_string());
+        if kind != "List" && (is_named || self.value.get("items").is_none()) {
             documents.push(self);
             return Ok(());
-        };
+        }
+        let item_kind = kind.strip_suffix("List").unwrap_or_default();
         let items = match self.value["items"].take() {
             Value::Array(items) => items,
             Value::Null => Vec::new(),
@@ -168,8 +192,11 @@ impl Document {
     }
 
     fn required(&self, key: &str) -> Result<String, Error> {
-        let text = self.value[key].as_str().filter(|text| !text.is_empty());
-        text.map(str::to_owned).ok_or_else(|| self.error(format_args!("the object has no {key}")))
+        match &self.value[key] {
+            Value::String(text) if !text.is_empty() => Ok(text.clone()),
+            Value::String(_) | Value::Null => Err(self.error(format_args!("the object has no {key}"))),
+            other => Err(self.error(format_args!("the {key} must be text, not {other}"))),
+        }
     }
 }
 

@@ -2,24 +2,50 @@
 
 use serde_json::Value;
 
-use super::yaml::Lines;
+use super::Error;
+use super::yaml::{Lines, Node};
 
-/// Corrects each of them in `value`, which was parsed from `text`.
-pub(super) fn reread(value: &mut Value, lines: &Lines, text: &str) {
-    let inside = |key: &str, child: &mut Value| lines.children.get(key).map(|lines| reread(child, lines, text));
+/// Corrects each of them in a node that was parsed from `text`.
+pub(super) fn reread(mut node: Node, text: &str) -> Result<Node, Error> {
+    correct(&mut node.value, &node.lines, text).map(|()| node)
+}
+
+fn correct(value: &mut Value, lines: &Lines, text: &str) -> Result<(), Error> {
+    let inside = |key: &str, child: &mut Value| lines.children.get(key).map_or(Ok(()), |it| correct(child, it, text));
     let spelled = text.get(lines.source.clone()).unwrap_or_default();
-    let is_tagged = || text[..lines.source.start].trim_end().ends_with("!!str");
     match value {
-        Value::Object(entries) => entries.iter_mut().for_each(|(key, entry)| _ = inside(key, entry)),
-        Value::Array(items) => (0..).zip(items).for_each(|(index, item)| _ = inside(&index.to_string(), item)),
+        Value::Object(entries) => entries.iter_mut().try_for_each(|(key, entry)| inside(key, entry))?,
+        Value::Array(items) => (0..).zip(items).try_for_each(|(index, item)| inside(&index.to_string(), item))?,
         Value::Bool(_) | Value::Null if has_odd_case(spelled) => *value = spelled.into(),
-        Value::String(read) if !read.is_empty() && read == spelled && !is_tagged() => {
+        Value::String(_) if !is_plain(lines, text) => {}
+        Value::String(read) if [".inf", "-.inf", ".nan"].contains(&read.as_str()) => {
+            // What is too large for a number, such as the commit `123e4567`, is text.
+            if !spelled.contains(|c: char| c.is_ascii_digit()) {
+                return Err(Error::at(lines.first, format_args!("{spelled} is not a finite number")));
+            }
+            *value = spelled.into();
+        }
+        Value::String(read) if read == spelled => {
             if let Some(number) = number(spelled) {
                 *value = number;
             }
         }
         _ => {}
     }
+    Ok(())
+}
+
+/// Whether a scalar was written with no quotes, no `!!str`, and no `|` or `>`.
+pub(super) fn is_plain(lines: &Lines, text: &str) -> bool {
+    let Some((before, spelled)) = text.get(..lines.source.start).zip(text.get(lines.source.clone())) else {
+        return false;
+    };
+    let is_block =
+        before.trim_end().trim_end_matches(|c: char| "+-".contains(c) || c.is_ascii_digit()).ends_with(['|', '>']);
+    !spelled.is_empty()
+        && !spelled.starts_with(['"', '\'', '|', '>'])
+        && !before.trim_end().ends_with("!!str")
+        && !is_block
 }
 
 /// `yes`, `Yes` and `YES` are keywords, but `yEs` is text.

@@ -5,12 +5,11 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned, UserMessageFormatter};
+use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter};
 
-use super::Error;
 use super::stack::on_large_stack;
+use super::{Error, json, mistakes, scalars};
 use crate::limits::{NESTING_DEPTH, YAML_ALIAS_BYTES, YAML_ALIAS_NODES};
 
 /// Where a value starts, and where its entries do. List items are keyed by their index.
@@ -20,11 +19,18 @@ pub(super) struct Lines {
     pub(super) children: BTreeMap<String, Lines>,
     /// The bytes that spell it.
     pub(super) source: Range<usize>,
+    /// An earlier key of the same map came to the same text, as `yes` and `on` do.
+    pub(super) replaces_another: bool,
 }
 
 impl Lines {
     pub(super) fn at(first: Option<usize>) -> Self {
         Self { first, ..Self::default() }
+    }
+
+    fn shift(&mut self, by: usize) {
+        self.first = self.first.map(|line| line + by);
+        self.children.values_mut().for_each(|child| child.shift(by));
     }
 }
 
@@ -35,7 +41,29 @@ pub(super) struct Node {
 
 /// The documents of a stream that are not empty.
 pub(super) fn documents(text: &str) -> Result<Vec<Node>, Error> {
-    with_room(|| parse(text, DuplicateKeyPolicy::Error).or_else(|why| json_stream(text).ok_or_else(|| explain(&why))))
+    // Files that were joined keep their byte order marks.
+    let text = text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
+    with_room(|| {
+        let Some(objects) = json::objects(&text)? else { return strict(&text) };
+        let mut nodes = Vec::new();
+        for (lines_before, object) in objects {
+            let shifted = |error: Error| Error { line: error.line.map(|line| line + lines_before), ..error };
+            for mut node in strict(&object).map_err(shifted)? {
+                node.lines.shift(lines_before);
+                nodes.push(node);
+            }
+        }
+        Ok(nodes)
+    })
+}
+
+fn strict(text: &str) -> Result<Vec<Node>, Error> {
+    let parsed = parse(text, DuplicateKeyPolicy::Error).map_err(|error| mistakes::with_hint(explain(&error), text))?;
+    let check = |node| {
+        let node = scalars::reread(node, text)?;
+        mistakes::refuse_misreads(&node.value, &node.lines, text).map(|()| node)
+    };
+    parsed.into_iter().map(check).collect()
 }
 
 fn with_room<T: Send>(parse: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
@@ -62,6 +90,7 @@ pub(crate) fn request_body(body: &[u8]) -> Result<RequestBody, Error> {
             parsed => (parsed, None),
         };
         let first = parsed.map_err(|error| explain(&error))?.into_iter().next();
+        let first = first.map(|node| scalars::reread(node, &text)).transpose()?;
         Ok(RequestBody { value: first.map_or(Value::Null, |node| node.value), duplicate_key })
     })
 }
@@ -79,33 +108,19 @@ fn parse(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Node>, Bo
     options.alias_limits.max_total_replayed_events = YAML_ALIAS_NODES;
     options.duplicate_keys = duplicate_keys;
     options.legacy_octal_numbers = true;
+    options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
     options.with_snippet = false;
     options.emit_comments = false;
     let nodes: Vec<Spanned<Node>> = serde_saphyr::from_str_multiple_with_options(text, options)?;
-    let mut nodes: Vec<_> = nodes.into_iter().map(Node::located).filter(|node| !node.value.is_null()).collect();
-    nodes.iter_mut().for_each(|node| super::scalars::reread(&mut node.value, &node.lines, text));
-    Ok(nodes)
+    Ok(nodes.into_iter().map(Node::located).filter(|node| !node.value.is_null()).collect())
 }
 
 fn explain(error: &serde_saphyr::Error) -> Error {
     let line = error.location().map(|location| location.line() as usize);
-    Error::at(line, serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, error))
-}
-
-/// JSON objects one after the other, as `jq` prints them. That is not YAML, but `kubectl` reads it.
-fn json_stream(text: &str) -> Option<Vec<Node>> {
-    let text = text.trim_start_matches('\u{feff}');
-    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
-    let (mut nodes, mut line, mut counted) = (Vec::new(), 1, 0);
-    while let Some(raw) = stream.next() {
-        let json = raw.ok()?.get();
-        let start = stream.byte_offset() - json.len();
-        line += text[counted..start].matches('\n').count();
-        counted = start;
-        let value = parse(json, DuplicateKeyPolicy::Error).ok()?.pop()?.value;
-        nodes.push(Node { value, lines: Lines::at(Some(line)) });
+    if matches!(error, serde_saphyr::Error::UnknownAnchor { .. }) {
+        return Error::at(line, "no anchor has this name; if the `*` is text, put the value in quotes");
     }
-    Some(nodes)
+    Error::at(line, serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, error))
 }
 
 impl Node {
@@ -125,6 +140,19 @@ impl Node {
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(NodeVisitor)
+    }
+}
+
+/// The key of a map, as JSON spells it.
+struct Key(String);
+
+impl<'de> Deserialize<'de> for Key {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Node::deserialize(deserializer)?.value {
+            Value::String(name) => Ok(Self(name)),
+            scalar @ (Value::Bool(_) | Value::Number(_)) => Ok(Self(scalar.to_string())),
+            _ => Err(de::Error::custom("a key must be text; is this a template that was not rendered?")),
+        }
     }
 }
 
@@ -178,15 +206,12 @@ impl<'de> Visitor<'de> for NodeVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Node, A::Error> {
         let (mut values, mut lines) = (Map::new(), Lines::default());
-        while let Some(key) = entries.next_key()?.map(Node::located) {
-            let name = match key.value {
-                Value::String(name) => name,
-                scalar @ (Value::Bool(_) | Value::Number(_)) => scalar.to_string(),
-                _ => return Err(de::Error::custom("a key must be text; is this a template that was not rendered?")),
-            };
-            let entry: Node = entries.next_value()?;
-            lines.children.insert(name.clone(), Lines { first: key.lines.first, ..entry.lines });
-            values.insert(name, entry.value);
+        while let Some(Spanned { value: Key(name), referenced, .. }) = entries.next_key()? {
+            let entry = Node::located(entries.next_value()?);
+            let replaces_another = values.insert(name.clone(), entry.value).is_some();
+            lines
+                .children
+                .insert(name, Lines { first: Some(referenced.line() as usize), replaces_another, ..entry.lines });
         }
         Ok(Node { value: values.into(), lines })
     }
