@@ -15,6 +15,7 @@ pages! {
     #[cfg(feature = "etcd")]
     etcd: "docs/etcd.md",
     limits: "docs/limits.md",
+    real_clusters: "docs/real-clusters.md",
     server: "docs/server.md",
     testing: "docs/testing.md",
 }

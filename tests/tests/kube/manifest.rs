@@ -34,6 +34,8 @@ fn a_saved_file_reads_like_a_clean_one() {
         format!("\u{feff}{CLEAN}"),
         CLEAN.replace('\n', "\r\n"),
         format!("# a comment\n---\n---\n# another\n{CLEAN}---\nnull\n---\n# the end"),
+        format!("---\n\u{feff}{CLEAN}"),
+        json!({"apiVersion": "v1", "kind": "list", "items": [tea()]}).to_string(),
         format!("%YAML 1.1\n---\n{CLEAN}...\n"),
         tea().to_string(),
         format!("{:#}", tea()).replace("  ", "\t"),
@@ -65,6 +67,39 @@ fn scalars_are_those_of_yaml_1_1() {
 }
 
 #[test]
+fn text_stays_text() {
+    let yaml = "  - 123e4567\n  - |-\n    1__0\n  - >-\n    .inf\n  - '.nan'\n  - !!str 0X1\n  - 'a:\u{a0}b'\n  - |\n    a:\u{a0}b\n  - a\u{a0}b";
+    let expected = json!(["123e4567", "1__0", ".inf", ".nan", "0X1", "a:\u{a0}b", "a:\u{a0}b\n", "a\u{a0}b"]);
+    assert_eq!(spec(yaml), Ok(expected));
+
+    let object = json!({"apiVersion": "v1", "kind": "A", "text": "\u{7f}\u{85}\u{2028}\u{feff} // /"});
+    assert_eq!(read(object.to_string().as_bytes()), Ok(vec![object]));
+}
+
+#[test]
+fn a_named_object_is_not_a_list() {
+    let object = json!({"apiVersion": "a/v1", "kind": "AllowList", "metadata": {"name": "a"}, "items": ["b"]});
+    assert_eq!(read(object.to_string().as_bytes()), Ok(vec![object]));
+    assert_eq!(read(b"apiVersion: v1\nkind: List\nitems: []"), Ok(vec![]));
+}
+
+#[test]
+fn a_damaged_manifest_is_read_or_gets_a_line() {
+    let pieces =
+        ["\n", " ", ":", "- ", "\u{a0}", "\u{feff}", "é", "{", "}", "[", "\"", "|", "&a ", "*a", "//", "1e999", "\r"];
+    let mut random = fastrand::Rng::with_seed(6);
+    for _ in 0..2000 {
+        let mut text = if random.bool() { CLEAN.to_owned() } else { format!("{:#}", tea()) };
+        for _ in 0..random.usize(1..4) {
+            text.insert_str(text.floor_char_boundary(random.usize(..text.len())), random.choice(pieces).unwrap());
+        }
+        if let Err(error) = manifest::parse(&text) {
+            assert!(error.line().is_some(), "{text:?}: {error}");
+        }
+    }
+}
+
+#[test]
 fn anchors_and_merge_keys_are_expanded() {
     assert_eq!(
         spec("  a: &base {p: 1, q: 2}\n  b: *base\n  c:\n    <<: *base\n    q: 3").unwrap(),
@@ -79,6 +114,17 @@ fn a_broken_document_gets_its_line_and_cause() {
         ("  a:\n\tb: 2", 5, "tab"),
         ("  a: *nowhere", 4, "anchor"),
         ("  a: .inf", 4, "finite"),
+        ("  yes: 1\n  on: 2", 5, "two keys are read as `true`"),
+        ("  1: a\n  '1': b", 5, "two keys are read as `1`"),
+        ("  a: 1\n~: 2", 5, "must be text"),
+        ("\u{a0}\u{a0}a: 1", 4, "no-break space"),
+        ("  a:\u{a0}1", 3, "no-break space"),
+        ("  a:\u{a0}1\n  b: 2", 4, "no-break space"),
+        ("  a: 1\n```", 5, "Markdown fence"),
+        ("  a: 1\n<<<<<<< HEAD\n  b: 2", 5, "merge conflict"),
+        ("  a: 1\n{{- if .b }}", 5, "template"),
+        ("  a: 1\napiVersion: v1", 5, "`---` missing"),
+        ("  a: 1\n---\napiVersion: 1\nkind: A", 6, "must be text, not 1"),
         ("  a: {{ .Values.a }}", 4, "template"),
         ("  a: 1\n---\n- a list", 6, "must be an object"),
         ("  a: 1\n---\napiVersion: v1", 6, "no kind"),
@@ -87,6 +133,16 @@ fn a_broken_document_gets_its_line_and_cause() {
         let error = spec(yaml).unwrap_err();
         assert!(error.line() == Some(line) && error.to_string().contains(cause), "{yaml:?}: {error}");
     }
+    for (json, line, cause) in [
+        ("{\n// why\n\"a\": 1}", 2, "no comments"),
+        ("{\n\"a\": 1 /* why */\n}", 2, "no comments"),
+        ("{\n\"a\": 1\n\"b\": 2}", 3, "expected ','"),
+        ("{\n}\n{\"a\": 1,\n\"a\": 2}", 4, "duplicate"),
+    ] {
+        let error = manifest::parse(json).unwrap_err();
+        assert!(error.line() == Some(line) && error.to_string().contains(cause), "{json:?}: {error}");
+    }
+    assert!(read(b"# nothing\n---\n").unwrap_err().to_string().ends_with("there is no object in it"));
     let error = read(b"kind: A\nname: th\xe9\n").unwrap_err().to_string();
     assert!(error.ends_with(":2: the text is not valid UTF-8; save it as UTF-8"), "{error}");
 }

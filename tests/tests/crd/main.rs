@@ -1,3 +1,0 @@
-//! Manifests, patches and custom resource definitions.
-
-mod manifest;
