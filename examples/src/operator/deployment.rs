@@ -29,6 +29,7 @@ pub(super) fn changes() -> impl Predicate<Deployment> {
 pub(super) fn desired(database: &Database) -> Value {
     let (name, spec) = (database.name_any(), &database.spec);
     let labels = json!({MANAGED_BY: MANAGER, "app.kubernetes.io/instance": name});
+    let annotations = json!({FINGERPRINT_ANNOTATION: fingerprint::<Database>(database)});
     let schedule = spec.backup_schedule.iter().map(|schedule| json!({"name": "BACKUP_SCHEDULE", "value": schedule}));
     json!({
         "apiVersion": "apps/v1",
@@ -38,7 +39,7 @@ pub(super) fn desired(database: &Database) -> Value {
             "replicas": 1,
             "selector": {"matchLabels": labels},
             "template": {
-                "metadata": {"labels": labels, "annotations": {FINGERPRINT_ANNOTATION: fingerprint::<Database>(database)}},
+                "metadata": {"labels": labels, "annotations": annotations},
                 "spec": {
                     "containers": [{
                         "name": "database",
