@@ -3,6 +3,8 @@
 //! Each side is written to a [`Tape`] in a canonical form, so that equal values have equal bytes. Equality compares
 //! tapes, the fingerprint hashes one, and [`diff`] reads them back to say where they differ.
 
+mod buffer;
+mod collections;
 mod diff;
 mod encoder;
 pub(crate) mod quantity;

@@ -24,42 +24,64 @@ enum Suffix {
 }
 
 impl Suffix {
-    fn parse(text: &str) -> Option<Self> {
-        if let Some((_, exponent)) = DECIMAL_SUFFIXES.iter().zip((NANO..).step_by(3)).find(|(s, _)| **s == text) {
-            return Some(Self::Decimal(exponent));
+    #[inline]
+    fn parse(text: &[u8]) -> Option<Self> {
+        let starts_with = |letter: &u8, suffix: &str| suffix.as_bytes().first() == Some(letter);
+        match text {
+            [] => Some(Self::Decimal(0)),
+            [letter] => {
+                let step = DECIMAL_SUFFIXES.iter().position(|suffix| starts_with(letter, suffix))?;
+                Some(Self::Decimal(NANO + 3 * step as i64))
+            }
+            [letter, b'i'] => BINARY_SUFFIXES.iter().position(|suffix| starts_with(letter, suffix)).map(Self::Binary),
+            [b'e' | b'E', power @ ..] => Some(Self::Exponent(str::from_utf8(power).ok()?.parse::<i32>().ok()?.into())),
+            _ => None,
         }
-        if let Some(power) = BINARY_SUFFIXES.iter().position(|suffix| *suffix == text) {
-            return Some(Self::Binary(power));
-        }
-        Some(Self::Exponent(text.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into()))
     }
 }
 
 struct Spelling<'a> {
     negative: bool,
-    whole: &'a str,
-    fraction: &'a str,
+    whole: &'a [u8],
+    fraction: &'a [u8],
     suffix: Suffix,
 }
 
+fn split_while(text: &[u8], matches: impl Fn(&u8) -> bool) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().take_while(|byte| matches(byte)).count())
+}
+
+fn without_last_zeros(mut digits: &[u8]) -> &[u8] {
+    while let [rest @ .., b'0'] = digits {
+        digits = rest;
+    }
+    digits
+}
+
+/// The number that `digits` makes when it is written after `number`.
+fn extended(number: u128, digits: &[u8]) -> Option<u128> {
+    let append = |number: u128, digit: &u8| number.checked_mul(10)?.checked_add((digit - b'0').into());
+    digits.iter().try_fold(number, append)
+}
+
 impl<'a> Spelling<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        let split_digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-        let (whole, rest) = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-        let (fraction, rest) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+    fn parse(text: &'a [u8]) -> Option<Self> {
+        let unsigned = if let [b'+' | b'-', rest @ ..] = text { rest } else { text };
+        let (whole, rest) = split_while(unsigned, u8::is_ascii_digit);
+        let (fraction, rest) =
+            rest.strip_prefix(b".").map_or((&[][..], rest), |rest| split_while(rest, u8::is_ascii_digit));
         if whole.is_empty() && fraction.is_empty() {
             return None;
         }
-        let whole = whole.trim_start_matches('0');
-        Some(Self { negative: text.starts_with('-'), whole, fraction, suffix: Suffix::parse(rest)? })
+        let (_, whole) = split_while(whole, |digit| *digit == b'0');
+        Some(Self { negative: text.starts_with(b"-"), whole, fraction, suffix: Suffix::parse(rest)? })
     }
 
     fn amount(&self) -> Option<Amount> {
-        let fraction = self.fraction.trim_end_matches('0');
-        let whole = if fraction.is_empty() { self.whole.trim_end_matches('0') } else { self.whole };
+        let fraction = without_last_zeros(self.fraction);
+        let whole = if fraction.is_empty() { without_last_zeros(self.whole) } else { self.whole };
         let mut exponent = i64::try_from(self.whole.len() - whole.len()).ok()? - i64::try_from(fraction.len()).ok()?;
-        let push = |digits: u128, digit: u8| digits.checked_mul(10)?.checked_add((digit - b'0').into());
-        let mut digits = whole.bytes().chain(fraction.bytes()).try_fold(0, push)?;
+        let mut digits = extended(extended(0, whole)?, fraction)?;
         match self.suffix {
             Suffix::Decimal(shift) | Suffix::Exponent(shift) => exponent += shift,
             Suffix::Binary(power) => digits = digits.checked_mul(1 << (10 * power))?,
@@ -69,8 +91,10 @@ impl<'a> Spelling<'a> {
             exponent = NANO;
         }
         let mut size = Amount::new(digits, exponent);
-        if matches!(self.suffix, Suffix::Binary(_)) {
-            size = size.min(Amount::new(i64::MAX.unsigned_abs().into(), 0));
+        // Kubernetes caps a binary quantity at the largest `i64`.
+        let largest = Amount { negative: false, digits: i64::MAX.unsigned_abs().into(), exponent: 0 };
+        if matches!(self.suffix, Suffix::Binary(_)) && (digits > largest.digits || exponent > 0) {
+            size = size.min(largest);
         }
         Some(Amount { negative: self.negative && digits != 0, ..size })
     }
@@ -90,8 +114,25 @@ impl Amount {
     }
 
     /// `None` for text that is no quantity, or that has more than 38 significant digits.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        Spelling::parse(text.trim())?.amount()
+    pub(crate) fn parse(text: impl AsRef<[u8]>) -> Option<Self> {
+        let text = text.as_ref();
+        Self::parse_short(text).or_else(|| Spelling::parse(text.trim_ascii())?.amount())
+    }
+
+    /// The usual few digits and a suffix, which need no rounding, cap or wide arithmetic.
+    fn parse_short(text: &[u8]) -> Option<Self> {
+        let (digits, suffix) = split_while(text, u8::is_ascii_digit);
+        let number =
+            (1..=6).contains(&digits.len()).then(|| digits.iter().fold(0, |n: u64, d| n * 10 + u64::from(d - b'0')));
+        let (mut digits, mut exponent) = match (number.filter(|number| *number != 0)?, Suffix::parse(suffix)?) {
+            (number, Suffix::Decimal(exponent)) => (number, exponent),
+            (number, Suffix::Binary(power @ ..=4)) => (number << (10 * power), 0),
+            _ => return None,
+        };
+        while digits.is_multiple_of(10) {
+            (digits, exponent) = (digits / 10, exponent + 1);
+        }
+        Some(Self { negative: false, digits: digits.into(), exponent })
     }
 
     /// The size in units of ten to the `exponent`, if that is a whole number that fits.
@@ -118,8 +159,8 @@ impl PartialOrd for Amount {
 /// The text that an API server stores for a quantity of a built-in kind: `1024Mi` becomes `1Gi`.
 #[cfg(feature = "builtin")]
 pub(crate) fn canonical(text: &str) -> Option<String> {
-    let text = text.trim();
-    let spelling = Spelling::parse(text)?;
+    let text = text.trim_ascii();
+    let spelling = Spelling::parse(text.as_bytes())?;
     let amount = spelling.amount()?;
     if is_stored_as_written(&spelling) {
         return Some(text.to_owned());
@@ -146,12 +187,16 @@ pub(crate) fn canonical(text: &str) -> Option<String> {
 fn is_stored_as_written(Spelling { whole, fraction, suffix, .. }: &Spelling) -> bool {
     match *suffix {
         Suffix::Binary(power) => {
-            fraction.is_empty() && whole.len() + 3 * power < 15 && whole.parse::<u64>().is_ok_and(|n| n % 8 != 0)
+            fraction.is_empty() && whole.len() + 3 * power < 15 && extended(0, whole).is_some_and(|n| n % 8 != 0)
         }
         Suffix::Decimal(shift) | Suffix::Exponent(shift) => {
             let digits = [*whole, *fraction].concat();
             let exponent = shift.saturating_sub_unsigned(fraction.len() as u64);
-            !whole.is_empty() && digits.len() <= 18 && exponent >= NANO && exponent % 3 == 0 && !digits.ends_with("000")
+            !whole.is_empty()
+                && digits.len() <= 18
+                && exponent >= NANO
+                && exponent % 3 == 0
+                && !digits.ends_with(b"000")
         }
     }
 }

@@ -73,7 +73,12 @@ impl Selection {
     }
 
     /// The selection of a struct's field or a map's value.
+    #[inline]
     pub(super) fn entry(&self, name: &[u8]) -> &Self {
+        if self.partial { self.look_up(name) } else { self }
+    }
+
+    fn look_up(&self, name: &[u8]) -> &Self {
         self.position(name).map_or_else(|_| self.item(), |index| &self.named[index].1)
     }
 

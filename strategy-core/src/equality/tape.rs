@@ -5,7 +5,7 @@ use std::{cell::Cell, mem, ops::Range};
 
 use serde::Serialize;
 
-use super::{Selection, encoder::Encoder, quantity::Amount};
+use super::{Selection, buffer::Buffer, encoder::Encoder, quantity::Amount};
 
 /// The first byte of each value.
 pub(super) mod tag {
@@ -51,16 +51,18 @@ impl Form {
 
 #[derive(Default)]
 struct Buffers {
-    bytes: Vec<u8>,
+    bytes: Buffer,
     /// Where the keys or items of the open collections are, for those that may need sorting.
     marks: Vec<Range<usize>>,
 }
 
 /// An absent value leaves no bytes at all.
 pub(crate) struct Tape {
-    pub(super) bytes: Vec<u8>,
+    pub(super) bytes: Buffer,
     pub(super) marks: Vec<Range<usize>>,
     pub(super) form: Form,
+    /// A flattened unit variant is an entry whose value is `()`: all that it says is in its key.
+    pub(super) unit_counts_at: Option<usize>,
     failed: bool,
 }
 
@@ -68,10 +70,8 @@ impl Tape {
     pub(crate) fn of<T: Serialize + ?Sized>(value: &T, selection: &Selection, form: Form) -> Self {
         let take = |spare: &[Cell<Buffers>; 2]| spare.iter().map(Cell::take).find(|kept| kept.bytes.capacity() > 0);
         let Buffers { bytes, marks } = SPARE.try_with(take).ok().flatten().unwrap_or_default();
-        let mut tape = Self { bytes, marks, form, failed: false };
-        if !selection.is_nothing() {
-            tape.value(value, selection, false);
-        }
+        let mut tape = Self { bytes, marks, form, unit_counts_at: None, failed: false };
+        tape.value(value, selection);
         tape
     }
 
@@ -81,7 +81,7 @@ impl Tape {
 
     /// A value that cannot be serialized equals nothing: to miss a change is worse than to see one too many.
     pub(crate) fn equals(&self, other: &Self) -> bool {
-        !self.failed && self.bytes == other.bytes
+        !self.failed && self.bytes() == other.bytes()
     }
 
     /// Whether the value is absent, or a struct whose fields all are.
@@ -91,51 +91,59 @@ impl Tape {
 
     /// Appends a value, and says whether it was present.
     #[inline]
-    pub(super) fn value<T: Serialize + ?Sized>(&mut self, value: &T, selection: &Selection, keep_unit: bool) -> bool {
-        let (start, marks) = (self.bytes.len(), self.marks.len());
-        if value.serialize(Encoder { tape: self, selection, keep_unit }).is_err() {
-            self.fail(start, marks);
+    pub(super) fn value<T: Serialize + ?Sized>(&mut self, value: &T, selection: &Selection) -> bool {
+        !selection.is_nothing() && self.selected_value(value, selection)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn selected_value<T: Serialize + ?Sized>(&mut self, value: &T, selection: &Selection) -> bool {
+        let start = self.bytes.len();
+        if value.serialize(Encoder { tape: self, selection }).is_err() {
+            self.fail(start);
         }
         self.bytes.len() > start
     }
 
     #[cold]
-    fn fail(&mut self, start: usize, marks: usize) {
+    fn fail(&mut self, start: usize) {
         self.bytes.truncate(start);
-        self.marks.truncate(marks);
+        self.marks.truncate(self.marks.partition_point(|mark| mark.start < start));
         self.bytes.push(tag::FAILED);
         self.failed = true;
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn text(&mut self, text: &str) {
-        self.bytes.reserve(text.len() + 1);
-        self.bytes.extend_from_slice(text.as_bytes());
-        self.bytes.push(END_OF_TEXT);
+        self.bytes.frame([], text.as_bytes(), [END_OF_TEXT]);
     }
 
     #[inline]
     pub(super) fn scalar(&mut self, tag: u8, payload: [u8; 8]) {
-        self.bytes.push(tag);
-        self.bytes.extend_from_slice(&payload);
+        self.bytes.frame([tag], &[], payload);
     }
 
     /// Replaces the string at `start` with its amount, if it has one.
+    #[inline]
     pub(super) fn read_as_quantity(&mut self, start: usize) {
         let [tag::STRING, text @ .., END_OF_TEXT] = &self.bytes[start..] else { return };
-        let Some(Amount { negative, digits, exponent }) = str::from_utf8(text).ok().and_then(Amount::parse) else {
+        let Some(Amount { negative, digits, exponent }) = Amount::parse(text) else {
             return;
         };
         self.bytes.truncate(start);
         self.scalar(tag::QUANTITY, exponent.to_le_bytes());
-        self.bytes.extend_from_slice(&digits.to_le_bytes());
-        self.bytes.push(negative.into());
+        self.bytes.frame([], &digits.to_le_bytes(), [negative.into()]);
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn mark_field(&mut self, name: Option<Range<usize>>) {
+        if let Some(name) = name.filter(|_| self.form.sorted_fields) {
+            self.marks.push(name);
+        }
     }
 
     /// Orders the entries that start at `marks[first..]` by the bytes that they mark, and forgets those marks.
-    #[inline]
     pub(super) fn sort_from(&mut self, first: usize) {
-        let bytes = &self.bytes;
+        let bytes = &*self.bytes;
         // Most neighbours differ in their first byte.
         let in_order = |a: &Range<usize>, b: &Range<usize>| {
             (!b.is_empty() && bytes[a.start] < bytes[b.start]) || bytes[a.clone()] <= bytes[b.clone()]
@@ -156,16 +164,16 @@ impl Tape {
         let (keys, entries) = self.marks[first..].split_at_mut(count);
         entries.sort_by_key(|entry| &self.bytes[keys[entry.start].clone()]);
         for entry in entries {
-            self.bytes.extend_from_within(keys[entry.start].start..entry.end);
+            self.bytes.append_from_within(keys[entry.start].start..entry.end);
         }
-        self.bytes.drain(start..end);
+        self.bytes.remove(start..end);
     }
 }
 
 impl Drop for Tape {
     fn drop(&mut self) {
         if self.bytes.capacity() <= KEPT_BYTES {
-            self.bytes.clear();
+            self.bytes.truncate(0);
             let buffers = Buffers { bytes: mem::take(&mut self.bytes), marks: mem::take(&mut self.marks) };
             // A thread that is ending has no use for them.
             let _ = SPARE.try_with(|[newer, older]| {

@@ -114,7 +114,8 @@ fn tracked_surely_same(Declaration { input, status }: &Declaration) -> TokenStre
         return quote!(true);
     }
     if tracks_rest(tags) && matches!(input.root, Root::Remote) {
-        return quote!(false);
+        // The fields are out of sight, so only the whole objects can be tried.
+        return chain::surely_same(&Path { steps: Vec::new(), tokens: TokenStream::new() });
     }
     // Field by field where they are in sight: many specs lack `PartialEq`, while their fields have it.
     let in_sight = input.fields.iter().filter(|field| field.wire != Wire::Skipped).map(|field| {

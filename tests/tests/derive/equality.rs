@@ -122,6 +122,12 @@ fn the_order_of_a_hash_map_or_set_never_counts_and_that_of_a_list_does() {
 
 #[test]
 fn neighbouring_values_do_not_run_together() {
+    for length in (0..40).chain([1_020, 5_000]) {
+        let text =
+            |changed| (0..=length).map(|index| if Some(index) == changed { 'b' } else { 'a' }).collect::<String>();
+        let differs_at = |index| !same(text(None), text(Some(index)));
+        assert!(same(text(None), text(None)) && (0..=length).rev().take(41).all(differs_at), "{length}");
+    }
     assert!(!same(["ab", "c"], ["a", "bc"]));
     assert!(!same(vec![vec![1], vec![2]], vec![vec![1, 2]]));
     assert!(!same(json!({"a": {"b": 1}}), json!({"a": {}, "b": 1})));

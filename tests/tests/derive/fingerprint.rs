@@ -39,6 +39,17 @@ fn the_encoding_is_the_one_that_the_manual_gives() {
     assert_eq!(of(HashSet::from([true, false])), hashed(&[b"lft\xfe"]));
     assert_eq!(of(BTreeMap::from([(9, Some(true)), (10, None)])), hashed(&[b"m10\xff09\xfft\xfe"]));
     assert_eq!(of(Fields { b: true, absent: None, a: false }), hashed(&[b"ra\xfffb\xfft\xfe"]));
+    #[derive(Serialize, Default)]
+    struct Many {
+        f: bool,
+        termination_b: bool,
+        e: bool,
+        d: bool,
+        termination_a: bool,
+        c: bool,
+    }
+    let many = b"rc\xfffd\xfffe\xffff\xffftermination_a\xffftermination_b\xfff\xfe";
+    assert_eq!(of(Many::default()), hashed(&[many]));
     assert_eq!(of([Choice::Unit, Choice::Holds(None)]), hashed(&[b"lsUnit\xffrHolds\xff0\xfe\xfe"]));
 }
 

@@ -1,0 +1,276 @@
+//! How the [`Encoder`] writes lists, structs and maps.
+
+use std::{fmt, ops::Range};
+
+use serde::{Serialize, ser};
+
+use super::{
+    Selection, Tape,
+    diff::key_text,
+    encoder::{Encoder, Outcome},
+    tape::{END, END_OF_TEXT, tag},
+};
+
+/// A collection that has been begun.
+struct Open<'a> {
+    tape: &'a mut Tape,
+    selection: &'a Selection,
+    start: usize,
+    first_mark: usize,
+}
+
+impl<'a> Open<'a> {
+    #[inline]
+    fn new(Encoder { tape, selection }: Encoder<'a>, tag: u8) -> Self {
+        let (start, first_mark) = (tape.bytes.len(), tape.marks.len());
+        tape.bytes.push(tag);
+        Self { tape, selection, start, first_mark }
+    }
+
+    #[inline]
+    fn close(self, counts_when_empty: bool) -> Outcome {
+        if counts_when_empty || self.tape.bytes.len() > self.start + 1 {
+            self.tape.bytes.push(END);
+        } else {
+            self.tape.bytes.truncate(self.start);
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct List<'a> {
+    open: Open<'a>,
+    is_set: bool,
+    /// The end of the last item that counts.
+    end: usize,
+}
+
+impl<'a> List<'a> {
+    #[inline]
+    pub(super) fn new(encoder: Encoder<'a>, is_set: bool) -> Self {
+        let open = Open::new(encoder, tag::LIST);
+        Self { end: open.start + 1, open, is_set }
+    }
+
+    #[inline]
+    pub(super) fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
+        let Open { tape, selection, .. } = &mut self.open;
+        let start = tape.bytes.len();
+        let present = tape.value(value, selection.item());
+        if !present {
+            tape.bytes.push(tag::NULL);
+        }
+        if present || selection.is_selected() {
+            self.end = tape.bytes.len();
+        }
+        if self.is_set {
+            tape.marks.push(start..tape.bytes.len());
+        }
+        Ok(())
+    }
+
+    pub(super) fn close(self) -> Outcome {
+        let Self { open, is_set, end } = self;
+        if is_set {
+            open.tape.sort_from(open.first_mark);
+        } else {
+            open.tape.bytes.truncate(end);
+        }
+        let counts_when_empty = open.tape.form.exact && open.selection.is_selected();
+        open.close(counts_when_empty)
+    }
+}
+
+pub(super) struct Fields<'a> {
+    open: Open<'a>,
+    /// The [`rank`] of the last field, or the highest once two fields may be out of order.
+    last_rank: u64,
+    /// The last two marks, held back so that a small struct whose fields are in order leaves none.
+    held: (Option<Range<usize>>, Option<Range<usize>>),
+}
+
+/// Orders names by their first eight bytes. For a field's name the compiler works it out.
+#[inline(always)]
+fn rank(name: &str) -> u64 {
+    u64::from_be_bytes(std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0)))
+}
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub(super) fn new(encoder: Encoder<'a>) -> Self {
+        Self { open: Open::new(encoder, tag::STRUCT), last_rank: 0, held: (None, None) }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Outcome {
+        let Open { tape, selection, .. } = &mut self.open;
+        let mut selection = *selection;
+        if selection.is_partial() {
+            selection = selection.entry(name.as_bytes());
+            if selection.is_nothing() {
+                return Ok(());
+            }
+        }
+        let start = tape.bytes.len();
+        tape.text(name);
+        if !tape.selected_value(value, selection) {
+            tape.bytes.truncate(start);
+            return Ok(());
+        }
+        tape.mark_field(self.held.0.take());
+        self.held = (self.held.1.take(), Some(start..start + name.len()));
+        self.last_rank = if rank(name) > self.last_rank { rank(name) } else { u64::MAX };
+        Ok(())
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn sorted(self) -> Open<'a> {
+        let Self { open, last_rank, held } = self;
+        if last_rank == u64::MAX {
+            open.tape.mark_field(held.0);
+            open.tape.mark_field(held.1);
+            open.tape.sort_from(open.first_mark);
+        }
+        open.tape.marks.truncate(open.first_mark);
+        open
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn close(self) -> Outcome {
+        let open = self.sorted();
+        let counts_when_empty = !open.selection.is_partial();
+        open.close(counts_when_empty)
+    }
+}
+
+pub(super) struct Entries<'a> {
+    open: Open<'a>,
+    /// Otherwise it is a struct with `#[serde(flatten)]`, which serde announces as a map of unknown length.
+    is_map: bool,
+    /// The start of the key that awaits its value.
+    key: usize,
+}
+
+impl<'a> Entries<'a> {
+    #[inline]
+    pub(super) fn new(encoder: Encoder<'a>, is_map: bool) -> Self {
+        let open = Open::new(encoder, if is_map { tag::MAP } else { tag::STRUCT });
+        Self { key: open.start + 1, open, is_map }
+    }
+
+    /// Turns the value at `self.key` into text, as JSON does with numbers.
+    #[inline]
+    fn finish_key(&mut self) {
+        let tape = &mut *self.open.tape;
+        if tape.bytes.get(self.key) == Some(&tag::STRING) {
+            tape.bytes.remove(self.key..self.key + 1);
+        } else {
+            rewrite_as_text(tape, self.key);
+        }
+    }
+}
+
+#[cold]
+fn rewrite_as_text(tape: &mut Tape, start: usize) {
+    let text = key_text(&tape.bytes[start..]);
+    tape.bytes.truncate(start);
+    tape.text(&text);
+}
+
+impl ser::SerializeMap for Entries<'_> {
+    type Ok = ();
+    type Error = fmt::Error;
+
+    #[inline]
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome {
+        self.key = self.open.tape.bytes.len();
+        self.open.tape.selected_value(key, Selection::ALL);
+        self.finish_key();
+        Ok(())
+    }
+
+    #[inline]
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
+        let tape = &mut *self.open.tape;
+        let Some([name @ .., END_OF_TEXT]) = tape.bytes.get(self.key..) else { return Err(fmt::Error) };
+        let (key, selection) = (self.key..self.key + name.len(), self.open.selection.entry(name));
+        tape.unit_counts_at = (!self.is_map).then(|| tape.bytes.len());
+        let present = !selection.is_nothing() && tape.selected_value(value, selection);
+        tape.unit_counts_at = None;
+        if present {
+            tape.marks.push(key);
+        } else if self.is_map && selection.is_selected() {
+            // A key is data, whatever its value.
+            tape.bytes.push(tag::NULL);
+            tape.marks.push(key);
+        } else {
+            tape.bytes.truncate(self.key);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn end(self) -> Outcome {
+        let Self { open, is_map, .. } = self;
+        open.tape.sort_from(open.first_mark);
+        let counts_when_empty = !open.selection.is_partial() && (open.tape.form.exact || !is_map);
+        open.close(counts_when_empty)
+    }
+}
+
+/// The content of an enum's variant, inside a struct whose one field is that variant.
+pub(super) struct Variant<C>(pub(super) C);
+
+macro_rules! collections {
+    ($($type:ident: $trait:ident::$method:ident($($name:ident)?) => $target:ident),* $(,)?) => {$(
+        impl ser::$trait for $type<'_> {
+            type Ok = ();
+            type Error = fmt::Error;
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Outcome {
+                self.$target($($name,)? value)
+            }
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn end(self) -> Outcome {
+                self.close()
+            }
+        }
+    )*};
+}
+
+collections! {
+    List: SerializeSeq::serialize_element() => item,
+    List: SerializeTuple::serialize_element() => item,
+    List: SerializeTupleStruct::serialize_field() => item,
+    Fields: SerializeStruct::serialize_field(name) => field,
+}
+
+impl ser::SerializeTupleVariant for Variant<List<'_>> {
+    type Ok = ();
+    type Error = fmt::Error;
+
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
+        self.0.item(value)
+    }
+
+    fn end(self) -> Outcome {
+        self.0.open.tape.bytes.frame([END], &[], [END]);
+        Ok(())
+    }
+}
+
+impl ser::SerializeStructVariant for Variant<Fields<'_>> {
+    type Ok = ();
+    type Error = fmt::Error;
+
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Outcome {
+        self.0.field(name, value)
+    }
+
+    fn end(self) -> Outcome {
+        self.0.sorted().tape.bytes.frame([END], &[], [END]);
+        Ok(())
+    }
+}
