@@ -18,6 +18,11 @@ use strategy_core::server::{Access, Certificate, Server, ServerBuilder};
 use strategy_examples::database::{BACKUPS, Database};
 use strategy_examples::signal;
 
+/// A write makes and frees thousands of small values, at which this is faster than the system's allocator.
+#[cfg(feature = "etcd")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Serves databases.example.com/v1 until it is interrupted.
 #[derive(Parser)]
 struct Arguments {
