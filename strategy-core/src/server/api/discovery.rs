@@ -111,7 +111,7 @@ fn plain_entries(resource: &Resource) -> Vec<Value> {
 }
 
 fn wants_aggregated(headers: &HeaderMap) -> bool {
-    let known = |kind, version| kind == "" || (kind, version) == ("APIGroupDiscoveryList", "v2");
+    let known = |kind: &str, version| kind.is_empty() || (kind == "APIGroupDiscoveryList" && version == "v2");
     let choice = accepted(headers).into_iter().find(|offer| offer.takes_json() && known(offer.kind, offer.version));
     choice.is_some_and(|offer| !offer.kind.is_empty())
 }
