@@ -71,6 +71,18 @@ impl BuiltinKind {
     /// Gives an object the form in which an API server would hold it: with defaults and canonical quantities, and
     /// without unknown fields and the zeros that Go omits. Returns the paths of the unknown fields.
     ///
+    /// ```
+    /// use serde_json::json;
+    /// use strategy_core::builtin::BuiltinKind;
+    ///
+    /// let mut quota = json!({"spec": {"hard": {"memory": "1024Mi"}, "soft": {}}});
+    /// let unknown = BuiltinKind::find("v1", "ResourceQuota").unwrap().normalize(&mut quota)?;
+    ///
+    /// assert_eq!(quota["spec"], json!({"hard": {"memory": "1Gi"}}));
+    /// assert_eq!(unknown, ["spec.soft"]);
+    /// # Ok::<(), strategy_core::builtin::DecodeError>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If a value has the wrong type. The object may then be partly changed.
@@ -88,6 +100,18 @@ impl BuiltinKind {
 
     /// Applies a strategic merge patch, with the directives `$patch`, `$retainKeys`, `$setElementOrder` and
     /// `$deleteFromPrimitiveList`.
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use strategy_core::builtin::BuiltinKind;
+    ///
+    /// let mut pod = json!({"spec": {"containers": [{"name": "web"}, {"name": "proxy"}]}});
+    /// let patch = json!({"spec": {"containers": [{"name": "proxy", "$patch": "delete"}]}});
+    /// BuiltinKind::find("v1", "Pod").unwrap().strategic_merge(&mut pod, patch)?;
+    ///
+    /// assert_eq!(pod["spec"]["containers"], json!([{"name": "web"}]));
+    /// # Ok::<(), strategy_core::builtin::StrategicMergeError>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -1,11 +1,13 @@
 //! The strategies on Rust types, with no server.
 
 use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use kube::Api;
 use serde_json::{Value, json};
 use strategy_core::builtin::{
-    DeploymentStrategy, ENDPOINT_SLICE_NODE_NAME, ENDPOINT_SLICE_TERMINATING_CONDITION, EndpointSliceStrategy,
+    COORDINATED_LEADER_ELECTION, DeploymentStrategy, ENDPOINT_SLICE_NODE_NAME, ENDPOINT_SLICE_TERMINATING_CONDITION,
+    EndpointSliceStrategy,
 };
 use strategy_core::fake::FakeCluster;
 use strategy_core::{Context, before_create, before_update};
@@ -59,6 +61,18 @@ async fn the_fake_obeys_the_gates() {
     let stored = slices.create(&Default::default(), &plain()).await.unwrap();
     assert_eq!(slices.replace("web", &Default::default(), &gated()).await.unwrap().endpoints, stored.endpoints);
     assert_eq!(slices.get("web").await.unwrap().metadata.generation, Some(1));
+}
+
+#[tokio::test]
+async fn a_gate_that_is_off_by_default_can_be_switched_on() {
+    let lease = json!({"metadata": {"name": "leader"}, "spec": {"strategy": "OldestEmulationVersion"}});
+    let lease: Lease = serde_json::from_value(lease).unwrap();
+    let on = Context::default().with_gate(COORDINATED_LEADER_ELECTION, true);
+    for (cx, kept) in [(Context::default(), false), (on, true)] {
+        let leases: Api<Lease> = Api::default_namespaced(FakeCluster::builder().context(cx).build().client());
+        let stored = leases.create(&Default::default(), &lease).await.unwrap();
+        assert_eq!(stored.spec.unwrap().strategy.is_some(), kept);
+    }
 }
 
 #[test]

@@ -28,7 +28,12 @@ pub(super) fn field(at: At<'_>, selector: Option<&ObjectFieldSelector>, supporte
         Some(("metadata.annotations", key)) => at.form(&key.to_lowercase(), names::qualified_name),
         // The old name of `spec.nodeName`.
         _ if path == "spec.host" => at_path.one_of(Some("spec.nodeName"), supported),
-        _ if IN_VARIABLES.contains(&path) || IN_FILES.contains(&path) => at_path.one_of(Some(path), supported),
+        _ if [IN_VARIABLES, IN_FILES, &["spec.restartPolicy", "spec.schedulerName", "status.phase"]]
+            .concat()
+            .contains(&path) =>
+        {
+            at_path.one_of(Some(path), supported)
+        }
         _ => at_path.required_form(path, |_| Err("field label not supported".into())),
     }
 }

@@ -1,7 +1,7 @@
 //! Moves k8s-openapi's types from and to JSON with as little code for each type as serde allows.
 //!
 //! The built-in kinds reach over 400 types. For each of them serde_json's own conversions compile several functions
-//! that never run, which in all would be a third of this crate's build.
+//! that never run, which would make this crate much slower to build.
 
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
