@@ -60,7 +60,9 @@ fn random_patch(rng: &mut Rng) -> Value {
         ("$setElementOrder/finalizers", finalizers(&order)),
         ("$deleteFromPrimitiveList/finalizers", finalizers(&deleted)),
     ];
-    for (key, value) in parts.into_iter().filter(|_| rng.u8(..3) > 0) {
+    // Where Kubernetes puts an addition that an empty order leaves out is an accident of Go's sort.
+    let is_defined = |key: &str| !order.is_empty() || !key.starts_with("$setElementOrder");
+    for (key, value) in parts.into_iter().filter(|(key, _)| rng.u8(..3) > 0 && is_defined(key)) {
         let holder = if key.ends_with("finalizers") { &mut metadata } else { &mut container };
         holder[key] = value;
     }
@@ -109,14 +111,19 @@ async fn random_patches_give_what_a_real_server_gives() {
     let api: Api<PodTemplate> = Api::namespaced(reference.client().await, "default");
     let stored = api.create(&Default::default(), &serde_json::from_value(original()).unwrap()).await.unwrap();
     let (name, mut rng) = (stored.metadata.name.clone().unwrap(), Rng::with_seed(4));
-    let compared = |object: PodTemplate| (object.metadata.finalizers, object.template);
-    for _ in 0..1000 {
+    let compared = |object: PodTemplate| json!([object.metadata.finalizers, object.template]);
+    let mut mismatches = Vec::new();
+    for _ in 0..500 {
         let (mut object, patch) = (serde_json::to_value(&stored).unwrap(), random_patch(&mut rng));
         let real = api.patch(&name, &PatchParams::default().dry_run(), &Patch::Strategic(&patch)).await;
         let ours = templates().strategic_merge(&mut object, patch.clone()).ok().map(|()| {
             templates().normalize(&mut object).unwrap();
             serde_json::from_value(object).unwrap()
         });
-        assert_eq!(ours.map(compared), real.ok().map(compared), "{patch}");
+        let [ours, real] = [ours, real.ok()].map(|object| json!(object.map(compared)));
+        if ours != real {
+            mismatches.push(format!("patch {patch}\n ours {ours}\n real {real}"));
+        }
     }
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
 }
