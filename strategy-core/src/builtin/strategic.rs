@@ -250,9 +250,10 @@ fn merge_in_order(object: &mut Object, patch: Option<Value>, order: &Value, list
 /// The patch's items must come in the order that its directive gives.
 fn check_order(patch: &[Value], order: &[Value], list: Member<'_>) -> Merged {
     let mut remaining = order.iter();
-    for item in patch.iter().filter(|item| !order.is_empty() && item.get(PATCH).is_none()) {
-        let identity = list.identity(item)?;
-        if !remaining.any(|listed| *listed == identity) {
+    for item in patch.iter().filter(|item| !order.is_empty() && item[PATCH] != "delete") {
+        // Kubernetes passes over another directive only while some of the order is left.
+        let identity = item.get(PATCH).is_none().then(|| list.identity(item)).transpose()?;
+        if !identity.map_or(remaining.len() > 0, |identity| remaining.any(|listed| *listed == identity)) {
             let name = list.name;
             return Err(Mismatched(format!("the order in patch list {name} doesn't match {SET_ORDER}/{name}")));
         }

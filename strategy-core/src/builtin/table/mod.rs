@@ -1,8 +1,8 @@
 //! What a real API server says of its own types, as `tests/conformance/generate-builtin-table` wrote it down.
 //!
 //! `resources.txt` has a line for each resource: API version, kind, plural, root type, then lists of short names,
-//! categories and subresources. `types.txt` has a block for each struct, sorted by name, with a line for each field,
-//! sorted too: its name, its shape and any of these flags.
+//! categories and subresources. `types.txt` has a block for each struct, sorted by name: `@NAME`, then a line for each
+//! field, sorted too, with its name, its shape and any of these flags.
 //!
 //! | Flag | Meaning |
 //! | --- | --- |
@@ -24,7 +24,9 @@ use serde_json::Value;
 
 pub(super) const RESOURCES: &str = include_str!("resources.txt");
 
-static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| include_str!("types.txt").split("\n\n").map(Type::new).collect());
+/// Every cluster's start waits for this, and a search for one character is many times quicker than for a blank line.
+static TYPES: LazyLock<Vec<Type>> =
+    LazyLock::new(|| include_str!("types.txt").split('@').skip(1).map(Type::new).collect());
 
 /// A Go struct.
 pub(super) struct Type {
