@@ -87,3 +87,6 @@ pub const WRITE_LOG_WRITES: usize = 4096;
 
 /// Bytes of objects in the writes that a fake cluster's log holds.
 pub const WRITE_LOG_BYTES: usize = 32 * MIB;
+
+/// Levels of brackets in one CEL expression.
+pub const CEL_BRACKETS: usize = 32;

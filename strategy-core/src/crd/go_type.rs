@@ -103,7 +103,7 @@ impl GoType {
             (Any, _) | (_, Value::Null) | (Flag, Value::Bool(_)) | (Text, Value::String(_)) => {}
             (Integer, Value::Number(number)) if number.is_i64() => {}
             (Number, Value::Number(_)) => drop_fractions(value),
-            (Time, Value::String(text)) => {
+            (Time, Value::String(text)) if text.as_bytes().get(10) == Some(&b'T') => {
                 let time: Timestamp = text.parse().map_err(|why| format!("{} is not a time: {why}", place.path()))?;
                 *text = format!("{time:.0}");
             }
@@ -139,7 +139,8 @@ impl GoType {
             Flag => "true or false",
             Integer => "an integer",
             Number => "a number",
-            Text | Time => "a string",
+            Text => "a string",
+            Time => "a time such as 2006-01-02T15:04:05Z",
             List(_) => "a list",
             _ => "an object",
         }

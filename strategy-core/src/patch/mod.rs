@@ -1,15 +1,30 @@
 //! JSON Patch and JSON merge patch, as an API server applies them.
 //!
-//! Merge patch is the `json-patch` crate's. Its JSON Patch keeps to RFC 6902, and clients rely on the ways in which
+//! Merge patch is the `json-patch` crate's, but for nulls in lists. Its JSON Patch keeps to RFC 6902, and clients rely on the ways in which
 //! Kubernetes does not: `test` against null passes on a missing key, `replace` adds one, and a negative index counts
 //! from the end.
 
 use std::mem;
 
-pub(crate) use json_patch::merge;
 use serde_json::{Map, Value};
 
 use crate::limits::{JSON_PATCH_COPY_BYTES, JSON_PATCH_OPERATIONS, NESTING_DEPTH};
+
+/// RFC 7386 takes a list as it is. Kubernetes drops the null fields of the objects in it.
+pub(crate) fn merge(object: &mut Value, mut patch: Value) {
+    fn drop_nulls(value: &mut Value, in_list: bool) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| drop_nulls(item, true)),
+            Value::Object(fields) => fields.retain(|_, field| {
+                drop_nulls(field, in_list);
+                !(in_list && field.is_null())
+            }),
+            _ => {}
+        }
+    }
+    drop_nulls(&mut patch, false);
+    json_patch::merge(object, &patch);
+}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PatchError {
@@ -47,6 +62,14 @@ impl JsonPatch {
             _ => Err(malformed()),
         });
         operations.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The paths of the keys that no operation has, for `fieldValidation`.
+    pub(crate) fn unknown_fields(&self) -> Vec<String> {
+        let keys =
+            self.0.iter().enumerate().flat_map(|(index, operation)| operation.keys().map(move |key| (index, key)));
+        let unknown = keys.filter(|(_, key)| !["op", "path", "from", "value"].contains(&key.as_str()));
+        unknown.map(|(index, key)| format!("[{index}].{key}")).collect()
     }
 
     pub(crate) fn apply(&self, object: Value) -> Result<Value, PatchError> {

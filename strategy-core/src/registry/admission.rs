@@ -159,14 +159,11 @@ impl Hook {
         if self.api_version == resource.api_version {
             return (self.run)(object, review).map_err(refused);
         }
-        let converter = resource.rules.converter().filter(|converter| converter.schema(&self.api_version).is_some());
-        let unknown = || ApiError::internal(format_args!("a hook is for {}, which is not served", self.api_version));
-        let converter = converter.ok_or_else(unknown)?;
-        let convert = |object, api_version| converter.convert(object, api_version).map_err(ApiError::internal);
-        let old = review.old.map(|old| convert(old.clone(), &self.api_version)).transpose()?;
+        let convert = |object: &Value, to: &str| resource.rules.to_version(object, to).map_err(ApiError::internal);
+        let old = review.old.map(|old| convert(old, &self.api_version)).transpose()?;
         let review = Review { old: old.as_ref(), ..review.clone() };
-        let changed = (self.run)(&convert(object.clone(), &self.api_version)?, &review).map_err(refused)?;
-        changed.map(|object| convert(object, &resource.api_version)).transpose()
+        let changed = (self.run)(&convert(object, &self.api_version)?, &review).map_err(refused)?;
+        changed.map(|object| convert(&object, &resource.api_version)).transpose()
     }
 }
 

@@ -36,6 +36,11 @@ pub(crate) trait Kind: Send + Sync {
         None
     }
 
+    /// The whole object in another version of the kind, for a hook.
+    fn to_version(&self, _object: &Value, api_version: &str) -> Result<Value, String> {
+        Err(format!("a hook is for {api_version}, which is not served"))
+    }
+
     /// The object that a create starts from when ownership is recorded. `None` is one with no fields.
     fn empty(&self) -> Option<&Value> {
         None

@@ -153,8 +153,8 @@ pub(crate) struct ListOptions {
 pub(crate) struct Answer {
     /// The object, a `Scale`, or the `Status` of a finished deletion.
     pub object: Served,
-    /// 201 rather than 200.
-    pub created: bool,
+    /// 200, 201 for a new object, or 202.
+    pub code: u16,
     pub warnings: Vec<String>,
 }
 

@@ -146,10 +146,12 @@ fn bookmark(resource: &Resource, revision: Revision, ends_initial_events: bool) 
 fn check_options(options: &ListOptions) -> Result<(), ApiError> {
     let matching = options.resource_version_match.as_str();
     let (streaming, given) = (options.send_initial_events.is_some(), !matching.is_empty());
+    // A watch from no particular revision is a streaming list by default.
+    let implied = matches!(options.resource_version.as_str(), "" | "0");
     let forbidden = [
         (streaming && matching != NOT_OLDER_THAN, "must be NotOlderThan when sendInitialEvents is provided"),
         (given && !streaming, "is forbidden for watch unless sendInitialEvents is provided"),
-        (given && !options.continue_token.is_empty(), "is forbidden when continue is provided"),
+        ((given || implied) && !options.continue_token.is_empty(), "is forbidden when continue is provided"),
     ];
     let broken = forbidden.iter().filter(|(broken, _)| *broken);
     let mut errors: Vec<_> = broken.map(|(_, rule)| FieldError::forbidden(MATCH, format!("{MATCH} {rule}"))).collect();

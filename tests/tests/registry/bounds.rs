@@ -51,7 +51,7 @@ fn with_rule(mut schema: Value, rule: &str) -> Value {
 #[tokio::test]
 async fn a_schema_as_deep_as_a_body_may_be_is_served() {
     let nest =
-        |innermost: Value, wrap: fn(Value) -> Value| (0..limits::NESTING_DEPTH - 12).fold(innermost, |it, _| wrap(it));
+        |innermost: Value, wrap: fn(Value) -> Value| (0..limits::OBJECT_DEPTH - 12).fold(innermost, |it, _| wrap(it));
     let schema = nest(with_rule(json!({"type": "integer"}), "self > 0"), list_of);
     assert_eq!(write(schema.clone(), nest(json!(1), |item| json!([item]))).await.code, 201);
     assert_refused(&write(schema, nest(json!(0), |item| json!([item]))).await, 422, "self > 0");
@@ -121,7 +121,7 @@ async fn a_rule_stops_when_its_budget_is_spent() {
         "lists.range(1000000000000).size() > 0",
         "self.replace('x', self).size() > 0",
         "self.split('').distinct().size() > 0",
-        "self.split('').all(a, self.split('').all(b, a == b))",
+        "lists.range(2000).all(a, lists.range(2000).all(b, a + b >= 0))",
     ];
     for rule in rules {
         let reply = write(with_rule(json!({"type": "string"}), rule), json!("x".repeat(20_000))).await;

@@ -11,13 +11,14 @@ use strategy_core::fake::FakeClusterBuilder;
 use strategy_core::prelude::*;
 use strategy_core::registry::{Conversion, Hook};
 
-use crate::support::{apply, bare, merge, refusal};
+use crate::support::{apply, bare, invalid_fields, merge, refusal};
 
 #[derive(CustomResource, Strategy, Serialize, Deserialize, Clone, Debug, JsonSchema)]
 #[kube(group = "example.com", version = "v1", kind = "Timer", root = "Seconds", namespaced)]
 struct SecondsSpec {
     seconds: Option<i64>,
     #[generation(ignores)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
 }
 
@@ -26,6 +27,7 @@ struct SecondsSpec {
 struct MillisSpec {
     millis: Option<i64>,
     #[generation(ignores)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
 }
 
@@ -34,6 +36,7 @@ struct MillisSpec {
 struct MicrosSpec {
     micros: Option<i64>,
     #[generation(ignores)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
 }
 
@@ -117,6 +120,39 @@ async fn ownership_follows_a_field_across_versions() {
         let given_up = apply(&millis, "alice", &timer("v2", json!({"note": "soft"}))).await.unwrap();
         assert_eq!((given_up.spec.millis, given_up.spec.note.as_deref()), (None, Some("soft")));
     }
+}
+
+#[derive(CustomResource, Serialize, Deserialize, Clone, Debug, JsonSchema)]
+#[kube(group = "example.com", version = "v2", kind = "Timer", root = "Strict", namespaced)]
+struct StrictSpec {
+    millis: i64,
+    note: Option<String>,
+}
+
+#[tokio::test]
+async fn a_manager_moves_between_versions_whose_types_have_required_fields() {
+    let conversion = Conversion::between(
+        |Seconds { metadata, spec }| Strict {
+            metadata,
+            spec: StrictSpec { millis: spec.seconds.unwrap_or_default() * 1000, note: spec.note },
+        },
+        |Strict { metadata, spec }| Seconds {
+            metadata,
+            spec: SecondsSpec { seconds: Some(spec.millis / 1000), note: spec.note },
+        },
+    );
+    let crd = merge_crds(vec![Seconds::crd(), Strict::crd()], "v1").unwrap();
+    let accept = Hook::mutating(|timer: &mut Seconds, _| {
+        timer.labels_mut().insert("seen".into(), "yes".into());
+        Ok(())
+    });
+    let (seconds, ..) = versions(bare().definition(&crd).conversion(conversion).hook(accept));
+    let strict: Api<Strict> = Api::default_namespaced(seconds.clone().into_client());
+    assert_eq!(invalid_fields(apply(&strict, "alice", &timer("v2", json!({}))).await), ["spec.millis"]);
+
+    apply(&strict, "alice", &timer("v2", json!({"millis": 3000, "note": "soft"}))).await.unwrap();
+    let moved = apply(&seconds, "alice", &timer("v1", json!({"seconds": 4}))).await.unwrap();
+    assert_eq!((moved.spec.seconds, moved.spec.note), (Some(4), None));
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use kube_cel::cel::{Context, ExecutionError, ResolveResult};
 use super::types::{self, Kind};
 use super::{loops, meter};
 use crate::crd::node::Node;
-use crate::limits::{CEL_DEPTH, CEL_EXPRESSION_BYTES};
+use crate::limits::{CEL_BRACKETS, CEL_DEPTH, CEL_EXPRESSION_BYTES};
 use crate::manifest::stack::on_large_stack;
 
 /// The deepest tree that is evaluated on the caller's stack.
@@ -30,6 +30,9 @@ impl Program {
     pub(super) fn compile(source: &str, node: &Node, old_is_optional: bool, result: Kind) -> Result<Self, String> {
         if source.len() > CEL_EXPRESSION_BYTES {
             return Err(format!("compilation failed: the expression is longer than {CEL_EXPRESSION_BYTES} bytes"));
+        }
+        if bracket_depth(source) > CEL_BRACKETS {
+            return Err(format!("compilation failed: brackets are nested more than {CEL_BRACKETS} levels deep"));
         }
         let compile = || {
             let mut tree = Parser::new().enable_optional_syntax(true).parse(source).map_err(|why| why.to_string())?;
@@ -57,6 +60,24 @@ impl Program {
         };
         outcome.unwrap_or_else(|| (Err(ExecutionError::function_error("rule", "the interpreter gave up")), Some(0)))
     }
+}
+
+/// The parser takes minutes over thousands of nested brackets, so they are counted first.
+fn bracket_depth(source: &str) -> usize {
+    let (mut depth, mut deepest, mut quote, mut previous) = (0_usize, 0, None, ' ');
+    let mut chars = source.chars();
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (Some((_, false)), '\\') => _ = chars.next(),
+            (Some((open, _)), _) if c == open => quote = None,
+            (None, '"' | '\'') => quote = Some((c, matches!(previous, 'r' | 'R'))),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        (deepest, previous) = (deepest.max(depth), c);
+    }
+    deepest
 }
 
 fn depth(tree: &mut IdedExpr) -> usize {

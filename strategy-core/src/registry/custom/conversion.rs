@@ -18,6 +18,9 @@ type Convert = Arc<dyn Fn(&Value) -> Result<Value, String> + Send + Sync>;
 /// Versions that no conversion joins directly are reached through others. Of the metadata a conversion may change only
 /// labels and annotations. A kind with no conversion shows the same fields in every version.
 ///
+/// An apply also converts parts of an object, to follow their ownership. Required fields that a part lacks arrive as
+/// zero or empty, as they do in a webhook written in Go, and should not make a conversion fail.
+///
 /// ```
 /// # use kube::CustomResource;
 /// # use schemars::JsonSchema;

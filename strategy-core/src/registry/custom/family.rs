@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::conversion::{Conversion, Way};
+use super::for_types::{drop_null_fields, fill_required_fields};
 use super::own::OwnRules;
 use super::rules::Custom;
 use crate::apply::{Converter, FieldSet, Path};
@@ -126,7 +127,7 @@ impl Family {
         route.into_iter().try_fold(object, |object, way| {
             let mut converted = way.follow(object)?;
             if let Some(version) = self.version(&way.to) {
-                super::rules::drop_null_fields(&mut converted, version.open_api());
+                drop_null_fields(&mut converted, version.open_api());
             }
             Ok(converted)
         })
@@ -138,7 +139,11 @@ impl Converter for Family {
         self.version(api_version).map(|version| &version.schema)
     }
 
-    fn convert(&self, object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+    /// An apply converts parts of objects, to learn which fields they have. A Rust type cannot read such a part.
+    fn convert(&self, mut object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        if let Some(from) = self.version(text(&object["apiVersion"])).filter(|_| !self.ways.is_empty()) {
+            fill_required_fields(&mut object, from.open_api());
+        }
         Ok(Self::convert(self, object, to)?)
     }
 }

@@ -3,6 +3,7 @@
 
 mod conversion;
 mod family;
+mod for_types;
 mod own;
 mod rules;
 pub(super) mod untyped;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::family::{Family, Version};
+use super::for_types::drop_null_fields;
 use super::untyped::{self, JsonRules};
 use crate::apply::{Converter, FieldSet};
 use crate::crd::Verdict;
@@ -87,6 +88,10 @@ impl Kind for Custom {
 
     fn converter(&self) -> Option<&dyn Converter> {
         Some(&*self.family)
+    }
+
+    fn to_version(&self, object: &Value, api_version: &str) -> Result<Value, String> {
+        self.family.convert(object.clone(), api_version)
     }
 
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
@@ -218,20 +223,5 @@ impl JsonRules for Generic<'_> {
             Some(old) if self.status => rules.validate_status(new, old),
             _ => rules.validate(new, old),
         }
-    }
-}
-
-/// To a Rust type a null field is an absent one. Nulls in maps, lists and free-form values are data, and stay.
-pub(super) fn drop_null_fields(value: &mut Value, schema: &Value) {
-    match value {
-        Value::Object(fields) => fields.retain(|name, value| {
-            let declared = schema["properties"].get(name);
-            if let Some(schema) = declared.or(schema.get("additionalProperties")) {
-                drop_null_fields(value, schema);
-            }
-            declared.is_none() || !value.is_null()
-        }),
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_null_fields(item, &schema["items"])),
-        _ => {}
     }
 }

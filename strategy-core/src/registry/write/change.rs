@@ -96,18 +96,23 @@ impl Write<'_> {
         let current = || old.cloned().map(Owned::into_value).ok_or_else(missing);
         let mut object = match patch {
             PatchType::Apply => return self.apply(body, force, old),
-            PatchType::Json => JsonPatch::parse(body.value.clone())?.apply(current()?)?,
+            PatchType::Json => {
+                let operations = JsonPatch::parse(body.value.clone())?;
+                let object = operations.apply(current()?)?;
+                self.judge_fields(&[], &operations.unknown_fields()).map_err(ApiError::invalid_patch)?;
+                object
+            }
             PatchType::Merge => {
                 // Entries that the patch leaves alone are taken from the stored object anyway.
                 let touches_entries = body.value["metadata"].get("managedFields").is_some();
                 let mut object = if touches_entries { current()? } else { old.ok_or_else(missing)?.object.clone() };
-                patch::merge(&mut object, &body.value);
+                patch::merge(&mut object, body.value.clone());
                 object
             }
             PatchType::Strategic => {
                 let mut object = current()?;
                 if self.is_scale() {
-                    patch::merge(&mut object, &body.value);
+                    patch::merge(&mut object, body.value.clone());
                 } else {
                     self.resource.rules.strategic_merge(&mut object, body.value.clone())?;
                 }
@@ -123,6 +128,10 @@ impl Write<'_> {
     }
 
     fn apply(&mut self, body: &Body, force: bool, old: Option<&Owned>) -> Result<Owned, ApiError> {
+        let (kind, sent) = (self.expected_type().1, &body.value["kind"]);
+        if sent != kind {
+            return Err(ApiError::bad_request(format_args!("invalid object type: kind is {sent}, and must be {kind}")));
+        }
         // Where nobody owns the count, Kubernetes fails before it looks for conflicts.
         if self.is_scale() && old.is_some_and(|old| old.managed.is_empty()) {
             scale::refuse_custom_apply(self.resource)?;

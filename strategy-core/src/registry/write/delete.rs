@@ -15,7 +15,9 @@ use crate::{Deletion, lifecycle};
 impl Registry {
     pub async fn delete(&self, target: &Target, options: &DeleteOptions) -> Result<Answer, ApiError> {
         let (write, result) = self.delete_quietly(target, options).await;
-        write.finish(result).await
+        // Only a client that asks in the deprecated way is told that the deletion is still to come.
+        let pending = result.as_ref().is_ok_and(|done| !done.gone) && options.options.orphan_dependents == Some(false);
+        write.finish(result).await.map(|answer| if pending { Answer { code: 202, ..answer } } else { answer })
     }
 
     /// Answers with the objects as they were before.

@@ -148,10 +148,11 @@ impl<'a> Write<'a> {
         let object = match self.verb {
             Verb::Delete if done.gone && !self.resource.returns_deleted_object => delete::status(self.resource, &done),
             _ if self.is_scale() => scale::view(self.resource, &done.object)?.into(),
-            _ if self.target.subresource.is_some() => done.object,
+            // Kubernetes also shows the whole when a deletion is put off, and when an update completes it.
+            _ if self.target.subresource.is_some() || (self.verb == Verb::Delete) != done.gone => done.object,
             _ => done.object.shown(self.resource),
         };
-        Ok(Answer { object, created: self.old.is_none(), warnings: self.warnings })
+        Ok(Answer { object, code: if self.old.is_none() { 201 } else { 200 }, warnings: self.warnings })
     }
 
     fn report(&self, result: &Result<Done, ApiError>) {

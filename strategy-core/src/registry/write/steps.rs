@@ -49,7 +49,13 @@ impl Write<'_> {
     }
 
     pub(super) async fn plan_create(&mut self, mut new: Owned) -> Result<Put, ApiError> {
+        // Only a POST is cleared of these in Kubernetes, so an apply can create an object that is being deleted.
+        let deletion = ["deletionTimestamp", "deletionGracePeriodSeconds"]
+            .map(|field| (field, json::remove_meta(&mut new.object, field).filter(|value| !value.is_null())));
         let allocation = self.prepare_create(&mut new.object).await?;
+        for (field, sent) in deletion.into_iter().filter(|_| self.resource.origin != Origin::Strategy) {
+            json::set_meta(&mut new.object, field, sent);
+        }
         self.run_validating_hooks(&new.object, Operation::Create, None)?;
         Ok(Put { object: self.encode(new)?, then_remove: false, allocation })
     }
@@ -156,7 +162,7 @@ impl Write<'_> {
     fn explain(&self, error: ApiError, new: &Value, old: Option<&Value>) -> ApiError {
         let (rules, subresource) = (&self.resource.rules, self.target.subresource.filter(|_| !self.is_scale()));
         let verdict = match old {
-            _ if error.code() != 400 => return error,
+            _ if error.code() == 403 => return error,
             Some(old) => rules.before_update(&mut new.clone(), old, subresource, &self.context()),
             None => rules.before_create(&mut new.clone(), &self.context()),
         };

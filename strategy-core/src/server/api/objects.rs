@@ -69,7 +69,7 @@ async fn perform(
     // A client that cannot take the answer is refused before anything is written.
     let view = View::negotiate(registry, target, verb, &head.headers, &query)?;
     let kind = &target.resource.kind;
-    let Answer { object, created, warnings } = match verb {
+    let Answer { object, code, warnings } = match verb {
         Verb::Get => return view.object(&registry.get(target, &query.text("resourceVersion")).await?),
         Verb::List => return view.list(registry.list(target, &options::list(&query)?).await?),
         Verb::Watch => return Ok(view.events(registry.watch(target, &options::list(&query)?).await?)),
@@ -95,9 +95,7 @@ async fn perform(
         Verb::Other => return Err(method_not_allowed()),
     };
     let mut response = view.object(&object)?;
-    if created {
-        *response.status_mut() = StatusCode::CREATED;
-    }
+    *response.status_mut() = StatusCode::from_u16(code).map_err(ApiError::internal)?;
     response::warn(&mut response, &warnings);
     Ok(response)
 }

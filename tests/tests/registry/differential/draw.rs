@@ -76,6 +76,9 @@ impl Draw {
         for (name, value) in fields {
             if depth > 0 && self.percent(15) {
                 patch.insert(name, Value::Null);
+            } else if name == "binaryData" {
+                // To an immutable ConfigMap alone, an empty one differs from none: see docs/differences.md.
+                patch.insert(name, value);
             } else if self.percent(75) {
                 patch.insert(name, self.thin(value, depth + 1));
             }
