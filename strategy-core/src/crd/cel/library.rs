@@ -1,16 +1,12 @@
 //! The functions and constants that a rule can name: kube-cel's, and the few of standard CEL that it lacks.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use kube_cel::KubeCelExt;
-use kube_cel::cel::extractors::This;
-use kube_cel::cel::{Context, ExecutionError, FunctionContext, ResolveResult, Value, functions};
+use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
 use super::program::{call, variable};
-use super::{loops, meter};
-use crate::crd::pattern::Pattern;
+use super::{corrections, loops, meter};
 
 /// What precedes the dot in the name of a function such as `sets.contains`.
 pub(super) const NAMESPACES: [&str; 8] =
@@ -19,11 +15,9 @@ pub(super) const NAMESPACES: [&str; 8] =
 pub(super) const TYPE_NAMES: [&str; 10] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 
-/// Compiled patterns that a thread keeps for `matches`.
-const KEPT_PATTERNS: usize = 32;
-
 static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| {
     let mut library = Context::default().with_all();
+    corrections::add_to(&mut library);
     for (name, _) in loops::MACROS {
         library.add_function(&format!("@{name}"), loops::run);
     }
@@ -34,9 +28,6 @@ static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| {
     library.add_function(meter::PREPAY, meter::prepay);
     library.add_function("bool", to_bool);
     library.add_function("dyn", |value: Value| -> ResolveResult { Ok(value) });
-    library.add_function("int", to_int);
-    library.add_function("matches", matches);
-    library.add_function("size", size);
     library.add_function("type", type_of);
     library
 });
@@ -86,41 +77,4 @@ fn to_bool(value: Value) -> ResolveResult {
         Value::String(text) if ["0", "f", "false", "FALSE", "False"].contains(&text.as_str()) => Ok(false.into()),
         _ => Err(ExecutionError::function_error("bool", "the value is not a boolean")),
     }
-}
-
-fn to_int(call: &FunctionContext, This(value): This<Value>) -> ResolveResult {
-    match value {
-        Value::Timestamp(time) => Ok(Value::Int(time.timestamp())),
-        other => functions::int(call, This(other)),
-    }
-}
-
-/// The size of a string is in code points, not bytes.
-fn size(This(value): This<Value>) -> ResolveResult {
-    let size = match &value {
-        Value::String(text) => text.chars().count(),
-        Value::Bytes(data) => data.len(),
-        Value::List(items) => items.len(),
-        Value::Map(map) => map.map.len(),
-        _ => return Err(ExecutionError::NoSuchOverload),
-    };
-    Ok(Value::Int(size as i64))
-}
-
-/// Matches in Go's dialect, and does not compile the pattern again for each item of a list.
-fn matches(This(text): This<Arc<String>>, source: Arc<String>) -> ResolveResult {
-    thread_local! {
-        static PATTERNS: RefCell<HashMap<Arc<String>, Pattern>> = RefCell::default();
-    }
-    PATTERNS.with_borrow_mut(|patterns| {
-        if !patterns.contains_key(&source) {
-            meter::charge(100 + source.len())?;
-            if patterns.len() == KEPT_PATTERNS {
-                patterns.clear();
-            }
-        }
-        let pattern = patterns.entry(source).or_insert_with_key(|source| Pattern::new(source));
-        let regex = pattern.regex().map_err(|why| ExecutionError::function_error("matches", why))?;
-        Ok(regex.is_match(&text).into())
-    })
 }

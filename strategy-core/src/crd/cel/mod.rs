@@ -4,6 +4,7 @@
 //! items by position, does not ratchet and has no budget, so the walk is ours.
 
 mod bind;
+mod corrections;
 mod library;
 mod loops;
 mod meter;

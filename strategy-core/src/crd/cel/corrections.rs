@@ -1,0 +1,136 @@
+//! The functions whose stock versions answer otherwise than Kubernetes' do.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use kube_cel::KubeCelExt;
+use kube_cel::cel::extractors::{Arguments, This};
+use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
+use regex::Regex;
+
+use super::meter;
+use super::program::{call, variable};
+use crate::crd::pattern::Pattern;
+
+/// Compiled patterns that a thread keeps.
+const KEPT_PATTERNS: usize = 32;
+
+type Text = Arc<String>;
+
+pub(super) fn add_to(library: &mut Context<'_>) {
+    library.add_function("find", find);
+    library.add_function("findAll", find_all);
+    library.add_function("int", to_int);
+    library.add_function("matches", matches);
+    library.add_function("replace", replace);
+    library.add_function("size", size);
+    library.add_function("split", split);
+    library.add_function("string", to_string);
+    library.add_function("timestamp", to_timestamp);
+}
+
+fn stock(function: &str, argument: Value) -> ResolveResult {
+    static STOCK: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
+    let mut scope = STOCK.new_inner_scope();
+    scope.add_variable_from_value("argument", argument);
+    scope.resolve(&call(function, vec![variable("argument")]))
+}
+
+fn to_string(value: Value) -> ResolveResult {
+    match value {
+        Value::Bool(flag) => Ok(flag.to_string().into()),
+        Value::Duration(span) => Ok(format!("{}s", span.as_seconds_f64()).into()),
+        Value::Timestamp(time) => Ok(time.to_rfc3339().replace("+00:00", "Z").into()),
+        other => stock("string", other),
+    }
+}
+
+fn to_int(value: Value) -> ResolveResult {
+    match value {
+        Value::Timestamp(time) => Ok(Value::Int(time.timestamp())),
+        other => stock("int", other),
+    }
+}
+
+fn to_timestamp(value: Value) -> ResolveResult {
+    let Value::Int(seconds) = value else { return stock("timestamp", value) };
+    let time = jiff::Timestamp::from_second(seconds).map_err(|why| ExecutionError::function_error("timestamp", why))?;
+    stock("timestamp", time.to_string().into())
+}
+
+/// The size of a string is in code points, not bytes.
+fn size(This(value): This<Value>) -> ResolveResult {
+    let size = match &value {
+        Value::String(text) => text.chars().count(),
+        Value::Bytes(data) => data.len(),
+        Value::List(items) => items.len(),
+        Value::Map(map) => map.map.len(),
+        _ => return Err(ExecutionError::NoSuchOverload),
+    };
+    Ok(Value::Int(size as i64))
+}
+
+/// An optional last argument, which sets no limit if it is negative.
+fn limit(rest: &[Value]) -> Result<usize, ExecutionError> {
+    match rest {
+        [] => Ok(usize::MAX),
+        [Value::Int(count)] => Ok(usize::try_from(*count).unwrap_or(usize::MAX)),
+        _ => Err(ExecutionError::NoSuchOverload),
+    }
+}
+
+fn replace(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveResult {
+    let [Value::String(from), Value::String(to), rest @ ..] = arguments.as_slice() else {
+        return Err(ExecutionError::NoSuchOverload);
+    };
+    Ok(text.replacen(from.as_str(), to, limit(rest)?).into())
+}
+
+/// An empty separator lies between the characters, and not before the first or after the last.
+fn split(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveResult {
+    let [Value::String(separator), rest @ ..] = arguments.as_slice() else {
+        return Err(ExecutionError::NoSuchOverload);
+    };
+    let pieces: Vec<_> = if separator.is_empty() {
+        let starts: Vec<_> = text.char_indices().map(|(start, _)| start).take(limit(rest)?).collect();
+        let ends = starts.iter().copied().skip(1).chain([text.len()]);
+        starts.iter().zip(ends).map(|(start, end)| &text[*start..end]).collect()
+    } else {
+        text.splitn(limit(rest)?, separator.as_str()).collect()
+    };
+    Ok(pieces.into())
+}
+
+fn matches(This(text): This<Text>, source: Text) -> ResolveResult {
+    with_pattern(source, |regex| regex.is_match(&text).into())
+}
+
+fn find(This(text): This<Text>, source: Text) -> ResolveResult {
+    with_pattern(source, |regex| regex.find(&text).map_or("", |found| found.as_str()).into())
+}
+
+fn find_all(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveResult {
+    let [Value::String(source), rest @ ..] = arguments.as_slice() else { return Err(ExecutionError::NoSuchOverload) };
+    let most = limit(rest)?;
+    with_pattern(source.clone(), |regex| {
+        regex.find_iter(&text).take(most).map(|it| it.as_str()).collect::<Vec<_>>().into()
+    })
+}
+
+/// Reads the pattern in Go's dialect, and does not compile it again for each item of a list.
+fn with_pattern(source: Text, search: impl FnOnce(&Regex) -> Value) -> ResolveResult {
+    thread_local! {
+        static PATTERNS: RefCell<HashMap<Text, Pattern>> = RefCell::default();
+    }
+    PATTERNS.with_borrow_mut(|patterns| {
+        if !patterns.contains_key(&source) {
+            meter::charge(100 + source.len())?;
+            if patterns.len() == KEPT_PATTERNS {
+                patterns.clear();
+            }
+        }
+        let pattern = patterns.entry(source).or_insert_with_key(|source| Pattern::new(source));
+        pattern.regex().map(search).map_err(|why| ExecutionError::function_error("pattern", why))
+    })
+}
