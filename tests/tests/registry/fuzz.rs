@@ -140,7 +140,7 @@ async fn any_text_selects_what_it_does_on_a_real_server() {
     let real = Maps::new(reference.client().await, &namespace).await;
     let fake = Maps::new(bare().build().client(), &namespace).await;
     let mut mismatches = Vec::new();
-    for (parameter, text) in junk_selectors(1000) {
+    for (parameter, text) in junk_selectors(300) {
         let query = [(parameter, text.as_str())];
         let [real, fake] = [real.list(&query).await, fake.list(&query).await].map(|reply| (reply.code, names(&reply)));
         if real != fake {

@@ -6,9 +6,9 @@ use tokio::sync::OwnedMutexGuard;
 use super::change::{MODIFIED, Owned};
 use super::commit::{Plan, Put};
 use super::{Change, Write, scale};
-use crate::FieldError;
 use crate::registry::{ApiError, ListOptions, Operation, Origin, Review, Subresource, Target, Verb, json, namespaces};
 use crate::storage::Encoded;
+use crate::{Error, FieldError};
 
 impl Write<'_> {
     pub(super) async fn plan(&mut self, change: &mut Change<'_>) -> Result<Plan, ApiError> {
@@ -81,8 +81,20 @@ impl Write<'_> {
         self.check_resource_version(&mut new.object, &old.object)?;
         let allocation = self.allocate(&mut new.object, Some(&old.object)).await?;
         let subresource = self.target.subresource.filter(|_| !self.is_scale());
-        let warnings = self.resource.rules.before_update(&mut new.object, &old.object, subresource, &self.context());
-        self.warnings.extend(warnings.map_err(|error| self.refused(error))?);
+        let uid = json::meta_str(&new.object, "uid");
+        // The status of a custom resource ignores the `uid` that is sent, and that of a built-in kind does not.
+        let checks_uid = subresource.is_some() && self.resource.origin == Origin::Builtin && !uid.is_empty();
+        let wrong_uid = (checks_uid && uid != json::meta_str(&old.object, "uid"))
+            .then(|| FieldError::immutable("metadata.uid", uid));
+        let verdict = self.resource.rules.before_update(&mut new.object, &old.object, subresource, &self.context());
+        let verdict = match (verdict, wrong_uid) {
+            (Ok(_), Some(error)) => Err(Error::Invalid { name: self.name.clone(), errors: vec![error] }),
+            (Err(Error::Invalid { name, errors }), Some(error)) if !errors.contains(&error) => {
+                Err(Error::Invalid { name, errors: [vec![error], errors].concat() })
+            }
+            (verdict, _) => verdict,
+        };
+        self.warnings.extend(verdict.map_err(|error| self.refused(error))?);
 
         // This follows every mutation. Any earlier, a change that a later step undoes would stamp a new time on each
         // apply, and so wake the controller that sent it for ever.
