@@ -126,7 +126,8 @@ impl Servers {
     }
 }
 
-/// Each server allocates cluster IPs in its own order, so each becomes its rank within the answer.
+/// Each server allocates cluster IPs in its own order, so each becomes its rank within the answer. Only the fake gives
+/// a released address out again, so the events of a watch are ranked one by one.
 fn comparable(answer: &Answer) -> Value {
     fn mask(value: &mut Value, seen: &mut Vec<String>) {
         match value {
@@ -142,6 +143,9 @@ fn comparable(answer: &Answer) -> Value {
         }
     }
     let mut seen = answer.seen.clone();
-    mask(&mut seen, &mut Vec::new());
+    match &mut seen["body"] {
+        Value::Array(events) => events.iter_mut().for_each(|event| mask(event, &mut Vec::new())),
+        body => mask(body, &mut Vec::new()),
+    }
     seen
 }
