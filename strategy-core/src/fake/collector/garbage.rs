@@ -22,8 +22,10 @@ impl Collector {
         if meta.orphans_dependents() {
             self.orphan_dependents(object).await?;
             release(object, ORPHAN).await
-        } else if meta.waits_for_dependents() && !self.state().graph.is_blocked(&meta.uid) {
-            release(object, FOREGROUND).await
+        } else if meta.waits_for_dependents() {
+            self.state().graph.enqueue_late_blockers(&meta.uid);
+            let blocked = self.state().graph.is_blocked(&meta.uid);
+            if blocked { Ok(()) } else { release(object, FOREGROUND).await }
         } else if meta.is_deleted() || meta.owner_references.is_empty() {
             Ok(())
         } else {

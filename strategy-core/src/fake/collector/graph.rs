@@ -23,6 +23,8 @@ struct Owner {
     /// Whether each blocks the owner's deletion.
     dependents: BTreeMap<Key, bool>,
     blockers: usize,
+    /// Dependents that came while it was waiting for the others.
+    latecomers: BTreeSet<Key>,
     fate: Option<Fate>,
 }
 
@@ -35,6 +37,19 @@ pub(super) enum Fate {
 }
 
 impl Graph {
+    /// An object's owners have changed, or it is being deleted.
+    pub fn written(&mut self, key: Key, meta: &Meta) {
+        self.record(&key, meta);
+        let owners = &meta.owner_references;
+        if meta.is_deleted() || !owners.iter().all(|owner| self.waiting.contains_key(&owner.uid)) {
+            return self.enqueue(key);
+        }
+        // As in Kubernetes, it is left alone until one of its owners gets another look.
+        for reference in owners {
+            self.owners.entry(reference.uid.clone()).and_modify(|owner| _ = owner.latecomers.insert(key.clone()));
+        }
+    }
+
     /// Takes note of what an object is now.
     pub fn record(&mut self, key: &Key, meta: &Meta) {
         let mut named = BTreeMap::<&str, bool>::new();
@@ -89,7 +104,7 @@ impl Graph {
             None => owner.dependents.remove(key),
         };
         owner.blockers = owner.blockers + usize::from(blocks == Some(true)) - usize::from(blocked == Some(true));
-        let released = blocked == Some(true) && owner.blockers == 0;
+        let released = blocks.is_none() || (blocked, blocks) == (Some(true), Some(false));
         if owner.dependents.is_empty() {
             self.owners.remove(uid);
         }
@@ -114,6 +129,13 @@ impl Graph {
 
     pub fn is_blocked(&self, uid: &str) -> bool {
         self.owners.get(uid).is_some_and(|owner| owner.blockers > 0)
+    }
+
+    pub fn enqueue_late_blockers(&mut self, uid: &str) {
+        let Some(owner) = self.owners.get_mut(uid) else { return };
+        let mut late = std::mem::take(&mut owner.latecomers);
+        late.retain(|key| owner.dependents.get(key) == Some(&true));
+        late.into_iter().for_each(|key| self.enqueue(key));
     }
 
     pub fn enqueue(&mut self, key: Key) {

@@ -44,10 +44,8 @@ impl Collector {
         let owners_changed = before.and_then(|before| before.get("ownerReferences")) != after.get("ownerReferences");
         let concerns_us = owners_changed || after.get("deletionTimestamp").is_some();
         if concerns_us && resource.dependents != Dependents::Unsupported {
-            let key = Key::of(&write.target);
-            let graph = &mut self.state().graph;
-            graph.record(&key, &Meta::of(new));
-            graph.enqueue(key);
+            let meta = Meta::of(new);
+            self.state().graph.written(Key::of(&write.target), &meta);
         }
     }
 

@@ -34,10 +34,22 @@ pub async fn foreground_deletion_waits_for_blocking_dependents(mut world: World)
     world.create("d", &["a"], HOLD).await;
     world.delete("a", DeleteParams::foreground()).await;
     world.expect("-a [foregroundDeletion], -b<-a! [foregroundDeletion], -c<-b! [hold], -d<-a [hold]").await;
-    world.create("e", &["a"], &[]).await;
-    world.expect("-a [foregroundDeletion], -b<-a! [foregroundDeletion], -c<-b! [hold], -d<-a [hold]").await;
     world.release("c").await;
     world.expect("-d<-a [hold]").await;
+}
+
+pub async fn a_late_dependent_stays_until_another_goes(mut world: World) {
+    world.create("a", &[], &[]).await;
+    world.create("b", &["a!"], HOLD).await;
+    world.delete("a", DeleteParams::foreground()).await;
+    world.expect("-a [foregroundDeletion], -b<-a! [hold]").await;
+    world.create("c", &["a!"], HOLD).await;
+    world.create("d", &["a"], &[]).await;
+    world.expect("-a [foregroundDeletion], -b<-a! [hold], c<-a! [hold], d<-a").await;
+    world.release("b").await;
+    world.expect("-a [foregroundDeletion], -c<-a! [hold], d<-a").await;
+    world.release("c").await;
+    world.expect("").await;
 }
 
 pub async fn a_dependent_can_stop_blocking(mut world: World) {
@@ -168,7 +180,7 @@ pub async fn the_pods_of_a_namespace_go_first(mut world: World) {
     world.create("a", &[], &[]).await;
     world.create("pod", &[], &[]).await;
     world.delete_namespace().await;
-    world.expect("a, -pod, SomeResourcesRemain").await;
+    world.expect("a, -pod").await;
     world.delete("pod", DeleteParams::default().grace_period(0)).await;
     world.expect("no namespace").await;
 }

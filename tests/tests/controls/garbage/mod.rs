@@ -45,6 +45,7 @@ on_both!(
     background_deletion_goes_down_the_tree,
     an_owner_that_is_held_keeps_its_dependents,
     foreground_deletion_waits_for_blocking_dependents,
+    a_late_dependent_stays_until_another_goes,
     a_dependent_can_stop_blocking,
     orphans_lose_only_that_owner,
     a_dependent_goes_with_its_last_owner,

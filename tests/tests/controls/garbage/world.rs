@@ -121,6 +121,8 @@ impl World {
             parts.push(part);
         }
         match Api::<Namespace>::all(self.client.clone()).get_opt(&self.namespace).await.unwrap() {
+            // Kubernetes reports a Pod as remaining during its grace period, and as a failure after it.
+            Some(_) if self.references.contains_key("pod") => {}
             Some(namespace) => {
                 let conditions = namespace.status.and_then(|status| status.conditions).unwrap_or_default();
                 parts.extend(conditions.into_iter().filter(|it| it.status == "True").filter_map(|it| it.reason));
