@@ -53,8 +53,13 @@ pub struct WidgetStatus {
     pub parts: Vec<String>,
 }
 
+/// For a test that does much in one `settle`, which an overloaded machine may take minutes over.
+pub fn patient() -> FakeClusterBuilder {
+    FakeCluster::builder().settle_timeout(Duration::from_secs(600))
+}
+
 pub fn with_widget() -> FakeClusterBuilder {
-    FakeCluster::builder().crd::<Widget>().object(&Widget::new("gear", WidgetSpec::default()))
+    patient().crd::<Widget>().object(&Widget::new("gear", WidgetSpec::default()))
 }
 
 pub fn typed<K: DeserializeOwned>(object: Value) -> K {

@@ -41,7 +41,7 @@ impl Graph {
     pub fn written(&mut self, key: Key, meta: &Meta) {
         self.record(&key, meta);
         let owners = &meta.owner_references;
-        if meta.is_deleted() || !owners.iter().all(|owner| self.waiting.contains_key(&owner.uid)) {
+        if meta.is_deleted() || owners.is_empty() || !owners.iter().all(|owner| self.waiting.contains_key(&owner.uid)) {
             return self.enqueue(key);
         }
         // As in Kubernetes, it is left alone until one of its owners gets another look.

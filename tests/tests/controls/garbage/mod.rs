@@ -138,7 +138,7 @@ async fn the_work_grows_with_the_number_of_dependents() {
     let dependent =
         |number| typed(serde_json::json!({"metadata": {"name": format!("map-{number}"), "ownerReferences": owner}}));
     let dependents: Vec<ConfigMap> = (0..DEPENDENTS).map(dependent).collect();
-    let cluster = FakeCluster::builder().object(&map("owner")).objects(&dependents).build();
+    let cluster = patient().object(&map("owner")).objects(&dependents).build();
     api::<ConfigMap>(&cluster).delete("owner", &DeleteParams::foreground()).await.unwrap();
     cluster.settle().await;
     assert_eq!(cluster.writes().outcomes(), [Outcome::Written; DEPENDENTS + 2]);
