@@ -162,6 +162,11 @@ fn a_refusal_names_the_line_the_object_and_the_cause() {
         ("{apiVersion: example.com/v1, kind: Widget}".into(), "is its CRD missing?"),
         (map("metadata: {name: milk}, dta: {}"), "unknown field \"dta\""),
         (map("metadata: {name: Milk}"), "metadata.name: Invalid value"),
+        (
+            map("metadata: {name: Milk, resourceVersion: '9', creationTimestamp: '2024-01-01T00:00:00Z'}"),
+            "metadata.name",
+        ),
+        (map("metadata: {resourceVersion: '9', creationTimestamp: '2024-01-01T00:00:00Z'}"), "metadata.name"),
         (map("metadata: 3"), "metadata"),
         (map("metadata: {name: milk, namespace: No Such}"), "No Such"),
         (map("metadata: {name: milk, deletionTimestamp: '2024-01-01T00:00:00Z'}"), "no finalizer"),

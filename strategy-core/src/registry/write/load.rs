@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Write;
 use super::change::Owned;
 use super::commit::{Done, Put};
+use crate::Error;
 use crate::registry::{ApiError, Caller, FieldValidation, Origin, Registry, Subresource, Target, Verb, json};
 
 /// What a create would overwrite or clear.
@@ -33,6 +34,8 @@ impl Write<'_> {
         if was_saved && self.resource.origin == Origin::Builtin && !self.resource.is_definition() {
             self.name = json::meta_str(&given, "name").to_owned();
             self.update_to(&mut object, &given, None)?;
+            let generation = self.check_metadata_as_new(given.clone())?;
+            json::set_meta(&mut object, "generation", generation);
         } else {
             self.prepare_create(&mut object).await?;
             if let Some(uid) = given["metadata"]["uid"].as_str().filter(|uid| !uid.is_empty()) {
@@ -64,6 +67,19 @@ impl Write<'_> {
         (filled || self.resource.origin == Origin::Strategy)
             && self.resource.subresources.contains(&Subresource::Status)
             && !self.resource.is_definition()
+    }
+
+    /// An update takes the name on trust. Returns the generation that a new object would get.
+    fn check_metadata_as_new(&self, mut object: Value) -> Result<Option<i64>, ApiError> {
+        // A saved object does not get a new name.
+        json::remove_meta(&mut object, "generateName");
+        match self.resource.rules.before_create(&mut object, &self.context()) {
+            Err(Error::Invalid { name, mut errors }) => {
+                errors.retain(|error| error.path.as_str().starts_with("metadata"));
+                if errors.is_empty() { Ok(None) } else { Err(self.refused(Error::Invalid { name, errors })) }
+            }
+            _ => Ok(object["metadata"]["generation"].as_i64()),
+        }
     }
 
     fn update_to(&self, new: &mut Value, old: &Value, through: Option<Subresource>) -> Result<(), ApiError> {
