@@ -152,11 +152,13 @@ fn resources(at: At<'_>, resources: Option<&ResourceRequirements>) {
     }
 }
 
+type Checks<'a> = &'a dyn Fn(At<'_>);
+
 /// The one action of a probe or a hook. `other` is the action that only one of the two has, if it is given.
 fn action(
     at: At<'_>,
     (exec, get, socket): (&Option<ExecAction>, &Option<HTTPGetAction>, &Option<TCPSocketAction>),
-    other: Option<(&str, &dyn Fn(At<'_>))>,
+    other: Option<(&str, Checks<'_>)>,
 ) {
     match (exec, get, socket, other) {
         (Some(exec), ..) => _ = at.field("exec.command").require(!list(&exec.command).is_empty(), ""),
