@@ -84,9 +84,14 @@ impl<'a> Input<'a> {
                 .fail(fields, "give the fields names, or write `#[strategy(remote = Type)]` on a unit struct");
         }
         for (name, syntax) in fields.iter().filter_map(|field| Some((field.ident.as_ref()?, field))) {
-            let spec = matches!(self.root, Root::Kube(_)).then(|| Step::field(&Ident::new("spec", name.span())));
+            let is_spec = matches!(self.root, Root::Kube(_));
+            let spec = is_spec.then(|| Step::field(&Ident::new("spec", name.span())));
             self.tags.read(&syntax.attrs, &Vec::from_iter(spec.into_iter().chain([Step::field(name)])), errors);
-            self.fields.push(Field { name, wire: serde::wire(&self.syntax.attrs, &syntax.attrs, name), syntax });
+            self.fields.push(Field {
+                name,
+                wire: serde::wire(&self.syntax.attrs, &syntax.attrs, name, is_spec),
+                syntax,
+            });
         }
         match &self.root {
             Root::Kube(kube) => kube.root.as_ref().map(drop),

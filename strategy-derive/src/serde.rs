@@ -10,6 +10,8 @@ use crate::tokens::{Argument, Setting};
 pub enum Wire {
     Named(String),
     Flattened,
+    /// Flattened through `serialize_with`, which may write any keys.
+    FlattenedByFunction,
     Skipped,
     /// It belongs to a type that the macro cannot see, so serde is asked at run time.
     Unknown,
@@ -29,9 +31,16 @@ pub fn has_any(attrs: &[Attribute], names: &[&str]) -> bool {
     Setting::of_foreign(attrs, "serde").any(|setting| names.iter().any(|name| setting.name == name))
 }
 
-pub fn wire(container: &[Attribute], field: &[Attribute], name: &Ident) -> Wire {
+pub fn wire(container: &[Attribute], field: &[Attribute], name: &Ident, is_spec: bool) -> Wire {
     if has_any(field, &["skip", "skip_serializing"]) {
         return Wire::Skipped;
+    }
+    // A root struct is compared through a twin, which has no `into`.
+    if is_spec && has_any(container, &["into"]) {
+        return Wire::Unknown;
+    }
+    if has_any(field, &["flatten"]) && has_any(field, &["serialize_with", "with"]) {
+        return Wire::FlattenedByFunction;
     }
     if has_any(field, &["flatten"]) || has_any(container, &["transparent"]) {
         return Wire::Flattened;

@@ -113,6 +113,10 @@ fn name_step(step: &mut Step, known: &[(String, Wire)], owner: &str, errors: &Er
         let hint = suggestion(&word, &known.iter().map(|(known, _)| known.as_str()).collect::<Vec<_>>());
         return errors.fail(name, format!("{owner} has no field `{word}`; {hint}"));
     };
+    if *known_wire == Wire::FlattenedByFunction {
+        let advice = "select the whole struct, and name the other fields in `ignores`";
+        return errors.fail(name, format!("`{word}` is flattened through a function, which hides its keys; {advice}"));
+    }
     wire.clone_from(known_wire);
     Some(())
 }

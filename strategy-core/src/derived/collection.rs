@@ -50,12 +50,12 @@ type Visit<'a, U> = &'a mut dyn FnMut(&mut U, Option<&U>);
 
 /// How to take a `[..]` step. Every walk of a path gets it from [`each`], so that rustc reports a wrong step once.
 pub struct Each<T: ?Sized, U> {
-    pub(super) items: fn(&T) -> Vec<&U>,
+    pub(super) any: for<'a> fn(&'a T, &mut dyn FnMut(&'a U) -> bool) -> bool,
     pub(super) pair_up: fn(&mut T, Option<&T>, Visit<U>),
 }
 
 pub fn each<T: Items + ?Sized>() -> Each<T, T::Item> {
-    Each { items: |all| all.items().collect(), pair_up: |new, old, visit| new.pair_up(old, visit) }
+    Each { any: |all, matches| all.items().any(matches), pair_up: |new, old, visit| new.pair_up(old, visit) }
 }
 
 /// The same for a `["key"]` step.

@@ -92,7 +92,14 @@ impl<'a, T: ?Sized> Cursor<'a, T> {
     }
 
     pub fn each<U>(self, each: Each<T, U>) -> Cursor<'a, U> {
-        self.step(Step::Each, each.items)
+        self.step(Step::Each, |all| {
+            let mut items = Vec::new();
+            (each.any)(all, &mut |item| {
+                items.push(item);
+                false
+            });
+            items
+        })
     }
 
     pub fn end(self) -> Trail {

@@ -3,13 +3,14 @@
 use super::{Declared, Part, declared::Wire};
 use crate::{
     Context, Dropped, Gate,
-    equality::{Depth, Form, Tape, diff},
+    equality::{Depth, diff},
 };
 
 /// One `#[strategy(gate(..))]`. Several may name the same gate.
 pub struct GateRule<O> {
     pub gate: Gate,
     pub fields: Part<O>,
+    pub is_used: fn(&O) -> bool,
     pub remove: fn(&mut O, Option<&O>),
 }
 
@@ -19,15 +20,18 @@ pub fn drop_gated<S: Declared>(
     old: Option<&S::Object>,
     cx: &Context,
 ) -> Vec<Dropped> {
-    let uses = |object: &S::Object, rule: &GateRule<S::Object>| {
-        !Tape::of(&Wire::<S>(object), &rule.fields.select(&[object]), Form::comparing(false)).bytes().is_empty()
+    let is_in_use = |gate: Gate| {
+        old.is_some_and(|old| rules.iter().any(|rule| rule.gate.name() == gate.name() && (rule.is_used)(old)))
     };
-    let is_in_use =
-        |gate: Gate| old.is_some_and(|old| rules.iter().any(|rule| rule.gate.name() == gate.name() && uses(old, rule)));
     let mut dropped = Vec::new();
     for rule in rules.iter().filter(|rule| !cx.is_enabled(rule.gate) && !is_in_use(rule.gate)) {
-        let present = diff(&Wire::<S>(new), None, &rule.fields.select(&[new]), false, Depth::Declared);
-        dropped.extend(present.into_iter().map(|field| Dropped::new(field.path, rule.gate)));
+        if (rule.is_used)(new) {
+            let present = diff(&Wire::<S>(new), None, &rule.fields.select(&[new]), false, Depth::Declared);
+            dropped.extend(present.into_iter().map(|field| Dropped::new(field.path, rule.gate)));
+        } else if S::EXACT {
+            // At most an empty list is there, and to remove it would be a change.
+            continue;
+        }
         (rule.remove)(new, old);
     }
     dropped

@@ -13,6 +13,7 @@ mod part;
 mod probe;
 mod resolve;
 mod root;
+mod sight;
 mod spot;
 
 pub use std::sync::OnceLock;
@@ -28,6 +29,7 @@ pub use pair::{Pair, PairFallback};
 pub use part::{Part, Paths};
 pub use root::{Metadata, carry_status, clear_status};
 pub use serde;
+pub use sight::{Sight, SightFallback};
 pub use spot::{Spot, SpotFallback};
 
 pub use crate::equality::Selection;

@@ -11,12 +11,17 @@ use serde::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Identity {
     address: usize,
+    size: usize,
     type_name: &'static str,
 }
 
 impl Identity {
     pub(super) fn of<T: ?Sized>(value: &T) -> Self {
-        Self { address: ptr::from_ref(value).addr(), type_name: type_name::<T>() }
+        Self { address: ptr::from_ref(value).addr(), size: size_of_val(value), type_name: type_name::<T>() }
+    }
+
+    pub(super) fn holds(self, part: Self) -> bool {
+        (self.address..self.address + self.size).contains(&part.address)
     }
 
     /// Whether serde passed a stand-in for the field, as it does for `serialize_with`.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{
     cursor::{Name, Place, Step, Trail},
-    probe::Shape,
+    probe::{Identity, Shape},
 };
 use crate::equality::WireStep;
 
@@ -23,7 +23,7 @@ enum Answer<'a> {
     Named(&'a str),
     Flattened,
     Absent,
-    AmongStandIns(Vec<&'a str>),
+    Among(Vec<&'a str>),
     ParentIsOpaque,
 }
 
@@ -57,7 +57,7 @@ fn resolve_steps(steps: &[Step], levels: &[Vec<Place>]) -> Resolved {
             Answer::Named(name) => path.push(WireStep::Field(name.to_owned())),
             Answer::Flattened => flattened = Some(places),
             Answer::Absent => return Resolved::InSamples { parent: path, paths: Vec::new() },
-            Answer::AmongStandIns(names) => {
+            Answer::Among(names) => {
                 return Resolved::Within(names.iter().map(|n| joined(&path, n, &[])).collect());
             }
             Answer::ParentIsOpaque => return Resolved::Within(vec![path]),
@@ -74,9 +74,10 @@ fn joined(parent: &[WireStep], name: &str, rest: &[WireStep]) -> Vec<WireStep> {
 }
 
 fn under_each_key(parent: Vec<WireStep>, flattened: &[Place], rest: Resolved) -> Resolved {
-    let keys: BTreeSet<_> = flattened.iter().flat_map(|place| place.shape.keys()).collect();
+    // In the order that a `Selection` keeps, so that each is added at its end.
+    let keys: BTreeSet<_> = flattened.iter().flat_map(|place| place.shape.keys()).map(|key| (key.len(), key)).collect();
     let spread = |rests: &[Vec<WireStep>]| {
-        keys.iter().flat_map(|key| rests.iter().map(|rest| joined(&parent, key, rest))).collect()
+        keys.iter().flat_map(|(_, key)| rests.iter().map(|rest| joined(&parent, key, rest))).collect()
     };
     match rest {
         Resolved::At(rest) => Resolved::InSamples { paths: spread(&[rest]), parent },
@@ -87,32 +88,52 @@ fn under_each_key(parent: Vec<WireStep>, flattened: &[Place], rest: Resolved) ->
 
 /// The first sample that has the field decides.
 fn ask<'a>(parents: &'a [Place], places: &'a [Place], rust_name: &str) -> Answer<'a> {
-    let answers = places.iter().filter_map(|place| Some(ask_one(&parents.get(place.parent)?.shape, place, rust_name)));
+    let answers = places.iter().filter_map(|place| Some(ask_one(parents.get(place.parent)?, place, rust_name)));
     answers.into_iter().find(|answer| !matches!(answer, Answer::Absent)).unwrap_or(Answer::Absent)
 }
 
-fn ask_one<'a>(parent: &'a Shape, field: &Place, rust_name: &str) -> Answer<'a> {
-    let entries = match parent {
+/// From the surest sign to the weakest. A name comes late, since the keys of a flattened map are the client's to choose.
+fn ask_one<'a>(parent: &'a Place, field: &Place, rust_name: &str) -> Answer<'a> {
+    let entries = match &parent.shape {
         Shape::Entries(entries) => entries,
         Shape::Zero => return Answer::Absent,
         Shape::Variant(_) | Shape::Other => return Answer::ParentIsOpaque,
     };
-    let is_zero = matches!(field.shape, Shape::Zero);
-    let by_address = entries.iter().find(|(_, identity)| field.identities.contains(identity));
-    let by_name =
-        || entries.iter().find(|(name, seen)| (seen.is_stand_in() || !is_zero) && spelt_alike(name, rust_name));
-    if let Some((name, _)) = by_address.or_else(by_name) {
+    let names = |matches: &dyn Fn(&str, Identity) -> bool| -> Vec<&'a str> {
+        entries.iter().filter(|(name, seen)| matches(name, *seen)).map(|(name, _)| name.as_str()).collect()
+    };
+    let lies_in = |place: &Place, seen| place.identities.iter().any(|whole| whole.holds(seen));
+
+    let is_field = |name: &str, seen: Identity| {
+        field.identities.contains(&seen) || (seen.is_stand_in() && spelt_alike(name, rust_name))
+    };
+    if let [name, ..] = names(&is_field)[..] {
         return Answer::Named(name);
     }
-    if is_zero {
+    let (own_keys, is_some) = (field.shape.keys(), field.identities.len() > 1);
+    if !is_some && own_keys.is_empty() && !matches!(field.shape, Shape::Other) {
         return Answer::Absent;
     }
-    let (own_keys, parent_keys): (_, HashSet<_>) = (field.shape.keys(), parent.keys().into_iter().collect());
+    let parent_keys: HashSet<_> = parent.shape.keys().into_iter().collect();
     if !own_keys.is_empty() && own_keys.iter().all(|key| parent_keys.contains(key)) {
         return Answer::Flattened;
     }
-    let stand_ins: Vec<_> = entries.iter().filter(|(_, seen)| seen.is_stand_in()).map(|(name, _)| &**name).collect();
-    if stand_ins.is_empty() { Answer::Absent } else { Answer::AmongStandIns(stand_ins) }
+    let renamed_parts = names(&|_, seen| lies_in(field, seen));
+    if !renamed_parts.is_empty() {
+        return Answer::Among(renamed_parts);
+    }
+    if matches!(&field.shape, Shape::Entries(own) if own.is_empty()) {
+        return Answer::Absent;
+    }
+    if let [name, ..] = names(&|name, _| spelt_alike(name, rust_name))[..] {
+        return Answer::Named(name);
+    }
+    match names(&|_, seen| seen.is_stand_in()) {
+        stand_ins if !stand_ins.is_empty() => Answer::Among(stand_ins),
+        // serde was handed a copy of the parent, as by `into`. Otherwise it skips this field.
+        _ if !entries.is_empty() && names(&|_, seen| lies_in(parent, seen)).is_empty() => Answer::ParentIsOpaque,
+        _ => Answer::Absent,
+    }
 }
 
 /// Whether a `rename_all` could have made one name from the other.

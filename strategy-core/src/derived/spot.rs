@@ -1,4 +1,4 @@
-//! Follows a path through the new object to remove a gated field. Each step says whether anything was removed.
+//! Follows a path through the new object to remove a gated field.
 
 use serde::Serialize;
 
@@ -11,9 +11,12 @@ pub struct Spot<'a, T: ?Sized> {
     old: Option<&'a T>,
 }
 
+/// If anything was removed, the number of structs that lie around the gap, from this place down.
+type Removed = Option<usize>;
+
 /// A parent that held nothing but the dropped field would otherwise be a change of its own.
-fn is_leftover<T: Serialize + ?Sized>(new: &T, old: Option<&T>) -> bool {
-    old.is_none() && Tape::of(new, Selection::ALL, Form::comparing(false)).is_blank()
+fn is_leftover<T: Serialize + ?Sized>(new: &T, old: Option<&T>, structs: usize) -> bool {
+    old.is_none() && Tape::of(new, Selection::ALL, Form::comparing(false)).is_hollow(structs)
 }
 
 impl<'a, T: ?Sized> Spot<'a, T> {
@@ -21,55 +24,57 @@ impl<'a, T: ?Sized> Spot<'a, T> {
         Self { new, old }
     }
 
-    pub fn field<U>(self, new: impl FnOnce(&mut T) -> &mut U, old: impl FnOnce(&T) -> &U) -> Spot<'a, U> {
-        Spot { new: new(self.new), old: self.old.map(old) }
+    pub fn field<U>(
+        self,
+        new: impl FnOnce(&mut T) -> &mut U,
+        old: impl FnOnce(&T) -> &U,
+        then: impl FnOnce(Spot<U>) -> Removed,
+    ) -> Removed {
+        Some(then(Spot { new: new(self.new), old: self.old.map(old) })? + 1)
     }
 
-    pub fn each<U>(self, each: Each<T, U>, then: impl Fn(Spot<U>) -> bool) -> bool {
+    pub fn each<U>(self, each: Each<T, U>, then: impl Fn(Spot<U>) -> Removed) -> Removed {
         let mut removed = false;
-        (each.pair_up)(self.new, self.old, &mut |new, old| removed |= then(Spot { new, old }));
-        removed
+        (each.pair_up)(self.new, self.old, &mut |new, old| removed |= then(Spot { new, old }).is_some());
+        removed.then_some(0)
     }
 
-    pub fn key<V: Serialize>(self, key: Key<T, V>, then: impl FnOnce(Spot<V>) -> bool) -> bool {
-        let Some(new) = (key.at_mut)(self.new, key.name) else { return false };
+    pub fn key<V: Serialize>(self, key: Key<T, V>, then: impl FnOnce(Spot<V>) -> Removed) -> Removed {
+        let new = (key.at_mut)(self.new, key.name)?;
         let old = self.old.and_then(|old| (key.at)(old, key.name));
-        let removed = then(Spot { new, old });
-        if removed && is_leftover(new, old) {
-            self.remove_key(key);
-        }
-        removed
+        let structs = then(Spot { new, old })?;
+        if is_leftover(new, old, structs) { self.remove_key(key) } else { Some(0) }
     }
 
-    pub fn remove_key<V>(self, key: Key<T, V>) -> bool {
-        (key.delete)(self.new, key.name)
+    pub fn remove_key<V>(self, key: Key<T, V>) -> Removed {
+        (key.delete)(self.new, key.name).then_some(0)
     }
 
-    pub fn remove(self) -> bool
+    pub fn remove(self) -> Removed
     where
         T: Absent,
     {
-        self.new.make_absent()
+        self.new.make_absent().then_some(0)
     }
 }
 
 impl<T: Wrapper> Spot<'_, T> {
-    pub fn peel(self, then: impl FnOnce(Spot<T::Inner>) -> bool) -> bool
+    pub fn peel(self, then: impl FnOnce(Spot<T::Inner>) -> Removed) -> Removed
     where
         T::Inner: Serialize,
     {
-        let Some(new) = self.new.inner_mut() else { return false };
+        let new = self.new.inner_mut()?;
         let old = self.old.and_then(T::inner);
-        let removed = then(Spot { new, old });
-        if removed && is_leftover(new, old) {
+        let structs = then(Spot { new, old })?;
+        if is_leftover(new, old, structs) {
             self.new.clear_if_optional();
         }
-        removed
+        Some(if self.new.inner().is_some() { structs } else { 0 })
     }
 }
 
 pub trait SpotFallback: Sized {
-    fn peel(self, then: impl FnOnce(Self) -> bool) -> bool {
+    fn peel(self, then: impl FnOnce(Self) -> Removed) -> Removed {
         then(self)
     }
 }

@@ -194,13 +194,10 @@ impl ser::SerializeMap for Entries<'_> {
         let tape = &mut *self.open.tape;
         let Some([name @ .., END_OF_TEXT]) = tape.bytes.get(self.key..) else { return Err(fmt::Error) };
         let (key, selection) = (self.key..self.key + name.len(), self.open.selection.entry(name));
-        tape.unit_counts_at = (!self.is_map).then(|| tape.bytes.len());
-        let present = !selection.is_nothing() && tape.selected_value(value, selection);
-        tape.unit_counts_at = None;
-        if present {
+        if !selection.is_nothing() && tape.selected_value(value, selection) {
             tape.marks.push(key);
-        } else if self.is_map && selection.is_selected() {
-            // A key is data, whatever its value.
+        } else if selection.is_selected() && (self.is_map || size_of_val(value) == 0) {
+            // A key is data, whatever its value. So is a flattened unit variant, whose value is `()`.
             tape.bytes.push(tag::NULL);
             tape.marks.push(key);
         } else {

@@ -74,7 +74,8 @@ impl<'a> Serializer for Encoder<'a> {
     }
 
     fn serialize_f32(self, value: f32) -> Outcome {
-        self.serialize_f64(value.into())
+        // As JSON spells it: widening the bits would turn 0.2 into 0.20000000298.
+        self.serialize_f64(value.to_string().parse().map_err(|_| fmt::Error)?)
     }
 
     fn serialize_f64(self, value: f64) -> Outcome {
@@ -113,9 +114,6 @@ impl<'a> Serializer for Encoder<'a> {
     }
 
     fn serialize_unit(self) -> Outcome {
-        if self.tape.unit_counts_at == Some(self.tape.bytes.len()) {
-            self.tape.bytes.push(tag::NULL);
-        }
         Ok(())
     }
 

@@ -61,8 +61,6 @@ pub(crate) struct Tape {
     pub(super) bytes: Buffer,
     pub(super) marks: Vec<Range<usize>>,
     pub(super) form: Form,
-    /// A flattened unit variant is an entry whose value is `()`: all that it says is in its key.
-    pub(super) unit_counts_at: Option<usize>,
     failed: bool,
 }
 
@@ -70,7 +68,7 @@ impl Tape {
     pub(crate) fn of<T: Serialize + ?Sized>(value: &T, selection: &Selection, form: Form) -> Self {
         let take = |spare: &[Cell<Buffers>; 2]| spare.iter().map(Cell::take).find(|kept| kept.bytes.capacity() > 0);
         let Buffers { bytes, marks } = SPARE.try_with(take).ok().flatten().unwrap_or_default();
-        let mut tape = Self { bytes, marks, form, unit_counts_at: None, failed: false };
+        let mut tape = Self { bytes, marks, form, failed: false };
         tape.value(value, selection);
         tape
     }
@@ -84,9 +82,14 @@ impl Tape {
         !self.failed && self.bytes() == other.bytes()
     }
 
-    /// Whether the value is absent, or a struct whose fields all are.
-    pub(crate) fn is_blank(&self) -> bool {
-        matches!(*self.bytes, [] | [tag::STRUCT, END])
+    /// Whether the value is absent, or no more than `structs` structs that hold only one another.
+    pub(crate) fn is_hollow(&self, structs: usize) -> bool {
+        let mut rest = self.bytes();
+        for _ in 0..structs {
+            let [tag::STRUCT, field @ .., END] = rest else { break };
+            rest = field.splitn(2, |byte| *byte == END_OF_TEXT).nth(1).unwrap_or_default();
+        }
+        rest.is_empty()
     }
 
     /// Appends a value, and says whether it was present.

@@ -100,6 +100,10 @@ impl<S: Strategy<Object: Clone>> PrepareForUpdate for StatusOf<S> {
             S::swap_status(new, &mut sent);
             rules.take_metadata(S::object_meta_mut(new), S::object_meta_mut(&mut sent));
         }
+        // The store still has to compare it.
+        if let Some(version) = S::object_meta_mut(&mut sent).resource_version.take() {
+            S::object_meta_mut(new).resource_version = Some(version);
+        }
         let dropped = S::drop_gated(new, Some(old), cx);
         S::prepare_for_status(new, old, cx);
         dropped

@@ -1,6 +1,6 @@
-//! A path as a chain of method calls, in each of the three ways that it is walked.
+//! A path as a chain of method calls, in each of the four ways that it is walked.
 //!
-//! A step has the same span in all three, and fails with the same words, so rustc reports a wrong one once.
+//! A step has the same span in all four, and fails with the same words, so rustc reports a wrong one once.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
@@ -24,20 +24,32 @@ fn getter(name: &Ident) -> TokenStream {
 /// An expression for the path's trail through `__samples`.
 pub fn trail(path: &Path) -> TokenStream {
     let peel = peel();
-    let steps = path.steps.iter().map(|step| match step {
-        Step::Field(name, wire) => {
-            let (getter, rust_name) = (getter(name), name.unraw().to_string());
-            let wire = match wire {
-                Wire::Named(wire) => quote!(Known(#wire)),
-                Wire::Flattened => quote!(Flattened),
-                Wire::Skipped | Wire::Unknown => quote!(Ask(#rust_name)),
-            };
-            quote!(.field(__rt::Name::#wire, #getter))
-        }
-        Step::Key(key, span) => quote_spanned!(located(*span)=> .key(__rt::key(#key))),
-        Step::Each(span) => quote_spanned!(located(*span)=> .each(__rt::each())),
+    // Looking at a value costs as much as it has fields, so only what serde must be asked about is looked at.
+    let wire = |index: usize| match path.steps.get(index) {
+        Some(Step::Field(_, wire)) => Some(wire),
+        _ => None,
+    };
+    let is_asked = |index| matches!(wire(index), Some(Wire::Skipped | Wire::Unknown));
+    let steps = path.steps.iter().enumerate().map(|(index, step)| {
+        let step = match step {
+            Step::Field(name, wire) => {
+                let (getter, rust_name) = (getter(name), name.unraw().to_string());
+                let wire = match wire {
+                    Wire::Named(wire) => quote!(Known(#wire)),
+                    Wire::Flattened | Wire::FlattenedByFunction => quote!(Flattened),
+                    Wire::Skipped | Wire::Unknown => quote!(Ask(#rust_name)),
+                };
+                quote!(.field(__rt::Name::#wire, #getter))
+            }
+            Step::Key(key, span) => quote_spanned!(located(*span)=> .key(__rt::key(#key))),
+            Step::Each(span) => quote_spanned!(located(*span)=> .each(__rt::each())),
+        };
+        let is_needed = is_asked(index) || is_asked(index + 1) || wire(index) == Some(&Wire::Flattened);
+        let inspect = is_needed.then(|| quote!(.inspect()));
+        quote!(#step #peel #inspect)
     });
-    quote!(__rt::Cursor::new(__samples).inspect() #(#steps #peel .inspect())* .end())
+    let inspect = is_asked(0).then(|| quote!(.inspect()));
+    quote!(__rt::Cursor::new(__samples) #inspect #(#steps)* .end())
 }
 
 /// An expression for whether `==` shows that `__new` and `__old` agree on the path. A list is compared whole.
@@ -54,31 +66,49 @@ pub fn surely_same(path: &Path) -> TokenStream {
     quote!(__rt::Pair::new(__new, __old) #(#peel #steps)* .surely_same())
 }
 
+/// An expression for whether `__object` has anything at the path.
+pub fn is_used(path: &Path) -> TokenStream {
+    let end = match path.steps.last() {
+        Some(Step::Key(..)) => quote!(true),
+        _ => peeled(&quote!(__spot.is_set())),
+    };
+    let chain = nested(&path.steps, end, getter);
+    quote!({
+        let __spot = __rt::Sight(__object);
+        #chain
+    })
+}
+
 /// A statement that removes the path from `__new`.
 pub fn removal(path: &Path) -> TokenStream {
-    let (mut chain, steps) = match &path.steps[..] {
+    let (end, steps) = match &path.steps[..] {
         [steps @ .., Step::Key(key, span)] => {
             (peeled(&quote_spanned!(located(*span)=> __spot.remove_key(__rt::key(#key)))), steps)
         }
         steps => (quote_spanned!(located(last_token(path))=> __spot.remove()), steps),
     };
-    for step in steps.iter().rev() {
-        chain = peeled(&match step {
-            Step::Field(name, _) => {
-                let getter = getter(name);
-                quote!({
-                    let __spot = __spot.field(|__parent| &mut (*__parent).#name, #getter);
-                    #chain
-                })
-            }
-            Step::Key(key, span) => quote_spanned!(located(*span)=> __spot.key(__rt::key(#key), |__spot| #chain)),
-            Step::Each(span) => quote_spanned!(located(*span)=> __spot.each(__rt::each(), |__spot| #chain)),
-        });
-    }
+    let chain = nested(steps, end, |name| {
+        let getter = getter(name);
+        quote!(|__parent| &mut (*__parent).#name, #getter)
+    });
     quote! {
         let __spot = __rt::Spot::new(__new, __old);
         #chain;
     }
+}
+
+/// Each step takes the rest of the walk as a closure.
+fn nested(steps: &[Step], end: TokenStream, getters: impl Fn(&Ident) -> TokenStream) -> TokenStream {
+    steps.iter().rfold(end, |rest, step| {
+        peeled(&match step {
+            Step::Field(name, _) => {
+                let getters = getters(name);
+                quote!(__spot.field(#getters, |__spot| #rest))
+            }
+            Step::Key(key, span) => quote_spanned!(located(*span)=> __spot.key(__rt::key(#key), |__spot| #rest)),
+            Step::Each(span) => quote_spanned!(located(*span)=> __spot.each(__rt::each(), |__spot| #rest)),
+        })
+    })
 }
 
 fn peeled(then: &TokenStream) -> TokenStream {

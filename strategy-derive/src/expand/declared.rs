@@ -93,8 +93,13 @@ fn tracked(Declaration { input, status }: &Declaration) -> TokenStream {
     }
     let rest = tracks_rest(tags).then(|| {
         let untracked = match (&input.root, input.field("metadata").map(|field| &field.wire)) {
-            (Root::Own, Some(Wire::Named(metadata))) => quote!(#metadata),
-            (Root::Own, _) => quote!("metadata"),
+            (Root::Own, wire) => {
+                let metadata = if let Some(Wire::Named(name)) = wire { name } else { "metadata" };
+                // They come from a flattened `TypeMeta`, unless they are the struct's own fields.
+                let is_own = |name: &str| input.fields.iter().any(|field| field.wire == Wire::Named(name.to_owned()));
+                let type_meta = ["apiVersion", "kind"].into_iter().filter(|name| !is_own(name));
+                quote!(#metadata #(, #type_meta)*)
+            }
             _ => quote!("apiVersion", "kind", "metadata", "status"),
         };
         quote!(__paths.include_root_except(&[#untracked]);)
@@ -140,6 +145,7 @@ fn serialize(input: &Input, generics: &Generics) -> TokenStream {
     let rename_all = serde::serializing(&input.syntax.attrs, "rename_all").map(|rule| quote!(rename_all = #rule));
     let fields = input.fields.iter().map(|field| {
         let attrs = field.syntax.attrs.iter().filter(|attr| attr.path().is_ident("serde"));
+        let attrs = attrs.map(|attr| replace_self(attr.to_token_stream(), &input.syntax.ident.to_token_stream()));
         let (name, ty) = (field.name, replace_self(field.syntax.ty.to_token_stream(), &root));
         quote!(#(#attrs)* #name: #ty)
     });
@@ -170,9 +176,11 @@ pub fn gates(tags: &Tags) -> TokenStream {
             });
             let (fields, removals) =
                 (part(&each(&quote!(include), &gated.paths)), gated.paths.iter().map(chain::removal));
+            let uses = gated.paths.iter().map(chain::is_used);
             quote!(__rt::GateRule {
                 gate: <Self as __core::Strategy>::GATES[#index],
                 fields: #fields,
+                is_used: |__object| false #(|| #uses)*,
                 remove: |__new, __old| { #(#removals)* },
             })
         })

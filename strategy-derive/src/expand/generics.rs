@@ -2,7 +2,7 @@
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Generics, Token, WherePredicate, parse::Parser, punctuated::Punctuated};
+use syn::{Generics, LitStr, Token, WherePredicate, parse::Parser, punctuated::Punctuated};
 
 use crate::{ast::Root, serde, tokens::is_punct, valid::Declaration};
 
@@ -41,6 +41,10 @@ fn predicates(tokens: TokenStream) -> Punctuated<WherePredicate, Token![,]> {
 /// Each type parameter, or associated type of one, that a value of this type holds.
 fn uses(ty: TokenStream, parameters: &[Ident]) -> Vec<TokenStream> {
     let tokens = Vec::from_iter(ty);
+    // `<T as Trait>::Item` says nothing about `T`.
+    if tokens.iter().any(|token| matches!(token, TokenTree::Ident(word) if word == "as")) {
+        return vec![tokens.into_iter().collect()];
+    }
     let mut found = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
         match (token, &tokens[index + 1..]) {
@@ -62,8 +66,17 @@ pub fn replace_self(tokens: TokenStream, with: &TokenStream) -> TokenStream {
     let replace = |token| match token {
         TokenTree::Ident(name) if name == "Self" => with.clone(),
         TokenTree::Group(group) => {
-            Group::new(group.delimiter(), replace_self(group.stream(), with)).into_token_stream()
+            let mut replaced = Group::new(group.delimiter(), replace_self(group.stream(), with));
+            replaced.set_span(group.span());
+            replaced.into_token_stream()
         }
+        // serde takes the paths of functions as strings.
+        TokenTree::Literal(text) => match text.to_string().strip_prefix("\"Self::") {
+            Some(rest) => {
+                LitStr::new(&format!("{with}::{}", rest.trim_end_matches('"')), text.span()).into_token_stream()
+            }
+            None => text.into_token_stream(),
+        },
         other => other.into(),
     };
     tokens.into_iter().map(replace).collect()

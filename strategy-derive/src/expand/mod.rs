@@ -79,7 +79,7 @@ pub fn expand(declaration: &Declaration) -> TokenStream {
     quote! {
         const _: () = {
             use #core as __core;
-            use __core::derived::{self as __rt, CursorFallback as _, PairFallback as _, SpotFallback as _};
+            use __core::derived::{self as __rt, CursorFallback as _, PairFallback as _, SightFallback as _, SpotFallback as _};
             #(#impls)*
         };
     }

@@ -98,3 +98,47 @@ fn gates_parse_from_text() {
         assert!(parse(malformed).unwrap_err().contains("must read `Name=true`"), "{malformed}");
     }
 }
+
+#[test]
+fn parents_that_cannot_be_absent_leave_with_the_one_that_can() {
+    #[derive(Serialize, Deserialize)]
+    struct Bucket {
+        name: Option<String>,
+        versioned: Option<Box<Bucket>>,
+    }
+    #[derive(Serialize, Deserialize)]
+    struct Backup {
+        bucket: Bucket,
+    }
+    #[derive(Strategy, Deserialize)]
+    struct Root {
+        metadata: ObjectMeta,
+        #[strategy(gate(BACKUPS, bucket.name))]
+        backup: Option<Backup>,
+    }
+    assert_eq!(raised::<Root>(&json!({}), json!({"backup": {"bucket": {"name": "a"}}})), "");
+    let more = json!({"backup": {"bucket": {"name": "a", "versioned": {}}}});
+    assert_eq!(raised::<Root>(&json!({}), more), "backup.bucket.versioned");
+}
+
+#[test]
+fn an_empty_list_is_no_use_of_a_gate_and_no_change_under_exact() {
+    #[derive(Strategy, Deserialize)]
+    #[generation(exact)]
+    struct Root {
+        metadata: ObjectMeta,
+        #[strategy(gate(BACKUPS))]
+        list: Option<Vec<u8>>,
+        #[strategy(gate(BACKUPS))]
+        other: Option<u8>,
+    }
+    assert_eq!(raised::<Root>(&json!({"list": []}), json!({})), "");
+    assert_eq!(raised::<Root>(&json!({"list": []}), json!({"list": null, "other": 1})), "list");
+}
+
+#[test]
+fn a_gate_that_nothing_uses_allocates_nothing() {
+    let (old, cx) = (slice(json!([{"addresses": ["a"]}])), Context::default());
+    let mut new = old.clone();
+    assert_eq!(allocation_counter::measure(|| drop(Slices::prepare_for_update(&mut new, &old, &cx))).count_total, 0);
+}

@@ -13,6 +13,7 @@ mod roots;
 mod serde_attributes;
 mod status;
 mod support;
+mod wire_names;
 
 mod readme {
     include!(concat!(env!("OUT_DIR"), "/readme.rs"));

@@ -155,3 +155,35 @@ fn a_root_may_hold_itself() {
     }
     assert_eq!(raised::<Root>(&json!({}), json!({"child": {"metadata": {"name": "a"}}})), "child.metadata.name");
 }
+
+#[test]
+fn a_root_may_name_itself_to_serde_and_flatten_its_type() {
+    #[derive(Strategy, Deserialize)]
+    struct Root {
+        #[serde(flatten)]
+        types: Option<kube::core::TypeMeta>,
+        metadata: ObjectMeta,
+        #[serde(default, skip_serializing_if = "Self::is_zero")]
+        ratio: f32,
+    }
+    impl Root {
+        fn is_zero(ratio: &f32) -> bool {
+            *ratio == 0.0
+        }
+    }
+    let new = object(&[&json!({"apiVersion": "v1", "kind": "Root", "ratio": 0.2})]);
+    let changes: Vec<_> = Root::changes(&new, &object(&[])).iter().map(ToString::to_string).collect();
+    assert_eq!(changes, ["ratio: (absent) -> 0.2"]);
+}
+
+#[test]
+fn a_field_may_be_an_associated_type() {
+    #[derive(Strategy)]
+    struct Root<T: Iterator> {
+        metadata: ObjectMeta,
+        short: T::Item,
+        long: Option<<T as Iterator>::Item>,
+    }
+    let root = |item| Root::<std::iter::Empty<u8>> { metadata: ObjectMeta::default(), short: item, long: Some(item) };
+    assert_eq!(raised_between::<Root<_>>(&root(1), root(2)), ["long", "short"]);
+}

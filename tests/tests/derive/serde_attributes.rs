@@ -180,3 +180,20 @@ fn enums_of_every_representation_compare() {
     assert!(!differ("internal", json!({"type": "A", "size": "1"}), json!({"type": "A", "size": "1000m"})));
     assert!(differ("untagged", json!(1), json!("1")));
 }
+
+#[test]
+fn a_flattened_unit_variant_counts_by_its_name() {
+    #[derive(Serialize)]
+    enum Mode {
+        On,
+        Off,
+    }
+    #[derive(Strategy)]
+    struct Root {
+        metadata: ObjectMeta,
+        #[serde(flatten)]
+        mode: Mode,
+    }
+    let root = |mode| Root { metadata: ObjectMeta::default(), mode };
+    assert_eq!(raised_between::<Root>(&root(Mode::On), root(Mode::Off)), ["Off", "On"]);
+}

@@ -71,3 +71,10 @@ fn options_let_status_and_metadata_cross_the_line() {
     assert_eq!(warnings, ["status.features: dropped, because the feature gate Backups is off"]);
     assert_eq!(refused::<StatusOf<Rules>>(&json!({}), json!({"status": {"nodeInfo": {}}})), "status.nodeInfo");
 }
+
+#[test]
+fn the_twin_leaves_a_stale_resource_version_for_the_store_to_see() {
+    let [mut new, old] = ["1", "2"].map(|version| database(json!({"metadata": {"resourceVersion": version}})));
+    before_update::<StatusOf<Database>>(&mut new, &old, &Context::default()).unwrap();
+    assert_eq!(new.metadata.resource_version.as_deref(), Some("1"));
+}

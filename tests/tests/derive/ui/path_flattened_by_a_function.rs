@@ -1,0 +1,12 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+struct Root {
+    metadata: ObjectMeta,
+    #[generation(tracks)]
+    #[serde(flatten, serialize_with = "serde::Serialize::serialize")]
+    rest: serde_json::Value,
+}
+
+fn main() {}
