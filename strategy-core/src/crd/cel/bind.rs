@@ -45,7 +45,7 @@ fn formatted(node: &Node, text: &str) -> Option<Cel> {
 }
 
 fn items_of(node: &Node, items: &[Value], successors: &[Value]) -> Cel {
-    let mut paired: Vec<_> = items.iter().enumerate().map(|(index, item)| (index, item)).collect();
+    let mut paired: Vec<_> = items.iter().enumerate().collect();
     if !matches!(node.list_type, ListType::Atomic) && !successors.is_empty() {
         let identify = |item| identity(&node.list_type, item);
         let positions: HashMap<_, _> = successors.iter().map(identify).zip(0..).collect();
