@@ -30,7 +30,7 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
     let word = letters(word);
     let closest = known.iter().map(|name| (distance(&word, &letters(name)), name)).min();
     match closest {
-        Some((distance, name)) if distance <= (word.len() + 2) / 3 => format!("did you mean `{name}`?"),
+        Some((distance, name)) if distance <= word.len().div_ceil(3) => format!("did you mean `{name}`?"),
         Some(_) => format!("expected one of `{}`", known.join("`, `")),
         None => "there are none".to_owned(),
     }

@@ -29,7 +29,7 @@ impl<T: Wrapper> Sight<'_, T> {
 
 impl<T: Serialize + ?Sized> Sight<'_, T> {
     /// An empty list or map is no use of a field.
-    pub fn is_set(self) -> bool {
+    pub fn holds_anything(self) -> bool {
         !Tape::of(self.0, Selection::ALL, Form::comparing(false)).bytes().is_empty()
     }
 }
@@ -39,7 +39,7 @@ pub trait SightFallback: Sized {
         then(self)
     }
 
-    fn is_set(self) -> bool {
+    fn holds_anything(self) -> bool {
         true
     }
 }

@@ -70,7 +70,7 @@ pub fn surely_same(path: &Path) -> TokenStream {
 pub fn is_used(path: &Path) -> TokenStream {
     let end = match path.steps.last() {
         Some(Step::Key(..)) => quote!(true),
-        _ => peeled(&quote!(__spot.is_set())),
+        _ => peeled(&quote!(__spot.holds_anything())),
     };
     let chain = nested(&path.steps, end, getter);
     quote!({

@@ -26,7 +26,7 @@ pub fn bounded(Declaration { input, status }: &Declaration) -> Generics {
             None if is_custom => {}
             None => bounds.extend(uses.iter().map(|used| quote!(#used: __rt::serde::Serialize,))),
         }
-        if !uses.is_empty() && status.as_ref().is_some_and(|status| status.to_string() == field.name.to_string()) {
+        if !uses.is_empty() && status.as_ref().is_some_and(|status| *field.name == status.to_string()) {
             bounds.extend(quote!(#ty: ::core::clone::Clone + ::core::default::Default,));
         }
     }

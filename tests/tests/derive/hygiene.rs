@@ -49,7 +49,7 @@ mod on_a_spec {
 
     #[derive(kube::CustomResource, Strategy, Serialize, Deserialize, Clone, Debug, schemars::JsonSchema)]
     #[kube(group = "example.com", version = "v1", kind = "Linted", status = "u8")]
-    #[allow(unreachable_pub)]
+    #[allow(unreachable_pub, dead_code)]
     pub struct LintedSpec {
         #[generation(tracks([..].image))]
         #[strategy(immutable([..].name), gate(crate::support::BACKUPS, [..].resources.limits["gpu"]))]
