@@ -277,3 +277,19 @@ async fn it_recovers_from_broken_watches_at_each_step() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_deployment_that_is_orphaned_or_someone_elses_outlives_the_database() {
+    for orphans in [true, false] {
+        let test = Test::ready().await;
+        if !orphans {
+            let release = Patch::Merge(json!({"metadata": {"ownerReferences": null}}));
+            test.deployments.patch("orders", &PatchParams::default(), &release).await.unwrap();
+        }
+        let params = if orphans { DeleteParams::orphan() } else { DeleteParams::background() };
+        test.databases.delete("orders", &params).await.unwrap();
+        test.cluster.advance(RECOVERY).await;
+        assert!(test.databases.get_opt("orders").await.unwrap().is_none(), "{}", test.cluster.writes());
+        assert!(test.deployments.get_opt("orders").await.unwrap().is_some(), "{}", test.cluster.writes());
+    }
+}

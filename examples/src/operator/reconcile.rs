@@ -1,9 +1,10 @@
 //! What the operator does for one `Database`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::Deployment;
-use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams};
+use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, Preconditions};
 use kube::runtime::controller::Action;
 use kube::runtime::finalizer::{self, Event, finalizer};
 use kube::{Api, Client, Resource, ResourceExt};
@@ -15,6 +16,9 @@ use crate::database::{Database, DatabaseStatus};
 
 /// Holds a `Database` until its Deployment is deleted.
 pub const FINALIZER: &str = "example.com/database";
+
+/// Mends what no event reports, such as a child that came and went while its watch was down.
+const RECHECK_AFTER: Duration = Duration::from_secs(60 * 60);
 
 /// The predicate passes a change of finalizers and the start of a deletion, which kube's helper waits for.
 pub(super) async fn reconcile(
@@ -28,7 +32,7 @@ pub(super) async fn reconcile(
             Event::Apply(database) => apply(&database, &databases, &deployments).await?,
             Event::Cleanup(database) => clean_up(&database, &deployments).await?,
         }
-        Ok(Action::await_change())
+        Ok(Action::requeue(RECHECK_AFTER))
     })
     .await
 }
@@ -51,7 +55,16 @@ async fn apply(database: &Database, databases: &Api<Database>, deployments: &Api
 }
 
 async fn clean_up(database: &Database, deployments: &Api<Deployment>) -> kube::Result<()> {
-    match deployments.delete(&database.name_any(), &DeleteParams::background()).await {
+    // The Deployment of this name may be someone else's, and `--cascade=orphan` asks to keep it.
+    let is_ours =
+        |it: &Deployment| it.owner_references().iter().any(|owner| Some(&owner.uid) == database.meta().uid.as_ref());
+    let orphans = database.finalizers().iter().any(|name| name == "orphan");
+    let Some(deployment) = deployments.get_opt(&database.name_any()).await?.filter(|it| is_ours(it) && !orphans) else {
+        return Ok(());
+    };
+    let params =
+        DeleteParams::background().preconditions(Preconditions { uid: deployment.uid(), resource_version: None });
+    match deployments.delete(&database.name_any(), &params).await {
         Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
         deleted => deleted.map(drop),
     }

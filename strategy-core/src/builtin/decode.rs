@@ -27,6 +27,7 @@ impl DecodeError {
             Value::Object(_) => "an object".to_owned(),
             // It may be a secret, or megabytes long.
             Value::String(text) if text.len() > 40 || expected == BYTES => "a string that is none".to_owned(),
+            Value::Number(_) if matches!(expected, BYTES | "a string") => "a number".to_owned(),
             scalar => scalar.to_string(),
         };
         Self { path: String::new(), expected, got }

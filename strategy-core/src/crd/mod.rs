@@ -74,7 +74,8 @@ impl CustomVersion {
     /// Checks a write to the status subresource.
     pub(crate) fn validate_status(&self, new: &Value, old: &Value) -> Verdict {
         let mut errors = match (self.root.properties.get("status"), new.get("status")) {
-            (Some(node), Some(status)) => values::validate(node, status, old.get("status"), &"status".into()),
+            // To Kubernetes an absent status is an old null, so a new null is excused as unchanged.
+            (Some(node), Some(status)) => values::validate(node, status, Some(&old["status"]), &"status".into()),
             _ => Vec::new(),
         };
         errors.extend(self.scale_errors(new, &["statusReplicasPath", "labelSelectorPath"]));

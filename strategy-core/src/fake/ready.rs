@@ -134,6 +134,8 @@ impl sealed::Rules for Job {
         for field in ["startTime", "completionTime"] {
             fill(&mut status[field], json!(Time(now)));
         }
+        drop_condition(status, "Suspended");
+        (status["terminating"], status["uncountedTerminatedPods"]) = (0.into(), json!({}));
         for name in ["SuccessCriteriaMet", "Complete"] {
             let condition = json!({"type": name, "status": "True", "reason": "CompletionsReached"});
             set_condition(status, condition, &["lastTransitionTime", "lastProbeTime"], now);
@@ -148,6 +150,7 @@ impl sealed::Rules for Pod {
     fn make_ready(status: &mut Value, object: &Value, now: Timestamp) {
         let (spec, generation) = (&object["spec"], &object["metadata"]["generation"]);
         (status["phase"], status["observedGeneration"]) = ("Running".into(), generation.clone());
+        (status["reason"], status["message"]) = (Value::Null, Value::Null);
         fill(&mut status["startTime"], json!(Time(now)));
         // No two objects have the same version, so no two Pods get the same address.
         let version = object["metadata"]["resourceVersion"].as_str().and_then(|it| it.parse().ok()).unwrap_or(0_u32);

@@ -60,7 +60,7 @@ impl Setup {
         let Self { mut objects, first_error } = self;
         first_error.map_or(Ok(()), Err)?;
         let random = seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
-        let outside_owners = link_owners(&mut objects, random)?;
+        let outside_owners = link_owners(&mut objects, registry, random)?;
 
         objects.sort_by_key(|object| object.identity().kind != ("apiextensions.k8s.io", "CustomResourceDefinition"));
         let given = objects.iter().map(Object::identity).filter(|object| object.kind == ("", "Namespace"));
@@ -124,7 +124,11 @@ impl Object {
 }
 
 /// Gives an owner and the references to it one uid, where either lacks it. Returns the uids of the other owners.
-fn link_owners(objects: &mut [Object], mut random: fastrand::Rng) -> Result<Vec<String>, BuildError> {
+fn link_owners(
+    objects: &mut [Object],
+    registry: &Registry,
+    mut random: fastrand::Rng,
+) -> Result<Vec<String>, BuildError> {
     let named = objects.iter().map(Object::identity).zip(0..).filter(|(identity, _)| !identity.name.is_empty());
     let places: HashMap<_, usize> = named.collect();
     let (mut links, mut outside) = (Vec::new(), Vec::new());
@@ -132,7 +136,13 @@ fn link_owners(objects: &mut [Object], mut random: fastrand::Rng) -> Result<Vec<
         for (index, reference) in object.references().iter().enumerate() {
             let (kind, name, uid) = (kind_of(reference), text(&reference["name"]), text(&reference["uid"]));
             let find = |namespace| places.get(&Identity { kind, namespace, name });
-            match find(namespace(&object.value)).or_else(|| find("")) {
+            let home = namespace(&object.value);
+            let unsaid = || find("").filter(|_| home == "default" || !is_namespaced(kind, objects, registry));
+            let may_be_it = |owner: &&usize| {
+                let own = text(&objects[**owner].value["metadata"]["uid"]);
+                own.is_empty() || uid.is_empty() || own == uid
+            };
+            match find(home).or_else(unsaid).filter(may_be_it) {
                 Some(&owner) => links.push((uid.to_owned(), owner, dependent, index)),
                 None if uid.is_empty() => {
                     let cause = format!("its owner {} {name:?} has no uid and is not among the objects", kind.1);
@@ -155,6 +165,14 @@ fn link_owners(objects: &mut [Object], mut random: fastrand::Rng) -> Result<Vec<
         }
     }
     Ok(outside)
+}
+
+/// The CRDs among `objects` are not installed yet.
+fn is_namespaced((group, kind): (&str, &str), objects: &[Object], registry: &Registry) -> bool {
+    let defines =
+        |spec: &Value| spec["group"] == group && spec["names"]["kind"] == kind && spec["scope"] == "Namespaced";
+    registry.catalogue().resources().iter().any(|it| it.group == group && it.kind == kind && it.namespaced)
+        || objects.iter().any(|object| defines(&object.value["spec"]))
 }
 
 fn refusal(source: Option<&Document>, label: &str, cause: impl Display) -> BuildError {

@@ -12,8 +12,11 @@ const EARLIER: &str = "2030-01-01T00:00:00Z";
 const NOW: &str = "2030-01-01T00:00:09Z";
 
 /// Whether these write depends on what a recording does not show: the order of times, and an empty list in storage.
-const UNFORESEEABLE: [&str; 2] =
-    ["dropped-change-writes-when-it-reorders-entries", "empty-metadata-maps-write-a-new-time"];
+const UNFORESEEABLE: [&str; 3] = [
+    "new-time-writes-only-if-it-reorders",
+    "dropped-change-writes-when-it-reorders-entries",
+    "empty-metadata-maps-write-a-new-time",
+];
 
 #[test]
 fn each_write_gives_the_recorded_object_and_owners() {
@@ -27,7 +30,7 @@ fn each_write_gives_the_recorded_object_and_owners() {
                 failures.extend(faults.iter().map(|fault| format!("{} step {index}: {fault}", scenario.name)));
                 replayed += 1;
             }
-            if answer["kind"] == "Widget" && request.option("dryRun").is_none() {
+            if is_object(answer) && request.option("dryRun").is_none() {
                 stored.insert(request.name, answer.clone());
             } else if answer["status"] == "Success" || (step.expect["code"] == 404 && request.subresource.is_empty()) {
                 stored.remove(&request.name);
@@ -36,6 +39,10 @@ fn each_write_gives_the_recorded_object_and_owners() {
         assert!(replayed > 0, "no step of {} reached the engine", scenario.name);
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn is_object(answer: &Value) -> bool {
+    answer["metadata"]["uid"].is_string()
 }
 
 struct Request<'a> {
@@ -89,7 +96,7 @@ fn replay(scenario: &Scenario, step: &Step, request: &Request, stored: Option<&V
 
     let (answer, message) = (&step.expect["body"], step.message.as_deref().unwrap_or_default());
     let fault = match outcome {
-        Ok(written) if answer["kind"] == "Widget" => {
+        Ok(written) if is_object(answer) => {
             let mut faults = compare(answer, written, stored.filter(|_| request.subresource == "status"));
             let is_foreseeable = is_apply && !UNFORESEEABLE.iter().any(|name| scenario.name.ends_with(name));
             if let Some(stored) = stored.filter(|_| is_foreseeable && request.option("dryRun").is_none()) {

@@ -29,6 +29,9 @@ fn an_error_does_not_repeat_a_secret() {
     let error =
         BuiltinKind::find("v1", "Secret").unwrap().normalize(&mut json!({"data": {"k": "hunter2!"}})).unwrap_err();
     assert!(error.to_string().starts_with("data.k: expected a base64 string") && !error.to_string().contains("hunter"));
+    let error =
+        BuiltinKind::find("v1", "Secret").unwrap().normalize(&mut json!({"stringData": {"k": 1234}})).unwrap_err();
+    assert_eq!(error.to_string(), "stringData.k: expected a string, got a number");
 }
 
 /// Puts some other value in place of one part of `value`.

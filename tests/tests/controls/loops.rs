@@ -60,6 +60,18 @@ async fn a_list_in_hash_map_order() {
     assert_says(&failure(&cluster).await, &parts);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_short_list_is_named_before_its_order_repeats() {
+    let cluster = with_widget().build();
+    let turn = Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    control(&cluster, "lister", move |widgets, widget| {
+        let mut parts = ["a", "b", "c"];
+        parts.rotate_left(turn.fetch_add(1, std::sync::atomic::Ordering::Relaxed).min(5) % 3);
+        async move { set_status(&widgets, &widget, json!({"parts": parts})).await }
+    });
+    assert_says(&failure(&cluster).await, &["keeps changing status.parts", "HashMap"]);
+}
+
 /// It is no loop, since it writes once a second at most. Only the check sees it.
 async fn a_timestamp_in_seconds() {
     let cluster = with_widget().seed(1).build();

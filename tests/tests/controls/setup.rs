@@ -186,3 +186,15 @@ fn a_refusal_names_the_line_the_object_and_the_cause() {
 fn a_missing_file_is_named() {
     let _ = FakeCluster::builder().manifests("no-such-file.yaml").build();
 }
+
+#[tokio::test]
+async fn a_namesake_of_an_absent_owner_does_not_get_its_dependent_collected() {
+    let map = |metadata: Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    let owners = json!([{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": "absent"}]);
+    for namesake in [json!({"name": "owner"}), json!({"name": "owner", "namespace": "shop", "uid": "other"})] {
+        let dependent = map(json!({"name": "dependent", "namespace": "shop", "ownerReferences": owners}));
+        let cluster = from_json(json!([map(namesake), dependent]));
+        cluster.settle().await;
+        Api::<ConfigMap>::namespaced(cluster.client(), "shop").get("dependent").await.unwrap();
+    }
+}

@@ -33,7 +33,7 @@ pub struct IPAddressStrategy;
 #[derive(Strategy)]
 #[strategy(remote = Ingress, unconditional_update, status(status), status_writes(metadata))]
 #[generation(tracks(spec))]
-#[strategy(validate = validation::networking::ingress)]
+#[strategy(validate = validation::networking::ingress, validate_status = validation::networking::ingress_status)]
 pub struct IngressStrategy;
 
 /// The rules of an [`IngressClass`].

@@ -144,7 +144,13 @@ fn schedule(text: &str) -> Result<(), String> {
     const DAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
     const FIELDS: [(usize, usize, &[&str]); 5] =
         [(0, 59, &[]), (0, 23, &[]), (1, 31, &[]), (1, 12, MONTHS), (0, 6, DAYS)];
-    if MACROS.contains(&text) || text.starts_with("@every ") {
+    if let Some(period) = text.strip_prefix("@every ") {
+        let mut units = period.split(|c: char| c.is_ascii_digit() || c == '.').filter(|unit| !unit.is_empty());
+        let is_known = units.all(|unit| matches!(unit, "ns" | "us" | "µs" | "ms" | "s" | "m" | "h"));
+        let fits = is_known && period.starts_with(|c: char| c.is_ascii_digit()) && period.ends_with(['s', 'm', 'h']);
+        return if fits { Ok(()) } else { Err(format!("failed to parse duration {text}")) };
+    }
+    if MACROS.contains(&text) {
         return Ok(());
     }
     let fields: Vec<&str> = text.split_whitespace().collect();

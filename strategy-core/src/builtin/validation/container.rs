@@ -53,6 +53,10 @@ fn security_context(at: At<'_>, context: &SecurityContext) {
     seccomp(at.field("seccompProfile"), context.seccomp_profile.as_ref());
     let contradictory = context.allow_privilege_escalation == Some(false) && context.privileged == Some(true);
     at.ensure(!contradictory, "", "cannot set `allowPrivilegeEscalation` to false and `privileged` to true");
+    let added = context.capabilities.as_ref().map(|capabilities| list(&capabilities.add)).unwrap_or_default();
+    let escalates = context.allow_privilege_escalation == Some(false) && added.iter().any(|one| one == "CAP_SYS_ADMIN");
+    at.ensure(!escalates, "", "cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN");
+    at.field("procMount").one_of(context.proc_mount.as_deref(), &["Default", "Unmasked"]);
 }
 
 pub(super) fn seccomp(at: At<'_>, profile: Option<&SeccompProfile>) {
@@ -135,8 +139,15 @@ fn resources(at: At<'_>, resources: Option<&ResourceRequirements>) {
             at.ensure(standard || name.contains('/'), name, "must be a standard resource type or fully qualified");
             let negative = Amount::parse(&quantity.0).is_some_and(|amount| amount.negative);
             at.ensure(!negative, &quantity.0, "must be greater than or equal to 0");
+            let device = name.contains('/') && !name.contains("kubernetes.io/");
+            let fraction = Amount::parse(&quantity.0).is_some_and(|amount| amount.digits != 0 && amount.exponent < 0);
+            at.ensure(!(device && fraction), &quantity.0, "must be an integer");
         }
     }
+    let named = || limits.iter().chain(requests).flat_map(|quantities| quantities.keys());
+    let has_huge_pages = named().any(|name| name.starts_with("hugepages-"));
+    let has_base = named().any(|name| name == "cpu" || name == "memory");
+    at.forbid(has_huge_pages && !has_base, "HugePages require cpu or memory");
     for (name, request) in requests.iter().flatten() {
         // Devices and huge pages cannot be overcommitted.
         let exact = name.starts_with("hugepages-") || (name.contains('/') && !name.contains("kubernetes.io/"));

@@ -8,7 +8,7 @@ use k8s_openapi::api::networking::v1::{
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::report::port_name;
-use super::{At, check, list, selector, service, text};
+use super::{At, check, list, report, selector, service, text};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -36,6 +36,16 @@ pub fn ingress(object: &Ingress, _: &Context) -> Vec<FieldError> {
         for (at, tls) in at.items("tls", list(&spec.tls)) {
             at.items("hosts", list(&tls.hosts)).for_each(|(at, name)| at.form(name, host));
             at.field("secretName").optional_form(text(&tls.secret_name), names::dns_subdomain);
+        }
+    })
+}
+
+pub fn ingress_status(new: &Ingress, _: &Ingress, _: &Context) -> Vec<FieldError> {
+    let balancer = new.status.as_ref().and_then(|status| status.load_balancer.as_ref());
+    let points = balancer.map(|balancer| list(&balancer.ingress)).unwrap_or_default();
+    report(|root| {
+        for (at, point) in root.items("status.loadBalancer.ingress", points) {
+            service::balancer_address(at, text(&point.ip), text(&point.hostname));
         }
     })
 }

@@ -52,6 +52,10 @@ fn spec(at: At<'_>, spec: Option<&PodSpec>, claims: &[&str]) {
     {
         container::check(at, one, spec.termination_grace_period_seconds.unwrap_or(30));
         volume::mounts(at, one, &mountable);
+        let privileged = one.security_context.as_ref().is_some_and(|context| context.privileged == Some(true));
+        let both_ways = list(&one.volume_mounts).iter().any(|mount| text(&mount.mount_propagation) == "Bidirectional");
+        let detail = "Bidirectional mount propagation is available only to privileged containers";
+        at.field("volumeMounts.mountPropagation").forbid(both_ways && !privileged, detail);
         at.field("name").unique(&one.name, &mut container_names);
     }
     at.items("initContainers", list(&spec.init_containers)).for_each(|(at, one)| container::init(at, one));
@@ -60,6 +64,11 @@ fn spec(at: At<'_>, spec: Option<&PodSpec>, claims: &[&str]) {
     name_resolution(at, spec);
     spec.security_context.iter().for_each(|context| security_context(at.field("securityContext"), context));
     at.field("restartPolicy").one_of(spec.restart_policy.as_deref(), &["Always", "OnFailure", "Never"]);
+    at.field("preemptionPolicy").one_of(spec.preemption_policy.as_deref(), &["PreemptLowerPriority", "Never"]);
+    at.field("os").one_of(spec.os.as_ref().map(|os| os.name.as_str()), &["linux", "windows"]);
+    let both = spec.share_process_namespace == Some(true) && spec.host_pid == Some(true);
+    let detail = "ShareProcessNamespace and HostPID cannot both be enabled";
+    at.field("securityContext.shareProcessNamespace").ensure(!both, true, detail);
     at.field("serviceAccountName").optional_form(text(&spec.service_account_name), names::dns_subdomain);
     at.field("priorityClassName").optional_form(text(&spec.priority_class_name), names::dns_subdomain);
     spec.runtime_class_name.iter().for_each(|name| at.field("runtimeClassName").form(name, names::dns_subdomain));

@@ -121,5 +121,18 @@ pub fn service_status(new: &Service, _: &Service, _: &Context) -> Vec<FieldError
     let ingress = balancer.map(|balancer| list(&balancer.ingress)).unwrap_or_default();
     let balanced = new.spec.as_ref().is_some_and(|spec| kind(spec) == "LoadBalancer");
     let detail = "may only be used when `spec.type` is 'LoadBalancer'";
-    report(|root| root.field("status.loadBalancer.ingress").forbid(!balanced && !ingress.is_empty(), detail))
+    report(|root| {
+        root.field("status.loadBalancer.ingress").forbid(!balanced && !ingress.is_empty(), detail);
+        for (at, point) in root.items("status.loadBalancer.ingress", ingress).filter(|_| balanced) {
+            balancer_address(at, text(&point.ip), text(&point.hostname));
+        }
+    })
+}
+
+pub(super) fn balancer_address(at: At<'_>, ip: &str, hostname: &str) {
+    if !ip.is_empty() {
+        at.field("ip").ip(ip);
+    }
+    at.field("hostname").optional_form(hostname, names::dns_subdomain);
+    at.field("hostname").ensure(legacy_ip(hostname).is_none(), hostname, "must be a DNS name, not an IP address");
 }

@@ -70,7 +70,8 @@ impl Fault {
         Self::new(Effect::Delay(delay))
     }
 
-    /// A write is carried out, and the client gets a broken connection for an answer.
+    /// A write is carried out, and the client gets a broken connection for an answer. It is spent on the first write that
+    /// fits, even if the cluster refuses that write.
     pub fn lost_answer() -> Self {
         Self::new(Effect::LostAnswer)
     }
@@ -139,7 +140,7 @@ impl Fault {
     /// Only the requests of [`client_as(name)`](super::FakeCluster::client_as), or of a program whose `User-Agent` is
     /// `name` up to its first slash.
     pub fn client(self, name: impl Into<String>) -> Self {
-        Self { client: Some(name.into()), ..self }
+        Self { client: Some(crate::registry::manager_of(&name.into())), ..self }
     }
 
     /// Lets this many requests that fit pass first.

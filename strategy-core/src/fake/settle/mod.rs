@@ -87,8 +87,8 @@ impl FakeCluster {
     ///
     /// # Errors
     ///
-    /// After [200 changes](super::FakeClusterBuilder::settle_writes) to one object, 10,000 new objects of one kind, or
-    /// [30 seconds](super::FakeClusterBuilder::settle_timeout) of real time.
+    /// After [200 changes](super::FakeClusterBuilder::settle_writes) to one object or three that only reorder a list,
+    /// 10,000 new objects of one kind, or [30 seconds](super::FakeClusterBuilder::settle_timeout) of real time.
     pub async fn try_settle(&self) -> Result<(), Unsettled> {
         let controls = &*self.controls;
         if let Some(collector) = &controls.collector {

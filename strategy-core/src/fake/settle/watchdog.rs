@@ -4,10 +4,14 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use super::{Unsettled, diagnosis};
+use crate::fake::log::is_reordering;
 use crate::fake::{Controls, Outcome, Write};
 
 /// New objects of one kind that count as much as a change to one object.
 const CREATIONS_PER_CHANGE: usize = 50;
+
+/// Writes that only reorder a list of one object. Such a loop soon ends by chance if the list is short.
+const REORDERINGS: usize = 3;
 
 pub(super) struct Watchdog<'a> {
     controls: &'a Controls,
@@ -17,14 +21,15 @@ pub(super) struct Watchdog<'a> {
     first: u64,
     counted: u64,
     changes: HashMap<[String; 3], usize>,
+    reorderings: HashMap<[String; 3], usize>,
     creations: HashMap<String, usize>,
 }
 
 impl<'a> Watchdog<'a> {
     pub fn new(controls: &'a Controls) -> Self {
         let (first, started) = (controls.log.total(), Instant::now());
-        let (changes, creations) = Default::default();
-        Self { controls, started, last_active: started, first, counted: first, changes, creations }
+        let (changes, reorderings, creations) = Default::default();
+        Self { controls, started, last_active: started, first, counted: first, changes, reorderings, creations }
     }
 
     /// `active` says whether there has been activity since the last check.
@@ -34,7 +39,9 @@ impl<'a> Watchdog<'a> {
         self.counted += new.forgotten() + new.len() as u64;
         for write in new.iter().filter(|write| write.outcome() == Outcome::Written) {
             let changes = count(self.changes.entry(identity(write).map(str::to_owned)).or_default());
-            if changes >= patience.writes {
+            let reorders = !write.created() && only_reorders(write);
+            let reorderings = self.reorderings.entry(identity(write).map(str::to_owned)).or_default();
+            if changes >= patience.writes || (reorders && count(reorderings) >= REORDERINGS) {
                 let writes = log.since(self.first).filter(|other| identity(other) == identity(write));
                 return Err(Unsettled(diagnosis::of_object(write, &format!("was changed {changes} times"), &writes)));
             }
@@ -72,6 +79,11 @@ impl<'a> Watchdog<'a> {
         };
         Unsettled(format!("after {:?}, {cause}", patience.timeout))
     }
+}
+
+fn only_reorders(write: &Write) -> bool {
+    let changes = write.changes();
+    !changes.is_empty() && changes.iter().all(is_reordering)
 }
 
 fn identity(write: &Write) -> [&str; 3] {

@@ -60,13 +60,17 @@ impl Overlay {
                 }
             }
             (Value::Array(sent), Value::Array(before), Value::Array(after)) if sent.len() == before.len() => {
+                // A set writes its items in an order of its own.
+                let bare = |items: &[Value]| items.iter().map(without_nulls).collect::<Vec<_>>();
+                let places = origins(&bare(sent), &bare(before));
                 let items = origins(before, after).into_iter().zip(after).map(|(origin, after)| {
                     // A scalar has no unknown fields, and a set may have put it elsewhere.
                     let Some(at) = origin.filter(|_| after.is_object() || after.is_array()) else {
                         return without_nulls(after);
                     };
-                    let mut item = sent[at].take();
-                    let change = Change { before: &before[at], after, stored: &change.stored[at] };
+                    let Some(place) = places[at] else { return without_nulls(after) };
+                    let mut item = sent[place].take();
+                    let change = Change { before: &before[at], after, stored: &change.stored[place] };
                     self.value(&mut item, change, &below(path, &at.to_string()));
                     item
                 });

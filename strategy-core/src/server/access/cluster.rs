@@ -1,4 +1,4 @@
-//! What an aggregated server asks its cluster. No verdict is cached, so a revoked right ends at once.
+//! What an aggregated server asks its cluster. No verdict is cached, so a revoked right ends with the next request.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -8,6 +8,7 @@ use http::request::Parts;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::Client;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tower::BoxError;
 
@@ -22,12 +23,16 @@ const TRUST: &str = "/api/v1/namespaces/kube-system/configmaps/extension-apiserv
 /// How soon a change to the cluster's authorities is seen.
 const TRUST_LIFE: Duration = Duration::from_secs(30);
 
+/// Tokens that the cluster is asked about at once. They come from strangers, who hold no seat of the server's yet.
+const TOKEN_REVIEWS: usize = 32;
+
 /// How long the cluster may take over one question.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) struct Cluster {
     client: Client,
     trust: Mutex<(Arc<Trust>, Instant)>,
+    token_reviews: Semaphore,
 }
 
 impl Cluster {
@@ -36,7 +41,11 @@ impl Cluster {
         if trust.front_proxy.is_none() {
             return Err(Error::Aggregation("kube-apiserver runs without --requestheader-client-ca-file".into()));
         }
-        Ok(Self { client, trust: Mutex::new((Arc::new(trust), Instant::now())) })
+        Ok(Self {
+            client,
+            trust: Mutex::new((Arc::new(trust), Instant::now())),
+            token_reviews: Semaphore::new(TOKEN_REVIEWS),
+        })
     }
 
     /// The request that finds it old reads it again, and the others go on with what there is.
@@ -59,6 +68,7 @@ impl Cluster {
     }
 
     pub async fn review_token(&self, token: &str) -> Result<Option<UserInfo>, ApiError> {
+        let _turn = self.token_reviews.acquire().await.map_err(ApiError::internal)?;
         let status = self.review("authentication.k8s.io/v1", "TokenReview", json!({"token": token})).await?;
         Ok(serde_json::from_value(status["user"].clone()).ok().filter(|_| status["authenticated"] == true))
     }

@@ -168,3 +168,29 @@ fn a_request_that_contradicts_itself_is_refused_with_a_reason() {
         }
     }
 }
+
+#[test]
+fn a_hook_that_takes_an_item_out_of_a_set_keeps_the_others() {
+    use serde::{Deserialize, Serialize};
+
+    #[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord, schemars::JsonSchema)]
+    struct User {
+        name: String,
+    }
+    #[derive(
+        kube::CustomResource, strategy_core::Strategy, Serialize, Deserialize, Clone, Debug, schemars::JsonSchema,
+    )]
+    #[kube(group = "hooks.example.com", version = "v1", kind = "Engine", root = "Crew", namespaced)]
+    #[strategy(prepare_for_create = dismiss_root)]
+    struct CrewSpec {
+        users: std::collections::BTreeSet<User>,
+    }
+    fn dismiss_root(crew: &mut Crew, _: &Context) {
+        crew.spec.users.retain(|user| user.name != "root");
+    }
+    let mut object = engine(json!({"users": [{"name": "web"}, {"name": "root"}]}));
+    let request = serde_json::from_value(request(&object, None)).unwrap();
+    let patch = Webhook::<Crew>::new(Context::default()).mutate(&request).patch.unwrap();
+    json_patch::patch(&mut object, &serde_json::from_slice::<json_patch::Patch>(&patch).unwrap()).unwrap();
+    assert_eq!(object["spec"]["users"], json!([{"name": "web"}]));
+}
