@@ -4,8 +4,10 @@ use kube::{Api, CustomResource};
 use serde::{Deserialize, Serialize};
 
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+#[cfg_attr(feature = "derive", derive(strategy_core::Strategy))]
 #[kube(group = "bench.example.com", version = "v1", kind = "Widget", namespaced)]
 struct WidgetSpec {
+    #[cfg_attr(feature = "derive", generation(tracks))]
     replicas: i32,
 }
 
