@@ -33,18 +33,21 @@ pub struct BuiltinKind {
     api_version: &'static str,
     kind: &'static str,
     type_name: &'static str,
-    /// The resource's whole line in the table.
     #[cfg_attr(not(feature = "server"), expect(dead_code))]
-    line: &'static str,
+    plural: &'static str,
+    /// The name and the comma-separated items of each list that the resource has.
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
+    lists: Vec<(&'static str, &'static str)>,
     shape: OnceLock<Shape>,
     schema: OnceLock<Schema>,
 }
 
 impl BuiltinKind {
     fn parse(line: &'static str) -> Option<Self> {
-        let mut words = line.split(' ');
-        let (api_version, kind, type_name) = (words.next()?, words.next()?, words.nth(1)?);
-        Some(Self { api_version, kind, type_name, line, shape: OnceLock::new(), schema: OnceLock::new() })
+        let mut words = line.split_ascii_whitespace();
+        let (api_version, kind, plural, type_name) = (words.next()?, words.next()?, words.next()?, words.next()?);
+        let lists = words.filter_map(|word| word.split_once('=')).collect();
+        Some(Self { api_version, kind, type_name, plural, lists, shape: OnceLock::new(), schema: OnceLock::new() })
     }
 
     /// The kind of a k8s-openapi type, if Kubernetes 1.34 stores it and prefers that version.
@@ -125,12 +128,12 @@ impl BuiltinKind {
 impl BuiltinKind {
     /// One of the lists of the kind's resource: `short`, `categories` or `sub`.
     pub(crate) fn listed(&self, list: &str) -> impl Iterator<Item = &'static str> + use<> {
-        let items = self.line.split(' ').find_map(|word| word.strip_prefix(list)?.strip_prefix('='));
+        let items = self.lists.iter().find(|(name, _)| *name == list).map(|(_, items)| *items);
         items.into_iter().flat_map(|items| items.split(','))
     }
 
     pub(crate) fn plural(&self) -> &'static str {
-        self.line.split(' ').nth(2).unwrap_or_default()
+        self.plural
     }
 
     /// Go's zero value of the kind, which has every struct that is no pointer.

@@ -4,6 +4,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::apply::{ManagedFields, ManagedObject};
+
 /// A string of the object's metadata, empty if it is missing.
 pub(super) fn meta_str<'a>(object: &'a Value, field: &str) -> &'a str {
     object["metadata"][field].as_str().unwrap_or_default()
@@ -60,6 +62,12 @@ pub(super) fn without_managed_fields(object: &Value) -> Value {
     }
     let metadata = |metadata: &Value| copy(metadata, |key, value| (key != "managedFields").then(|| value.clone()));
     copy(object, |key, value| Some(if key == "metadata" { metadata(value) } else { value.clone() }))
+}
+
+/// A copy with its `managedFields` apart. Entries that cannot be read count as none, as in Kubernetes.
+pub(super) fn split(object: &Value) -> ManagedObject {
+    let managed = ManagedFields::from_value(&object["metadata"]["managedFields"]).unwrap_or_default();
+    ManagedObject { object: without_managed_fields(object), managed }
 }
 
 /// The object's metadata as a type.

@@ -60,14 +60,24 @@ pub(crate) trait Kind: Send + Sync {
         cx: &Context,
     ) -> Result<Vec<String>, Error>;
 
-    /// Turns an object into what is stored, which may be another version. Here it has its `managedFields`.
+    /// Whether the object is stored as another version.
+    fn is_converted_to_store(&self, _object: &Value) -> bool {
+        false
+    }
+
+    /// Turns an object into what is stored. If that is a conversion, here it has its `managedFields`.
     fn to_stored(&self, _object: &mut Value) -> Result<(), String> {
         Ok(())
     }
 
-    /// Turns what is stored into this version. `None` if it is that already. Needs `Resource::read_conversion`.
-    fn to_served(&self, _stored: &Value) -> Result<Option<Value>, String> {
-        Ok(None)
+    /// Whether `to_served` has nothing to do. Needs `Resource::read_conversion` to be asked on reads.
+    fn is_served_as_stored(&self, _stored: &Value) -> bool {
+        true
+    }
+
+    /// Turns what is stored, with its `managedFields`, into this version.
+    fn to_served(&self, stored: &Value) -> Result<Value, String> {
+        Ok(stored.clone())
     }
 
     /// What answers and events show of an object, if not all of it. Writes and subresources see the whole.

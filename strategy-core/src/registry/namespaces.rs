@@ -23,7 +23,7 @@ impl Registry {
         }
         let Some(namespaces) = self.catalogue().find("", "v1", "namespaces").cloned() else { return Ok(()) };
         let namespace = self.get(&Target::object(&namespaces, "", &target.namespace), "").await?;
-        if operation == Operation::Create && namespace["status"]["phase"] == TERMINATING {
+        if operation == Operation::Create && namespace.content()["status"]["phase"] == TERMINATING {
             return Err(terminating(target, name));
         }
         Ok(())

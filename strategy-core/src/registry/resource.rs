@@ -70,7 +70,7 @@ pub(crate) struct ScalePaths {
 
 /// `name.group`, or the name alone in the core group.
 pub(super) fn qualified(name: &str, group: &str) -> String {
-    if group.is_empty() { name.to_owned() } else { format!("{name}.{group}") }
+    if group.is_empty() { name.to_owned() } else { [name, ".", group].concat() }
 }
 
 impl Resource {
@@ -79,9 +79,9 @@ impl Resource {
         Self {
             group: group.to_owned(),
             version: version.to_owned(),
-            api_version: if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") },
+            api_version: if group.is_empty() { version.to_owned() } else { [group, "/", version].concat() },
             kind: kind.to_owned(),
-            list_kind: format!("{kind}List"),
+            list_kind: [kind, "List"].concat(),
             plural: plural.to_owned(),
             singular: kind.to_ascii_lowercase(),
             short_names: Vec::new(),

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::Value;
 
-use super::{ApiError, Resource};
+use super::{ApiError, Resource, json};
+use crate::apply::ManagedObject;
 use crate::storage::Entry;
 
 /// An object in the version that was asked for. Clones are cheap.
@@ -24,10 +25,8 @@ enum Form {
 
 impl Served {
     pub(super) fn read(resource: &Resource, entry: &Entry) -> Result<Self, ApiError> {
-        if resource.read_conversion
-            && let Some(object) = resource.rules.to_served(entry.object()?).map_err(ApiError::internal)?
-        {
-            return Ok(object.into());
+        if resource.read_conversion && !resource.rules.is_served_as_stored(entry.content()?) {
+            return Ok(resource.rules.to_served(entry.object()?).map_err(ApiError::internal)?.into());
         }
         Ok(Self(Form::Stored { json: entry.json()?, entry: entry.clone() }))
     }
@@ -35,6 +34,22 @@ impl Served {
     /// The object as an answer or an event shows it.
     pub(super) fn shown(self, resource: &Resource) -> Self {
         resource.rules.to_shown(&self).map_or(self, Self::from)
+    }
+
+    /// For a reader with no use for `managedFields`, which may be missing. Dereferencing may have to build them.
+    pub fn content(&self) -> &Value {
+        match &self.0 {
+            Form::Stored { entry, .. } => entry.content().unwrap_or(&Value::Null),
+            Form::Built(object) => object,
+        }
+    }
+
+    /// The object, and apart from it who owns its fields.
+    pub(super) fn split(&self) -> Arc<ManagedObject> {
+        match &self.0 {
+            Form::Stored { entry, .. } if let Some(apart) = entry.apart() => apart.clone(),
+            _ => Arc::new(json::split(self)),
+        }
     }
 
     pub fn json(&self) -> Bytes {

@@ -9,41 +9,49 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::ser::{Error as _, Serialize, SerializeMap, Serializer};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::canonical::{self, METADATA, RESOURCE_VERSION};
 use super::{Error, Revision};
-use crate::limits::{OBJECT_BYTES, OBJECT_DEPTH};
+use crate::apply::{ManagedFields, ManagedObject};
+use crate::limits::OBJECT_BYTES;
 
 const FORMAT: &str = "strategy/1\n";
 const OPENING: &str = r#"{"metadata":{"#;
-const METADATA: &str = "metadata";
-const RESOURCE_VERSION: &str = "resourceVersion";
-
-/// serde_json reads a map with such a key as a message to itself, not as data.
-const RESERVED_KEYS: &str = "$serde_json::private::";
 
 /// An object that is ready to be stored.
 #[derive(Clone)]
 pub struct Encoded {
     bytes: Bytes,
     object: Value,
+    /// The entries, if they are held apart from `object`.
+    managed: Option<ManagedFields>,
+    joined: OnceLock<Value>,
 }
 
 impl Encoded {
     /// Encodes `object`, which must have a `metadata` map. Its `resourceVersion` is ignored.
     pub fn new(object: Value) -> Result<Self, Error> {
+        Self::encode(object, None)
+    }
+
+    /// As `new`, but the entries never become a `Value`, which is often the larger half of an object.
+    pub(crate) fn apart(ManagedObject { object, managed }: ManagedObject) -> Result<Self, Error> {
+        Self::encode(object, Some(managed))
+    }
+
+    fn encode(object: Value, managed: Option<ManagedFields>) -> Result<Self, Error> {
         if !object[METADATA].is_object() {
             return Err(Error::Unstorable("it has no metadata".into()));
         }
         let mut bytes = Vec::with_capacity(2048);
         bytes.extend_from_slice(FORMAT.as_bytes());
-        serde_json::to_writer(&mut bytes, &Canonical { value: &object, place: Place::Root, depth: 1 })
+        canonical::write(&mut bytes, &object, managed.as_ref())
             .map_err(|error| Error::Unstorable(error.to_string()))?;
         if bytes.len() > OBJECT_BYTES {
             return Err(Error::Unstorable(format!("it is larger than {OBJECT_BYTES} bytes")));
         }
-        Ok(Self { bytes: bytes.into_boxed_slice().into(), object })
+        Ok(Self { bytes: bytes.into_boxed_slice().into(), object, managed, joined: OnceLock::new() })
     }
 
     /// The bytes to store. If they equal [`Entry::bytes`], a write would change nothing.
@@ -53,13 +61,18 @@ impl Encoded {
 
     /// The object that was encoded.
     pub fn object(&self) -> &Value {
-        &self.object
+        let Some(managed) = self.managed.clone() else { return &self.object };
+        self.joined.get_or_init(|| ManagedObject { object: self.object.clone(), managed }.into_value())
     }
 
     /// The entry for a write of this object, which will never need decoding.
     pub fn written(mut self, key: &str, revision: Revision) -> Entry {
         self.object[METADATA][RESOURCE_VERSION] = revision.to_string().into();
-        Entry::from_parts(key.into(), self.bytes, revision, OnceLock::from(Ok(Arc::new(self.object))))
+        let (object, apart) = match self.managed {
+            Some(managed) => (OnceLock::new(), Some(Arc::new(ManagedObject { object: self.object, managed }))),
+            None => (OnceLock::from(Ok(Arc::new(self.object))), None),
+        };
+        Entry(Arc::new(Parts { key: key.into(), bytes: self.bytes, revision, object, apart, json: OnceLock::new() }))
     }
 }
 
@@ -81,17 +94,18 @@ struct Parts {
     bytes: Bytes,
     revision: Revision,
     object: Decoded,
+    apart: Option<Arc<ManagedObject>>,
     json: OnceLock<Result<Bytes, Box<Error>>>,
 }
 
 impl Entry {
     /// The entry for `bytes`, which were written to `key` at `revision`.
     pub fn new(key: &str, bytes: Bytes, revision: Revision) -> Self {
-        Self::from_parts(key.into(), bytes, revision, OnceLock::new())
+        Self::undecoded(key.into(), bytes, revision)
     }
 
-    fn from_parts(key: Arc<str>, bytes: Bytes, revision: Revision, object: Decoded) -> Self {
-        Self(Arc::new(Parts { key, bytes, revision, object, json: OnceLock::new() }))
+    fn undecoded(key: Arc<str>, bytes: Bytes, revision: Revision) -> Self {
+        Self(Arc::new(Parts { key, bytes, revision, object: OnceLock::new(), apart: None, json: OnceLock::new() }))
     }
 
     /// The key, from its collection on.
@@ -111,7 +125,7 @@ impl Entry {
 
     /// The same content at another revision, as a watch reports an object that has gone.
     pub fn at(&self, revision: Revision) -> Self {
-        Self::from_parts(self.0.key.clone(), self.0.bytes.clone(), revision, OnceLock::new())
+        Self::undecoded(self.0.key.clone(), self.0.bytes.clone(), revision)
     }
 
     /// A copy that shares only the bytes, to keep for long without keeping the decoded object.
@@ -122,6 +136,9 @@ impl Entry {
     /// The object with its `resourceVersion`, decoded at most once.
     pub fn object(&self) -> Result<&Arc<Value>, Error> {
         let decode = || {
+            if let Some(apart) = self.apart() {
+                return Ok(Arc::new(ManagedObject::clone(apart).into_value()));
+            }
             let mut object: Value = self.parse()?;
             let metadata = object.get_mut(METADATA).and_then(Value::as_object_mut);
             let metadata = metadata.ok_or_else(|| self.undecodable("its metadata is not a map"))?;
@@ -131,10 +148,20 @@ impl Entry {
         self.0.object.get_or_init(decode).as_ref().map_err(|error| Error::clone(error))
     }
 
+    /// The object and its parsed `managedFields`, if this process wrote it so and has kept them.
+    pub(crate) fn apart(&self) -> Option<&Arc<ManagedObject>> {
+        self.0.apart.as_ref()
+    }
+
+    /// As [`object`](Self::object), for a reader with no use for `managedFields`, which may be missing.
+    pub(crate) fn content(&self) -> Result<&Value, Error> {
+        self.apart().map_or_else(|| self.object().map(|object| &**object), |apart| Ok(&apart.object))
+    }
+
     /// The object as JSON with its `resourceVersion`, built at most once and without decoding.
     pub fn json(&self) -> Result<Bytes, Error> {
         let splice = || {
-            if !matches!(self.0.object.get(), Some(Ok(_))) {
+            if self.apart().is_none() && !matches!(self.0.object.get(), Some(Ok(_))) {
                 self.parse::<IgnoredAny>()?;
             }
             let rest = &self.0.bytes[FORMAT.len() + OPENING.len()..];
@@ -163,63 +190,5 @@ impl Entry {
 impl fmt::Debug for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Entry({:?} at {})", self.key(), self.revision())
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Root,
-    Metadata,
-    Elsewhere,
-}
-
-/// Serializes a value in the stored order, whichever order its maps keep.
-struct Canonical<'a> {
-    value: &'a Value,
-    place: Place,
-    depth: usize,
-}
-
-impl Canonical<'_> {
-    fn child<'a>(&self, value: &'a Value, place: Place) -> Canonical<'a> {
-        Canonical { value, place, depth: self.depth + 1 }
-    }
-
-    fn serialize_map<S: Serializer>(&self, map: &Map<String, Value>, serializer: S) -> Result<S::Ok, S::Error> {
-        if let Some(key) = map.keys().find(|key| key.starts_with(RESERVED_KEYS)) {
-            return Err(S::Error::custom(format_args!("the key {key:?} is reserved")));
-        }
-        let mut output = serializer.serialize_map(None)?;
-        let skipped = match self.place {
-            Place::Root => {
-                output.serialize_entry(METADATA, &self.child(&self.value[METADATA], Place::Metadata))?;
-                Some(METADATA)
-            }
-            Place::Metadata => Some(RESOURCE_VERSION),
-            Place::Elsewhere => None,
-        };
-        let mut fields = map.iter().filter(|(key, _)| Some(key.as_str()) != skipped);
-        let write = |(key, value)| output.serialize_entry(key, &self.child(value, Place::Elsewhere));
-        if map.keys().is_sorted() {
-            fields.try_for_each(write)?;
-        } else {
-            let mut fields: Vec<_> = fields.collect();
-            fields.sort_unstable_by_key(|(key, _)| *key);
-            fields.into_iter().try_for_each(write)?;
-        }
-        output.end()
-    }
-}
-
-impl Serialize for Canonical<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.value {
-            Value::Object(_) | Value::Array(_) if self.depth > OBJECT_DEPTH => {
-                Err(S::Error::custom(format_args!("it is nested more than {OBJECT_DEPTH} levels deep")))
-            }
-            Value::Object(map) => self.serialize_map(map, serializer),
-            Value::Array(items) => serializer.collect_seq(items.iter().map(|item| self.child(item, Place::Elsewhere))),
-            scalar => scalar.serialize(serializer),
-        }
     }
 }

@@ -4,6 +4,7 @@
 //! first slash names the collection, which is one kind. A list or a watch covers the keys that
 //! start with a prefix, and a prefix holds at least a collection and its slash.
 
+mod canonical;
 mod entry;
 mod error;
 #[cfg(feature = "etcd")]

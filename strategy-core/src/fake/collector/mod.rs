@@ -37,14 +37,14 @@ impl Collector {
             self.state().kinds_changed = true;
         }
         if let (Outcome::Removed, Some(old)) = (&write.outcome, &write.old) {
-            let uid = old["metadata"]["uid"].as_str().unwrap_or_default();
+            let uid = old.content()["metadata"]["uid"].as_str().unwrap_or_default();
             return self.state().graph.removed(&Key::of(&write.target), uid);
         }
-        let (before, after) = (write.old.as_ref().map(|old| &old["metadata"]), &new["metadata"]);
+        let (before, after) = (write.old.as_ref().map(|old| &old.content()["metadata"]), &new.content()["metadata"]);
         let owners_changed = before.and_then(|before| before.get("ownerReferences")) != after.get("ownerReferences");
         let concerns_us = owners_changed || after.get("deletionTimestamp").is_some();
         if concerns_us && resource.dependents != Dependents::Unsupported {
-            let meta = Meta::of(new);
+            let meta = Meta::of(new.content());
             self.state().graph.written(Key::of(&write.target), &meta);
         }
     }

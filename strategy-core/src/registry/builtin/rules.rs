@@ -127,6 +127,10 @@ impl Kind for Rules {
         self.run(run, new, step, cx)
     }
 
+    fn is_converted_to_store(&self, _: &Value) -> bool {
+        self.is_newer_event()
+    }
+
     fn to_stored(&self, object: &mut Value) -> Result<(), String> {
         if let Some(core) = self.is_newer_event().then(|| BuiltinKind::find("v1", "Event")).flatten() {
             events::to_core(object);
@@ -135,10 +139,17 @@ impl Kind for Rules {
         Ok(())
     }
 
-    fn to_served(&self, stored: &Value) -> Result<Option<Value>, String> {
-        let Some(mut event) = self.is_newer_event().then(|| stored.clone()) else { return Ok(None) };
-        events::from_core(&mut event);
-        self.decode(&mut event).map(|_| Some(event))
+    fn is_served_as_stored(&self, _: &Value) -> bool {
+        !self.is_newer_event()
+    }
+
+    fn to_served(&self, stored: &Value) -> Result<Value, String> {
+        let mut object = stored.clone();
+        if self.is_newer_event() {
+            events::from_core(&mut object);
+            self.decode(&mut object)?;
+        }
+        Ok(object)
     }
 
     fn to_shown(&self, object: &Served) -> Option<Value> {

@@ -120,6 +120,10 @@ impl Kind for Custom {
         untyped::before_write(&Generic { kind: self, status }, new, Some(old), cx)
     }
 
+    fn is_converted_to_store(&self, object: &Value) -> bool {
+        object["apiVersion"] != self.family.versions[self.family.storage].api_version
+    }
+
     fn to_stored(&self, object: &mut Value) -> Result<(), String> {
         let storage = &self.family.versions[self.family.storage];
         *object = self.family.convert(object.take(), &storage.api_version)?;
@@ -136,24 +140,25 @@ impl Kind for Custom {
         Ok(())
     }
 
-    fn to_served(&self, stored: &Value) -> Result<Option<Value>, String> {
+    fn is_served_as_stored(&self, stored: &Value) -> bool {
+        let served = self.version();
+        let is_current = !self.family.amended && stored["metadata"].get(PRUNED).is_none();
+        stored["apiVersion"] == served.api_version && is_current && !served.rules().lacks_defaults(stored)
+    }
+
+    fn to_served(&self, stored: &Value) -> Result<Value, String> {
         let served = self.version();
         let written = stored["apiVersion"].as_str().and_then(|api_version| self.family.version(api_version));
         let unknown = || format!("an object is stored as {}, which its definition no longer has", stored["apiVersion"]);
         let written = written.ok_or_else(unknown)?;
-        let same = written.api_version == served.api_version;
-        let is_current = !self.family.amended && stored["metadata"].get(PRUNED).is_none();
-        if same && is_current && !served.rules().lacks_defaults(stored) {
-            return Ok(None);
-        }
         let mut object = stored.clone();
         prune(written, &mut object)?;
         written.rules().default(&mut object)?;
-        if !same {
+        if written.api_version != served.api_version {
             object = self.family.convert(object, &served.api_version)?;
             prune(served, &mut object)?;
         }
-        Ok(Some(object))
+        Ok(object)
     }
 
     fn field(&self, object: &Value, label: &str) -> Option<String> {

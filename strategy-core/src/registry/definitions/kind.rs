@@ -94,6 +94,7 @@ impl JsonRules for Definition {
 
     fn prepare(&self, new: &mut Value, old: Option<&Value>) {
         match old {
+            Some(old) if self.status && new.get("spec") == old.get("spec") => {}
             Some(old) if self.status => json::set(new, "spec", old.get("spec").cloned()),
             Some(old) => definition::prepare_for_update(new, old),
             None => definition::prepare_for_create(new),

@@ -39,6 +39,7 @@ impl Registry {
         let mut compiled = self.0.definitions.lock().await;
         loop {
             let stored = self.list(&Target::collection(resource, ""), &ListOptions::default()).await?.items;
+            let stored: Vec<_> = stored.iter().map(Served::content).collect();
             self.publish(&mut compiled, &stored);
             let Some(updated) = self.next_status(&compiled, &stored).await? else { return Ok(()) };
             let target =
@@ -51,9 +52,9 @@ impl Registry {
     }
 
     /// The first CRD whose status or finalizers are behind, brought up to date.
-    async fn next_status(&self, compiled: &Compiled, stored: &[Served]) -> Result<Option<Value>, ApiError> {
+    async fn next_status(&self, compiled: &Compiled, stored: &[&Value]) -> Result<Option<Value>, ApiError> {
         let now = json!(Time(self.now()));
-        for crd in stored {
+        for &crd in stored {
             let name = json::meta_str(crd, "name");
             if is_terminating(crd) {
                 if self.empty_collection(compiled, name).await? {
@@ -67,7 +68,7 @@ impl Registry {
                 || !has_condition(crd, "NamesAccepted")
                 || crd["spec"]["names"] != crd["status"]["acceptedNames"]
             {
-                let rivals = stored.iter().map(|other| &**other).filter(|other| json::meta_str(other, "name") != name);
+                let rivals = stored.iter().copied().filter(|other| json::meta_str(other, "name") != name);
                 let rivals: Vec<_> = rivals.filter(|other| other["spec"]["group"] == crd["spec"]["group"]).collect();
                 let mut established = json::without_managed_fields(crd);
                 definition::establish(&mut established, &rivals, now.as_str().unwrap_or_default());
@@ -91,13 +92,13 @@ impl Registry {
     }
 
     /// Keeps the resources of a CRD that has not changed, since replacing one ends its watches.
-    fn publish(&self, compiled: &mut Compiled, stored: &[Served]) {
+    fn publish(&self, compiled: &mut Compiled, stored: &[&Value]) {
         let mut earlier = std::mem::take(&mut compiled.0);
         let before = self.catalogue();
         let fixed = before.resources().iter().filter(|resource| resource.origin != Origin::Custom);
         // A CRD's name is that of its collection. It has no say over one that belongs to a strategy or a built-in kind.
-        let has_say = |crd: &&Served| fixed.clone().all(|resource| resource.collection != json::meta_str(crd, "name"));
-        let stored: Vec<_> = stored.iter().filter(has_say).collect();
+        let has_say = |crd: &&Value| fixed.clone().all(|resource| resource.collection != json::meta_str(crd, "name"));
+        let stored: Vec<_> = stored.iter().copied().filter(has_say).collect();
         for crd in stored.iter().filter(|crd| has_condition(crd, "Established")) {
             let (name, names) = (json::meta_str(crd, "name"), &crd["status"]["acceptedNames"]);
             let source = json!([crd["metadata"]["uid"], crd["metadata"]["generation"], names]);

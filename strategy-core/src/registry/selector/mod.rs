@@ -41,8 +41,8 @@ impl Selector {
 
     /// An empty selector leaves the object undecoded.
     pub fn matches(&self, object: &Served) -> bool {
-        self.labels.iter().all(|requirement| requirement.matches(&object["metadata"]["labels"]))
-            && self.fields.iter().all(|requirement| requirement.matches(&self.resource, object))
+        self.labels.iter().all(|requirement| requirement.matches(&object.content()["metadata"]["labels"]))
+            && self.fields.iter().all(|requirement| requirement.matches(&self.resource, object.content()))
     }
 
     /// The one name that can match, if the keys that start with it hold every match.

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::{Value, json};
 
 use super::{Write, scale};
-use crate::apply::{FieldManager, Live, ManagedFields, ManagedObject};
+use crate::apply::{FieldManager, Live, ManagedObject};
 use crate::patch::{self, JsonPatch};
 use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, Verb, json};
 
@@ -23,35 +23,15 @@ pub(super) enum Change<'a> {
     Delete(&'a DeleteOptions),
 }
 
-/// An object and, apart from it, who owns its fields.
-#[derive(Clone)]
-pub(super) struct Owned {
-    pub object: Value,
-    pub managed: ManagedFields,
-}
-
-impl Owned {
-    /// Entries that cannot be read count as none, as in Kubernetes.
-    pub fn of(object: &Value) -> Self {
-        let managed = ManagedFields::from_value(&object["metadata"]["managedFields"]).unwrap_or_default();
-        Self { object: json::without_managed_fields(object), managed }
-    }
-
-    pub fn into_value(mut self) -> Value {
-        self.managed.insert_into(&mut self.object);
-        self.object
-    }
-
-    fn live(&self) -> Live<'_> {
-        Live { object: &self.object, managed: &self.managed }
-    }
+fn live(stored: &ManagedObject) -> Live<'_> {
+    Live { object: &stored.object, managed: &stored.managed }
 }
 
 pub(crate) const MODIFIED: &str =
     "the object has been modified; please apply your changes to the latest version and try again";
 
 impl Write<'_> {
-    pub(super) fn creation(&mut self, body: Body) -> Result<Owned, ApiError> {
+    pub(super) fn creation(&mut self, body: Body) -> Result<ManagedObject, ApiError> {
         let mut object = self.read_body(body)?;
         for field in ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
             json::remove_meta(&mut object, field);
@@ -68,7 +48,12 @@ impl Write<'_> {
     }
 
     /// `old` is the object itself, or its `Scale`.
-    pub(super) fn replace(&self, sent: &mut Option<Value>, uid: &str, old: Option<&Owned>) -> Result<Owned, ApiError> {
+    pub(super) fn replace(
+        &self,
+        sent: &mut Option<Value>,
+        uid: &str,
+        old: Option<&ManagedObject>,
+    ) -> Result<ManagedObject, ApiError> {
         let stored = old.map_or(&Value::Null, |old| &old.object);
         let stored_uid = json::meta_str(stored, "uid");
         if !uid.is_empty() && uid != stored_uid {
@@ -87,13 +72,13 @@ impl Write<'_> {
         patch: PatchType,
         body: &Body,
         force: bool,
-        old: Option<&Owned>,
-    ) -> Result<Owned, ApiError> {
+        old: Option<&ManagedObject>,
+    ) -> Result<ManagedObject, ApiError> {
         let missing = || ApiError::not_found(self.resource, &self.name);
         if patch != PatchType::Json && !body.value.is_object() {
             return Err(ApiError::bad_request("error decoding patch: it must be an object"));
         }
-        let current = || old.cloned().map(Owned::into_value).ok_or_else(missing);
+        let current = || old.cloned().map(ManagedObject::into_value).ok_or_else(missing);
         let mut object = match patch {
             PatchType::Apply => return self.apply(body, force, old),
             PatchType::Json => {
@@ -127,7 +112,7 @@ impl Write<'_> {
         Ok(self.record_update(old, object))
     }
 
-    fn apply(&mut self, body: &Body, force: bool, old: Option<&Owned>) -> Result<Owned, ApiError> {
+    fn apply(&mut self, body: &Body, force: bool, old: Option<&ManagedObject>) -> Result<ManagedObject, ApiError> {
         let (kind, sent) = (self.expected_type().1, &body.value["kind"]);
         if sent != kind {
             return Err(ApiError::bad_request(format_args!("invalid object type: kind is {sent}, and must be {kind}")));
@@ -139,7 +124,7 @@ impl Write<'_> {
         // Kubernetes reads a configuration as YAML, and passes it on as the JSON that Go writes.
         let mut configuration = body.value.clone();
         crate::crd::drop_fractions(&mut configuration);
-        let merged = self.field_manager().force(force).merge(old.map(Owned::live), configuration);
+        let merged = self.field_manager().force(force).merge(old.map(live), configuration);
         let ManagedObject { mut object, managed } = merged?;
         if self.is_scale() {
             if old.is_some_and(|old| old.object != object) {
@@ -157,18 +142,18 @@ impl Write<'_> {
             return Err(ApiError::conflict(self.resource, &self.name, why));
         }
         self.check_identity(&mut object)?;
-        Ok(Owned { object, managed })
+        Ok(ManagedObject { object, managed })
     }
 
     /// An object whose ownership cannot be worked out is stored with none, as in Kubernetes.
-    fn record_update(&self, old: Option<&Owned>, mut object: Value) -> Owned {
+    fn record_update(&self, old: Option<&ManagedObject>, mut object: Value) -> ManagedObject {
         let is_typed = object["kind"] == self.expected_type().1;
         let mut other = (!self.is_scale()).then(|| self.resource.rules.for_ownership(&object)).flatten();
         let seen = other.as_mut().unwrap_or(&mut object);
-        let managed = is_typed.then(|| self.field_manager().record_update(old.map(Owned::live), seen));
+        let managed = is_typed.then(|| self.field_manager().record_update(old.map(live), seen));
         let managed = managed.and_then(Result::ok).unwrap_or_default();
         json::remove_meta(&mut object, "managedFields");
-        Owned { object, managed }
+        ManagedObject { object, managed }
     }
 
     fn field_manager(&self) -> FieldManager<'_> {

@@ -71,7 +71,7 @@ impl Write<'_> {
             },
         };
         let mut error = ApiError::already_exists(self.resource, &self.name);
-        let holder = holder.as_ref().and_then(|holder| holder.object().ok());
+        let holder = holder.as_ref().and_then(|holder| holder.content().ok());
         if holder.is_some_and(|holder| !json::meta_str(holder, "deletionTimestamp").is_empty()) {
             error.status.message.insert_str(0, "object is being deleted: ");
         }
@@ -135,9 +135,9 @@ impl Write<'_> {
         };
         let done = |outcome, object| Ok(Attempt::Done(Done { outcome, object, gone: put.then_remove }));
         if self.dry_run {
-            let stored = put.object.object();
-            let served = self.resource.rules.to_served(stored).map_err(ApiError::internal)?;
-            return done(Outcome::DryRun, served.unwrap_or_else(|| stored.clone()).into());
+            let (rules, stored) = (&self.resource.rules, put.object.object());
+            let served = if rules.is_served_as_stored(stored) { Ok(stored.clone()) } else { rules.to_served(stored) };
+            return done(Outcome::DryRun, served.map_err(ApiError::internal)?.into());
         }
         if let (Some(entry), Some(old)) = (entry, &self.old)
             && entry.bytes() == put.object.bytes()

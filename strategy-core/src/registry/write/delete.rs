@@ -3,9 +3,9 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Time};
 use serde_json::json;
 
-use super::change::Owned;
 use super::commit::{Done, Plan, Put};
 use super::{Change, Write};
+use crate::apply::ManagedObject;
 use crate::registry::{
     Answer, ApiError, DeleteOptions, Dependents, ListOptions, Operation, Page, Registry, Resource, Served, Target,
     Verb, definitions, json, namespaces,
@@ -80,7 +80,11 @@ fn check(options: &meta::DeleteOptions) -> Result<(), ApiError> {
 }
 
 impl Write<'_> {
-    pub(super) async fn plan_delete(&self, mut old: Owned, options: &meta::DeleteOptions) -> Result<Plan, ApiError> {
+    pub(super) async fn plan_delete(
+        &self,
+        mut old: ManagedObject,
+        options: &meta::DeleteOptions,
+    ) -> Result<Plan, ApiError> {
         let (resource, object, cx) = (self.resource, &mut old.object, self.context());
         let mut meta = json::object_meta(object).map_err(ApiError::internal)?;
         let deadline = meta.deletion_timestamp.clone();

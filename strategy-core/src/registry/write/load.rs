@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Write;
-use super::change::Owned;
 use super::commit::{Done, Put};
 use crate::Error;
+use crate::apply::ManagedObject;
 use crate::registry::{ApiError, Caller, FieldValidation, Origin, Registry, Subresource, Target, Verb, json};
 
 /// What a create would overwrite or clear.
@@ -25,7 +25,7 @@ impl Registry {
 impl Write<'_> {
     async fn load(&mut self, object: Value) -> Result<Done, ApiError> {
         self.target.check_segments()?;
-        let Owned { object: mut given, managed } = Owned::of(&self.read_body(object.into())?);
+        let ManagedObject { object: mut given, managed } = json::split(&self.read_body(object.into())?);
         let version = json::remove_meta(&mut given, "resourceVersion");
         let mut object = given.clone();
 
@@ -56,7 +56,7 @@ impl Write<'_> {
         if !json::meta_str(&object, "deletionTimestamp").is_empty() && self.is_released(&object, &object) {
             return Err(ApiError::bad_request("it has a deletionTimestamp and no finalizer, so it would be gone"));
         }
-        let object = self.encode(Owned { object, managed })?;
+        let object = self.encode(ManagedObject { object, managed })?;
         self.insert(Put { object, then_remove: false, allocation: None }).await
     }
 

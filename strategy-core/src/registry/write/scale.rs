@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::Write;
-use super::change::Owned;
+use crate::apply::ManagedObject;
 use crate::apply::Path;
 use crate::registry::{ApiError, Origin, Registry, Resource, ScalePaths, Served, json};
 use crate::schema::Schema;
@@ -127,19 +127,24 @@ pub(super) fn refuse_custom_apply(resource: &Resource) -> Result<(), ApiError> {
 }
 
 impl Write<'_> {
-    pub(super) fn scale_of(&self, old: &Owned) -> Result<Owned, ApiError> {
+    pub(super) fn scale_of(&self, old: &ManagedObject) -> Result<ManagedObject, ApiError> {
         let mut object = view(self.resource, &old.object)?;
         if self.resource.origin != Origin::Builtin
             && json::at(&old.object, &paths(self.resource)?.spec_replicas).is_null()
         {
             set_replicas(&mut object, UNSET.into());
         }
-        Ok(Owned { object, managed: old.managed.to_scale(&replica_paths(self.registry, self.resource)) })
+        Ok(ManagedObject { object, managed: old.managed.to_scale(&replica_paths(self.registry, self.resource)) })
     }
 }
 
 /// The object with the count, the precondition and the ownership that a write gave its `Scale`.
-pub(super) fn parent(registry: &Registry, resource: &Resource, old: &Owned, scale: &Owned) -> Result<Owned, ApiError> {
+pub(super) fn parent(
+    registry: &Registry,
+    resource: &Resource,
+    old: &ManagedObject,
+    scale: &ManagedObject,
+) -> Result<ManagedObject, ApiError> {
     let path = &paths(resource)?.spec_replicas;
     let replicas = scale.object["spec"]["replicas"].as_i64().unwrap_or(0);
     if replicas == i64::from(UNSET) {
@@ -153,5 +158,5 @@ pub(super) fn parent(registry: &Registry, resource: &Resource, old: &Owned, scal
         json::set_meta(&mut object, "resourceVersion", Some(version));
     }
     let managed = old.managed.with_scale(&scale.managed, &resource.api_version, &replica_paths(registry, resource));
-    Ok(Owned { object, managed })
+    Ok(ManagedObject { object, managed })
 }

@@ -3,27 +3,31 @@
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
-use super::change::{MODIFIED, Owned};
+use super::change::MODIFIED;
 use super::commit::{Plan, Put};
 use super::{Change, Write, scale};
-use crate::registry::{ApiError, ListOptions, Operation, Origin, Review, Subresource, Target, Verb, json, namespaces};
+use crate::apply::ManagedObject;
+use crate::registry::{
+    ApiError, ListOptions, Operation, Origin, Review, Served, Subresource, Target, Verb, json, namespaces,
+};
 use crate::storage::Encoded;
 use crate::{Error, FieldError};
 
 impl Write<'_> {
     pub(super) async fn plan(&mut self, change: &mut Change<'_>) -> Result<Plan, ApiError> {
-        let old = self.old.as_deref().map(Owned::of);
+        let old = self.old.as_ref().map(Served::split);
+        let old = old.as_deref();
         if old.is_none() && !self.may_create() {
             return Err(ApiError::not_found(self.resource, &self.name));
         }
-        let scale = old.as_ref().filter(|_| self.is_scale()).map(|old| self.scale_of(old)).transpose()?;
-        let seen = scale.as_ref().or(old.as_ref());
+        let scale = old.filter(|_| self.is_scale()).map(|old| self.scale_of(old)).transpose()?;
+        let seen = scale.as_ref().or(old);
         let mut new = match change {
             Change::Replace { object, uid } => self.replace(object, uid, seen)?,
             Change::Patch { patch, body, force } => self.patch(*patch, body, *force, seen)?,
             Change::Delete(options) => {
                 let old = old.ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
-                return self.plan_delete(old, options).await;
+                return self.plan_delete(old.clone(), options).await;
             }
         };
         let Some(old) = old else {
@@ -32,10 +36,10 @@ impl Write<'_> {
             return Ok(Plan::Put(self.plan_create(new).await?));
         };
         if self.is_scale() {
-            new = scale::parent(self.registry, self.resource, &old, &new)?;
+            new = scale::parent(self.registry, self.resource, old, &new)?;
         }
         self.admit(&mut new.object, Some(&old.object)).await?;
-        self.plan_update(new, &old).await
+        self.plan_update(new, old).await
     }
 
     /// Whether an update or a patch of a missing object goes on.
@@ -48,7 +52,7 @@ impl Write<'_> {
         }
     }
 
-    pub(super) async fn plan_create(&mut self, mut new: Owned) -> Result<Put, ApiError> {
+    pub(super) async fn plan_create(&mut self, mut new: ManagedObject) -> Result<Put, ApiError> {
         // Only a POST is cleared of these in Kubernetes, so an apply can create an object that is being deleted.
         let deletion = ["deletionTimestamp", "deletionGracePeriodSeconds"]
             .map(|field| (field, json::remove_meta(&mut new.object, field).filter(|value| !value.is_null())));
@@ -77,7 +81,7 @@ impl Write<'_> {
         Ok(allocation)
     }
 
-    async fn plan_update(&mut self, mut new: Owned, old: &Owned) -> Result<Plan, ApiError> {
+    async fn plan_update(&mut self, mut new: ManagedObject, old: &ManagedObject) -> Result<Plan, ApiError> {
         self.check_resource_version(&mut new.object, &old.object)?;
         let allocation = self.allocate(&mut new.object, Some(&old.object)).await?;
         let subresource = self.target.subresource.filter(|_| !self.is_scale());
@@ -141,16 +145,22 @@ impl Write<'_> {
             let all = Target::collection(&self.target.resource, "");
             peers = self.registry.list(&all, &ListOptions::default()).await?.items;
             let same = |peer: &Value, field| json::meta_str(peer, field) == json::meta_str(new, field);
-            peers.retain(|peer| !(same(peer, "name") && same(peer, "namespace")));
+            peers.retain(|peer| !(same(peer.content(), "name") && same(peer.content(), "namespace")));
         }
         self.resource.rules.allocate(new, old, &peers).map_err(|error| self.refused(error))?;
         Ok(guard)
     }
 
-    pub(super) fn encode(&self, object: Owned) -> Result<Encoded, ApiError> {
-        let mut object = object.into_value();
-        self.resource.rules.to_stored(&mut object).map_err(ApiError::internal)?;
-        Ok(Encoded::new(object)?)
+    pub(super) fn encode(&self, mut new: ManagedObject) -> Result<Encoded, ApiError> {
+        let rules = &self.resource.rules;
+        if rules.is_converted_to_store(&new.object) {
+            let mut object = new.into_value();
+            rules.to_stored(&mut object).map_err(ApiError::internal)?;
+            return Ok(Encoded::new(object)?);
+        }
+        json::remove_meta(&mut new.object, "managedFields");
+        rules.to_stored(&mut new.object).map_err(ApiError::internal)?;
+        Ok(Encoded::apart(new)?)
     }
 
     /// Mutating admission of a create or an update.
