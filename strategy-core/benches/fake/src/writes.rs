@@ -81,7 +81,12 @@ macro_rules! for_version {
                 ]
             }
 
-            fn writer<K>(runtime: &Runtime, client: Client, manifest: serde_json::Value, scale: fn(&mut K, i32)) -> Writer<'_>
+            fn writer<K>(
+                runtime: &Runtime,
+                client: Client,
+                manifest: serde_json::Value,
+                scale: fn(&mut K, i32),
+            ) -> Writer<'_>
             where
                 K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + 'static,
                 K: Clone + Debug + Serialize + DeserializeOwned,
