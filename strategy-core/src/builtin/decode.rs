@@ -38,7 +38,6 @@ const BYTES: &str = "a base64 string";
 
 /// Which empty lists and maps stay. Go tells them from absent ones until it has stored the object.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(feature = "server"), expect(dead_code))]
 pub(crate) enum Empties {
     /// None, as in an object that was stored.
     Dropped,

@@ -15,6 +15,8 @@
 //! assert_eq!(new.metadata.generation, Some(2));
 //! ```
 
+#[cfg(feature = "server")]
+pub(crate) mod allocation;
 mod decode;
 mod defaults;
 mod kind;

@@ -1,19 +1,13 @@
-//! The addresses and node ports of Services, in a cluster with one IPv4 range.
+//! What each type of Service is given, and keeps across updates.
 
-use std::collections::{HashMap, HashSet};
-use std::net::{IpAddr, Ipv4Addr};
-use std::ops::RangeInclusive;
+use std::collections::HashSet;
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 
-use super::validation::{At, list, report, text};
-use crate::{Context, FieldError};
+use super::validation::{list, text};
+use crate::Context;
 
 pub(crate) const HEADLESS: &str = "None";
-
-/// 10.0.0.0/16, whose first address belongs to the API server.
-const ADDRESSES: RangeInclusive<Ipv4Addr> = Ipv4Addr::new(10, 0, 0, 2)..=Ipv4Addr::new(10, 0, 255, 254);
-const NODE_PORTS: RangeInclusive<i32> = 30_000..=32_767;
 
 pub(super) fn kind(spec: &ServiceSpec) -> &str {
     spec.type_.as_deref().unwrap_or("ClusterIP")
@@ -69,11 +63,11 @@ pub(super) fn prepare_for_update(new: &mut Service, old: &Service, _: &Context) 
     }
 }
 
-fn node_ports(spec: &ServiceSpec) -> impl Iterator<Item = i32> {
+pub(super) fn node_ports(spec: &ServiceSpec) -> impl Iterator<Item = i32> {
     list(&spec.ports).iter().filter_map(|port| port.node_port)
 }
 
-fn keep_allocated(spec: &mut ServiceSpec, before: &ServiceSpec) {
+pub(super) fn keep_allocated(spec: &mut ServiceSpec, before: &ServiceSpec) {
     let (needs, needed) = (Needs::of(spec), Needs::of(before));
     if needs.cluster_ip && needed.cluster_ip {
         spec.cluster_ip = spec.cluster_ip.take().or_else(|| before.cluster_ip.clone());
@@ -88,159 +82,5 @@ fn keep_allocated(spec: &mut ServiceSpec, before: &ServiceSpec) {
     }
     if needs.health_check && needed.health_check {
         spec.health_check_node_port = spec.health_check_node_port.or(before.health_check_node_port);
-    }
-}
-
-/// What the other Services hold.
-#[derive(Default)]
-pub(crate) struct Taken {
-    addresses: HashSet<Ipv4Addr>,
-    ports: HashSet<i32>,
-}
-
-impl Taken {
-    pub fn add(&mut self, other: &ServiceSpec) {
-        self.addresses.extend(text(&other.cluster_ip).parse::<Ipv4Addr>());
-        self.ports.extend(node_ports(other).chain(other.health_check_node_port));
-    }
-
-    /// Gives a Service the address and the node ports that it lacks, and checks those that it asks for.
-    pub fn allocate(mut self, spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), Vec<FieldError>> {
-        before.into_iter().for_each(|before| keep_allocated(spec, before));
-        if let Some(address) = &spec.cluster_ip
-            && before.map_or(spec.cluster_ips.is_none(), |before| spec.cluster_ips == before.cluster_ips)
-        {
-            spec.cluster_ips = Some(vec![address.clone()]);
-        }
-        if Needs::of(spec).cluster_ip {
-            choose_families(spec, before)?;
-        }
-        self.claim(spec, before.is_some_and(|before| before.cluster_ip.is_some())).map_err(|error| vec![error])
-    }
-
-    fn claim(&mut self, spec: &mut ServiceSpec, had_address: bool) -> Result<(), FieldError> {
-        let needs = Needs::of(spec);
-        if needs.cluster_ip && !had_address {
-            self.allocate_address(spec)?;
-        }
-        if needs.node_ports {
-            self.allocate_node_ports(spec)?;
-        }
-        if needs.health_check {
-            let port = self.claim_port(spec.health_check_node_port);
-            let refusal = |why| FieldError::invalid("spec.healthCheckNodePort", spec.health_check_node_port, why);
-            spec.health_check_node_port = Some(port.map_err(refusal)?);
-        }
-        Ok(())
-    }
-
-    fn allocate_address(&self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
-        let refuse = |why: &str| Err(FieldError::invalid("spec.clusterIPs", &spec.cluster_ips, why));
-        match (text(&spec.cluster_ip), list(&spec.cluster_ips).first()) {
-            ("", None) => {}
-            (asked, first) if first.is_none_or(|first| first != asked) => {
-                return refuse("its first value must match `clusterIP`");
-            }
-            (HEADLESS, _) => return Ok(()),
-            (asked, _) => {
-                return match asked.parse() {
-                    Ok(address) if self.addresses.contains(&address) => refuse("provided IP is already allocated"),
-                    Ok(address) if ADDRESSES.contains(&address) => Ok(()),
-                    _ => refuse("the provided IP is not in the valid range. The range of valid IPs is 10.0.0.0/16"),
-                };
-            }
-        }
-        // From the top, which leaves the low addresses to those who ask for one.
-        let Some(free) = { ADDRESSES }.rfind(|address| !self.addresses.contains(address)) else {
-            return refuse("failed to allocate a serviceIP: range is full");
-        };
-        (spec.cluster_ip, spec.cluster_ips) = (Some(free.to_string()), Some(vec![free.to_string()]));
-        Ok(())
-    }
-
-    fn allocate_node_ports(&mut self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
-        let automatic = spec.allocate_load_balancer_node_ports != Some(false) || kind(spec) == "NodePort";
-        let refusal =
-            |index: usize, asked, why| FieldError::invalid(format!("spec.ports[{index}].nodePort"), asked, why);
-        // One port number that is served over two protocols has one node port.
-        let mut given = HashMap::new();
-        let (asking, others): (Vec<_>, Vec<_>) =
-            spec.ports.iter_mut().flatten().enumerate().partition(|(_, port)| port.node_port.is_some());
-        for (index, port) in asking.into_iter().chain(others.into_iter().filter(|_| automatic)) {
-            let number = match given.get(&port.port) {
-                Some(&shared) if port.node_port.is_none_or(|asked| asked == shared) => shared,
-                _ => self.claim_port(port.node_port).map_err(|why| refusal(index, port.node_port, why))?,
-            };
-            given.insert(port.port, number);
-            port.node_port = Some(number);
-        }
-        Ok(())
-    }
-
-    fn claim_port(&mut self, asked: Option<i32>) -> Result<i32, &'static str> {
-        let free = || { NODE_PORTS }.rfind(|port| !self.ports.contains(port));
-        match asked.or_else(free).ok_or("failed to allocate a nodePort: range is full")? {
-            port if !NODE_PORTS.contains(&port) => Err("provided port is not in the valid range 30000-32767"),
-            port if !self.ports.insert(port) => Err("provided port is already allocated"),
-            port => Ok(port),
-        }
-    }
-}
-
-fn choose_families(spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), Vec<FieldError>> {
-    const ONE_FAMILY: &str = "this cluster is configured for IPv4 alone";
-    let refuse_any = |errors: Vec<FieldError>| if errors.is_empty() { Ok(()) } else { Err(errors) };
-    // A headless Service with no selector needs nothing of the cluster, so it may have any family.
-    let free = text(&spec.cluster_ip) == HEADLESS && spec.selector.is_none();
-    let usual = if free { "RequireDualStack" } else { "SingleStack" };
-    let inherited = before.and_then(|before| before.ip_family_policy.as_deref());
-    spec.ip_family_policy.get_or_insert_with(|| inherited.unwrap_or(usual).to_owned());
-    refuse_any(report(|root| families(root.field("spec"), spec)))?;
-
-    let (policy, had) = (text(&spec.ip_family_policy), before.map(|before| list(&before.ip_families)));
-    let families = spec.ip_families.get_or_insert_default();
-    if policy == "SingleStack" && had == Some(families) {
-        families.truncate(1);
-    }
-    refuse_any(report(|root| {
-        let (at, single) = (root.field("spec.ipFamilyPolicy"), policy == "SingleStack");
-        at.ensure(!single || families.len() < 2, policy, "must not be 'SingleStack' with several IP families");
-        let releases = families.len() == 1 && had.is_some_and(|had| had.len() > 1);
-        at.ensure(single || !releases, policy, "must be 'SingleStack' to release the secondary IP family");
-    }))?;
-    if families.is_empty() {
-        families.push("IPv4".to_owned());
-    }
-    if let (true, [only]) = (free && policy != "SingleStack", families.as_slice()) {
-        families.push(if only == "IPv4" { "IPv6" } else { "IPv4" }.to_owned());
-    }
-    refuse_any(report(|root| {
-        root.field("spec.ipFamilyPolicy").ensure(free || policy != "RequireDualStack", policy, ONE_FAMILY);
-        for (at, family) in root.items("spec.ipFamilies", families) {
-            at.ensure(free || family == "IPv4", family, ONE_FAMILY);
-        }
-    }))
-}
-
-/// The families and the policy are known ones, and each address is of its family.
-fn families(spec_at: At<'_>, spec: &ServiceSpec) {
-    let policies = ["PreferDualStack", "RequireDualStack", "SingleStack"];
-    spec_at.field("ipFamilyPolicy").one_of(spec.ip_family_policy.as_deref(), &policies);
-    let (families, mut seen) = (list(&spec.ip_families), HashSet::new());
-    for (at, family) in spec_at.items("ipFamilies", families) {
-        at.one_of(Some(family), &["IPv4", "IPv6"]);
-        at.unique(family, &mut seen);
-    }
-    let addresses = spec_at.items("clusterIPs", list(&spec.cluster_ips)).enumerate();
-    for (index, (at, address)) in addresses.filter(|(_, (_, address))| *address != HEADLESS) {
-        if families.get(index).is_some_and(|family| family == "IPv6") {
-            at.ensure(
-                matches!(address.parse(), Ok(IpAddr::V6(_))),
-                address,
-                "must be an IPv6 address, as its family is",
-            );
-        } else {
-            at.ensure(matches!(address.parse(), Ok(IpAddr::V4(_))), address, "must be a valid IPv4 address");
-        }
     }
 }

@@ -7,8 +7,10 @@ mod rules;
 mod write;
 
 pub use delete::{Deletion, before_delete};
+#[cfg(feature = "server")]
 pub(crate) use delete::{delete, validate_options};
 pub use error::Error;
 pub(crate) use rules::{Rules, Static};
 pub use write::{before_create, before_update};
+#[cfg(feature = "server")]
 pub(crate) use write::{create, update};

@@ -38,6 +38,7 @@ impl Catalogue {
     }
 
     /// The resource that serves objects with this `apiVersion` and `kind`.
+    #[cfg(feature = "fake")]
     pub fn find_kind(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
         self.resources.iter().find(|resource| resource.kind == kind && resource.api_version == api_version)
     }

@@ -187,6 +187,7 @@ impl Shape {
     }
 
     /// The struct that this is, or that it holds.
+    #[cfg(feature = "server")]
     pub fn held_type(&self) -> Option<&'static Type> {
         match self {
             Self::Leaf(_) => None,

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::codec::Lean;
 use crate::Error;
-use crate::builtin::service::{HEADLESS, Taken};
+use crate::builtin::{allocation::Taken, service::HEADLESS};
 use crate::registry::typed::Codec;
 use crate::registry::{Served, json};
 

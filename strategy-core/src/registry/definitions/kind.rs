@@ -12,6 +12,7 @@ use crate::schema::Schema;
 use crate::{Context, Error};
 
 /// With it in a registry, CRDs can be created, changed and deleted.
+#[cfg_attr(not(feature = "builtin"), allow(dead_code))]
 pub(crate) fn resource() -> Resource {
     let rules = Box::new(Definition { status: false });
     Resource {

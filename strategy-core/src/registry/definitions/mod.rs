@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
+#[cfg(feature = "builtin")]
 pub(crate) use self::kind::resource;
 use super::custom::{self, Family};
 use super::{ApiError, Catalogue, ListOptions, Origin, Outcome, Registry, Resource, Served, Subresource, Target, json};
