@@ -29,7 +29,10 @@ pub fn example(name: &str) -> PathBuf {
     }
     // Cargo sets these for a test. ring's build script watches them, so they would set off a build of all above it.
     for (variable, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| variable.to_string_lossy().starts_with(start)) {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+            .iter()
+            .any(|start| variable.to_string_lossy().starts_with(start))
+        {
             cargo.env_remove(variable);
         }
     }
