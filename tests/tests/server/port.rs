@@ -47,7 +47,7 @@ fn a_key_must_be_the_certificates() {
 fn no_feature_chooses_the_users_tls() {
     let features = if cfg!(feature = "etcd") { "--features=kube,fake,etcd" } else { "--features=kube,fake" };
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["tree", "--offline", "--package=strategy-core", "--edges=normal", "--prefix=none", "--format={p} {f}"]);
+    cargo.args(["tree", "--package=strategy-core", "--edges=normal", "--prefix=none", "--format={p} {f}"]);
     let output = cargo.arg(features).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let tree = String::from_utf8(output.stdout).unwrap();
