@@ -139,6 +139,14 @@ impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
         S::validate_status(new, old, cx)
     }
 
+    fn check_rules(new: &S::Object, old: Option<&S::Object>) -> Vec<FieldError> {
+        S::check_rules(new, old)
+    }
+
+    fn check_immutable(new: &S::Object, old: &S::Object) -> Vec<FieldError> {
+        S::check_immutable(new, old)
+    }
+
     fn canonicalize(object: &mut S::Object) {
         S::canonicalize(object);
     }

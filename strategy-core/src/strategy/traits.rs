@@ -80,6 +80,10 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     /// The gates that the strategy consults.
     const GATES: &'static [Gate] = &[];
 
+    /// Whether [`validate_name`](Self::validate_name) is the strategy's own word on names. If not, a webhook leaves
+    /// names to the API server, which knows the rule of each kind.
+    const VALIDATES_NAME: bool = true;
+
     /// Makes a name from `metadata.generateName`.
     #[must_use]
     fn generate_name(prefix: &str, cx: &Context) -> String {
@@ -107,6 +111,20 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
 
     /// Checks a write to the status subresource, in place of the two checks above.
     fn validate_status(new: &Self::Object, old: &Self::Object, cx: &Context) -> Vec<FieldError> {
+        Vec::new()
+    }
+
+    /// Checks the rules that tags declare, such as `grows` and `min`, on every write. `old` is `None` on create.
+    ///
+    /// A value that `old` has already may stay, although it breaks a rule. `immutable` is checked by
+    /// [`validate_update`](Self::validate_update) and [`validate_status`](Self::validate_status).
+    fn check_rules(new: &Self::Object, old: Option<&Self::Object>) -> Vec<FieldError> {
+        Vec::new()
+    }
+
+    /// The errors of `immutable` alone, for holding a write to the rules of a version whose hooks do not run.
+    #[doc(hidden)]
+    fn check_immutable(new: &Self::Object, old: &Self::Object) -> Vec<FieldError> {
         Vec::new()
     }
 

@@ -191,13 +191,18 @@ fn strategy(declaration: &Declaration) -> TokenStream {
         }
     });
     let (gates, hooks) = (declared::gates(tags), hooks::strategy_methods(tags));
+    let validates_name = tags.has("validate_name");
     quote! {
+        const VALIDATES_NAME: bool = #validates_name;
         const NAMESPACED: bool = #namespaced;
         const CREATE_ON_UPDATE: bool = #create_on_update;
         const UNCONDITIONAL_UPDATE: bool = #unconditional_update;
         #status
         #gates
         #hooks
+        fn check_immutable(__new: &Self::Object, __old: &Self::Object) -> __rt::List<__core::FieldError> {
+            __rt::immutable_errors::<Self>(__new, __old, __rt::List::new())
+        }
         fn changes(__new: &Self::Object, __old: &Self::Object) -> __rt::List<__core::Change> {
             __rt::changes::<Self>(__new, __old)
         }
