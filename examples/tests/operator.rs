@@ -190,6 +190,15 @@ async fn a_refused_deployment_is_reported_and_tried_again() {
     assert_eq!(test.readiness().await, "RollingOut");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_deployment_that_loses_its_owner_is_taken_back() {
+    let test = Test::ready().await;
+    let release = Patch::Merge(json!({"metadata": {"ownerReferences": null}}));
+    test.deployments.patch("orders", &PatchParams::default(), &release).await.unwrap();
+    test.cluster.settle().await;
+    assert_eq!(test.deployments.get("orders").await.unwrap().owner_references()[0].kind, "Database");
+}
+
 #[tokio::test]
 async fn a_condition_is_dated_by_the_clusters_clock() {
     let test = Test::ready().await;

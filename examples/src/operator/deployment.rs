@@ -1,11 +1,9 @@
 //! The Deployment that runs a `Database`.
 
 use k8s_openapi::api::apps::v1::Deployment;
-use kube::runtime::Predicate;
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
-use strategy_core::kube::{fingerprint, predicate};
-use strategy_core::prelude::*;
+use strategy_core::kube::fingerprint;
 
 use super::MANAGER;
 use crate::database::Database;
@@ -14,16 +12,6 @@ use crate::database::Database;
 pub const FINGERPRINT_ANNOTATION: &str = "example.com/fingerprint";
 
 pub(super) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
-
-#[derive(Strategy)]
-#[strategy(remote = Deployment)]
-#[generation(tracks(spec))]
-struct Child;
-
-/// Passes a change to the spec, which has to be undone, and the start or the end of a rollout.
-pub(super) fn changes() -> impl Predicate<Deployment> {
-    predicate::<Child>.combine(|deployment: &Deployment| Some(is_rolled_out(deployment).into()))
-}
 
 /// The fields that the operator applies.
 pub(super) fn desired(database: &Database) -> Value {

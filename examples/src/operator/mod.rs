@@ -6,21 +6,18 @@ mod reconcile;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::channel::mpsc;
-use futures::{Stream, StreamExt, TryStreamExt, future, stream};
+use futures::{Stream, StreamExt, future};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, ValidationRule};
 use k8s_openapi::jiff::Timestamp;
-use kube::runtime::controller::{self, Action};
-use kube::runtime::reflector::{self, ObjectRef};
-use kube::runtime::{Controller, WatchStreamExt, predicates, watcher};
+use kube::runtime::{controller::Action, reflector::ObjectRef, watcher};
 use kube::{Api, Client, Resource};
-use strategy_core::kube::{CrdError, filter_events, predicate};
+use strategy_core::kube::{CrdError, Handled, Observed, TrackedController};
 
 pub use self::deployment::FINGERPRINT_ANNOTATION;
 use self::deployment::MANAGED_BY;
 pub use self::reconcile::FINALIZER;
-use self::reconcile::{acknowledge, needs_acknowledging, reconcile};
+use self::reconcile::reconcile;
 use crate::database::Database;
 
 /// The operator's name as a field manager.
@@ -40,7 +37,9 @@ pub enum Activity {
     Failed(anyhow::Error),
 }
 
-/// What the reconcilers share.
+impl Observed for Database {}
+
+/// What each reconcile is given.
 struct Shared {
     client: Client,
     clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
@@ -77,32 +76,12 @@ pub fn activities<C: Fn() -> Timestamp + Send + Sync + 'static>(
     namespace: Option<&str>,
     clock: C,
 ) -> impl Stream<Item = Activity> + Send + use<C> {
-    let (store, writer) = reflector::store();
-    let (to_acknowledge, unacknowledged) = mpsc::unbounded();
-    let events = watcher(api::<Database>(&client, namespace), watcher::Config::default()).default_backoff();
-    // `applied_objects` would pass the objects of a new list before the store has them.
-    let databases = filter_events(events.reflect(writer), predicates::resource_version)
-        // The predicate is about to skip untracked changes, for which a real cluster still raises the generation.
-        .inspect_ok(move |database| {
-            if needs_acknowledging(database) {
-                let _ = to_acknowledge.unbounded_send(Ok(database.clone()));
-            }
-        })
-        .predicate_filter(predicate::<Database>, Default::default());
-
-    // `predicate_filter` would hide that a Deployment was deleted.
     let ours = watcher::Config::default().labels(&format!("{MANAGED_BY}={MANAGER}"));
-    let deployments = filter_events(watcher(api(&client, namespace), ours).default_backoff(), deployment::changes());
-
-    let shared = Arc::new(Shared { client, clock: Box::new(clock) });
-    let reconciled = Controller::for_stream(databases, store.clone())
-        .owns_stream(deployments)
-        .run(reconcile, retry, shared.clone())
-        .map(|outcome| activity(outcome, Activity::Reconciled));
-    let acknowledged = Controller::for_stream(unacknowledged, store)
-        .run(acknowledge, retry, shared)
-        .map(|outcome| activity(outcome, Activity::Acknowledged));
-    stream::select(reconciled, acknowledged).filter_map(future::ready).inspect(log)
+    TrackedController::<Database>::new(api(&client, namespace), watcher::Config::default())
+        .owns(api(&client, namespace), ours, deployment::is_rolled_out)
+        .run(reconcile, |_, _, _| Action::requeue(RETRY_AFTER), Arc::new(Shared { client, clock: Box::new(clock) }))
+        .map(activity)
+        .inspect(log)
 }
 
 fn api<K>(client: &Client, namespace: Option<&str>) -> Api<K>
@@ -115,19 +94,11 @@ where
     }
 }
 
-fn retry<E>(_: Arc<Database>, _: &E, _: Arc<Shared>) -> Action {
-    Action::requeue(RETRY_AFTER)
-}
-
-fn activity<E: std::error::Error + Send + Sync + 'static>(
-    outcome: Result<(ObjectRef<Database>, Action), controller::Error<E, watcher::Error>>,
-    done: fn(ObjectRef<Database>) -> Activity,
-) -> Option<Activity> {
+fn activity(outcome: Result<Handled<Database>, impl Into<anyhow::Error>>) -> Activity {
     match outcome {
-        Ok((database, _)) => Some(done(database)),
-        // A retry or an event of a Deployment can outlive the Database.
-        Err(controller::Error::ObjectNotFound(_)) => None,
-        Err(error) => Some(Activity::Failed(error.into())),
+        Ok(Handled::Reconciled(database, _)) => Activity::Reconciled(database),
+        Ok(Handled::Acknowledged(database)) => Activity::Acknowledged(database),
+        Err(error) => Activity::Failed(error.into()),
     }
 }
 

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::jiff::Timestamp;
-use kube::api::{DeleteParams, ObjectMeta, Patch, PatchParams, Preconditions};
+use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::controller::Action;
 use kube::runtime::finalizer::{self, Event, finalizer};
 use kube::{Api, Resource, ResourceExt};
 use serde_json::json;
-use strategy_core::kube::{Freshness, condition, fingerprint, set_condition};
+use strategy_core::kube::{condition, fingerprint, set_condition};
 
 use super::{MANAGER, Shared, api, deployment};
 use crate::database::{Database, DatabaseStatus};
@@ -21,7 +21,7 @@ pub const FINALIZER: &str = "example.com/database";
 /// Mends what no event reports, such as a child that came and went while its watch was down.
 const RECHECK_AFTER: Duration = Duration::from_secs(60 * 60);
 
-/// The predicate passes a change of finalizers and the start of a deletion, which kube's helper waits for.
+/// The controller passes on a change of finalizers and the start of a deletion, which kube's helper waits for.
 pub(super) async fn reconcile(
     database: Arc<Database>,
     shared: Arc<Shared>,
@@ -57,7 +57,7 @@ async fn apply(
     status.fingerprint = Some(fingerprint::<Database>(database).to_string());
     set_condition(&mut status.conditions, ready);
     // Sent even if the cached status is the same, because the cache may be behind. The server skips an idle write.
-    write_status(databases, database, &status, None).await?;
+    write_status(databases, database, &status).await?;
     applied.map(drop)
 }
 
@@ -77,39 +77,10 @@ async fn clean_up(database: &Database, deployments: &Api<Deployment>) -> kube::R
     }
 }
 
-/// Whether only untracked fields changed since the status was written.
-pub(super) fn needs_acknowledging(database: &Database) -> bool {
-    let freshness = |status: &DatabaseStatus| {
-        Freshness::of::<Database>(database, status.observed_generation, status.fingerprint.as_deref())
-    };
-    database.metadata.deletion_timestamp.is_none()
-        && database.status.as_ref().map(freshness) == Some(Freshness::Unacknowledged)
-}
-
-/// Says that the status holds for the present generation too, so that `kubectl wait` does not hang.
-pub(super) async fn acknowledge(database: Arc<Database>, shared: Arc<Shared>) -> kube::Result<Action> {
-    if let Some(mut status) = database.status.clone().filter(|_| needs_acknowledging(&database)) {
-        status.observed_generation = database.metadata.generation;
-        for condition in &mut status.conditions {
-            condition.observed_generation = database.metadata.generation;
-        }
-        // The resource version keeps this copy from replacing a newer status.
-        let databases = api(&shared.client, database.namespace().as_deref());
-        write_status(&databases, &database, &status, database.resource_version()).await?;
-    }
-    Ok(Action::await_change())
-}
-
-async fn write_status(
-    databases: &Api<Database>,
-    database: &Database,
-    status: &DatabaseStatus,
-    if_version: Option<String>,
-) -> kube::Result<()> {
+async fn write_status(databases: &Api<Database>, database: &Database, status: &DatabaseStatus) -> kube::Result<()> {
     let patch = Patch::Apply(json!({
         "apiVersion": Database::api_version(&()),
         "kind": Database::kind(&()),
-        "metadata": ObjectMeta { resource_version: if_version, ..Default::default() },
         "status": status,
     }));
     databases.patch_status(&database.name_any(), &PatchParams::apply(MANAGER).force(), &patch).await.map(drop)

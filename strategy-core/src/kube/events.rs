@@ -4,22 +4,23 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem;
 
-use futures::{Stream, StreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, future, stream};
 use kube::Resource;
 use kube::runtime::{Predicate, watcher::Event};
 
 use super::fingerprint;
 use crate::Tracked;
 
-/// Passes an object when a tracked field, label or annotation changes. It is a kube `Predicate`.
+/// Passes an object when what its strategy tracks changes. It is a kube `Predicate`.
+///
+/// A label or an annotation counts only if a `tracks` names it. [`TrackedController`](super::TrackedController) does
+/// all the wiring that follows.
 ///
 /// It also passes the start of a deletion and any change of finalizers, which kube's finalizer helper waits for.
 ///
 /// Give it to [`filter_events`] to feed a `Controller`. `predicate_filter` never sees the final `DELETED` event, and
 /// passes the objects of a new list before the reflector's store has them: if that list comes in pages or as a stream,
 /// the reconciler can get the old object, and nothing starts it again.
-///
-/// `Controller::for_stream` needs kube's feature `unstable-runtime-stream-control`.
 ///
 /// ```
 /// # use k8s_openapi::api::core::v1::ConfigMap;
@@ -76,10 +77,29 @@ pub fn filter_events<K: Resource + Clone, E>(
     events: impl Stream<Item = Result<Event<K>, E>>,
     predicate: impl Predicate<K>,
 ) -> impl Stream<Item = Result<K, E>> {
+    sightings(events, predicate).try_filter_map(|seen| future::ok(seen.passes.then_some(seen.object)))
+}
+
+/// One object of an event or of a list.
+pub(super) struct Sighting<K> {
+    pub object: K,
+    /// The object at the sighting before this one, without its `managedFields`.
+    pub previous: Option<K>,
+    /// Whether it is new or gone, or the predicate sees a change.
+    pub passes: bool,
+    /// The generation at which it last passed. `None` once it is gone.
+    pub unchanged_since: Option<i64>,
+}
+
+/// What [`filter_events`] chooses from.
+pub(super) fn sightings<K: Resource + Clone, E>(
+    events: impl Stream<Item = Result<Event<K>, E>>,
+    predicate: impl Predicate<K>,
+) -> impl Stream<Item = Result<Sighting<K>, E>> {
     let mut filter = Filter { predicate, known: HashMap::new(), listed: Vec::new() };
     events.flat_map(move |event| {
         stream::iter(match event {
-            Ok(event) => filter.pass(event).into_iter().map(Ok).collect(),
+            Ok(event) => filter.sightings(event).into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error)],
         })
     })
@@ -90,19 +110,26 @@ type Identity = [Option<String>; 3];
 
 struct Filter<K, P> {
     predicate: P,
-    /// What the predicate last said of each object, and the object as it was then.
-    known: HashMap<Identity, (Option<u64>, K)>,
+    known: HashMap<Identity, LastSeen<K>>,
     /// The list that is under way.
     listed: Vec<K>,
 }
 
+struct LastSeen<K> {
+    object: K,
+    /// What the predicate said of it.
+    hash: Option<u64>,
+    unchanged_since: Option<i64>,
+}
+
 impl<K: Resource + Clone, P: Predicate<K>> Filter<K, P> {
-    fn pass(&mut self, event: Event<K>) -> Vec<K> {
+    fn sightings(&mut self, event: Event<K>) -> Vec<Sighting<K>> {
+        let gone = |object, previous| Sighting { object, previous, passes: true, unchanged_since: None };
         match event {
-            Event::Apply(object) => return self.if_changed(object).into_iter().collect(),
+            Event::Apply(object) => return vec![self.present(object)],
             Event::Delete(object) => {
-                self.known.remove(&Self::identity(&object));
-                return vec![object];
+                let previous = self.known.remove(&Self::identity(&object)).map(|last| last.object);
+                return vec![gone(object, previous)];
             }
             Event::Init => self.listed.clear(),
             Event::InitApply(object) => self.listed.push(object),
@@ -111,18 +138,23 @@ impl<K: Resource + Clone, P: Predicate<K>> Filter<K, P> {
                 let mut vanished = mem::take(&mut self.known);
                 self.known =
                     listed.iter().filter_map(|object| vanished.remove_entry(&Self::identity(object))).collect();
-                let changed = listed.into_iter().filter_map(|object| self.if_changed(object));
-                return vanished.into_values().map(|(_, object)| object).chain(changed).collect();
+                let present = listed.into_iter().map(|object| self.present(object));
+                return vanished.into_values().map(|last| gone(last.object, None)).chain(present).collect();
             }
         }
         Vec::new()
     }
 
-    fn if_changed(&mut self, object: K) -> Option<K> {
-        let (hash, mut copy) = (self.predicate.hash_property(&object), object.clone());
+    fn present(&mut self, object: K) -> Sighting<K> {
+        let (identity, hash) = (Self::identity(&object), self.predicate.hash_property(&object));
+        let last = self.known.remove(&identity);
+        let same = last.as_ref().filter(|last| hash.is_some() && last.hash == hash);
+        let (passes, unchanged_since) =
+            (same.is_none(), same.map_or(object.meta().generation, |last| last.unchanged_since));
+        let mut copy = object.clone();
         copy.meta_mut().managed_fields = None;
-        let last = self.known.insert(Self::identity(&object), (hash, copy));
-        (hash.is_none() || last.is_none_or(|(last, _)| last != hash)).then_some(object)
+        self.known.insert(identity, LastSeen { object: copy, hash, unchanged_since });
+        Sighting { object, previous: last.map(|last| last.object), passes, unchanged_since }
     }
 
     fn identity(object: &K) -> Identity {

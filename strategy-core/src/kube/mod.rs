@@ -5,18 +5,20 @@
 //!
 //! | To | Use |
 //! | --- | --- |
-//! | Reconcile only when a tracked field changes | [`predicate`], [`filter_events`] |
+//! | Reconcile only when a tracked field changes | [`TrackedController`], or its parts [`predicate`], [`filter_events`] |
 //! | Restart pods when one does | [`fingerprint`] |
 //! | Tell whether status is up to date | [`Freshness`], [`condition`], [`set_condition`], [`is_condition_true`] |
 //! | Make the API server refuse changes to immutable fields | [`crd`] |
 //! | Run gates and hooks during admission | [`Webhook`] |
 
+mod controller;
 mod events;
 mod fingerprint;
 mod rules;
 mod status;
 mod webhook;
 
+pub use controller::{ControllerError, Handled, Observed, TrackedController};
 pub use events::{filter_events, predicate};
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use rules::{CrdError, add_immutability_rules, crd};

@@ -44,14 +44,15 @@ impl Freshness {
     /// Compares an object with the generation and the fingerprint that its status records.
     ///
     /// Without a fingerprint the generation decides. That misses a change to a tracked label or annotation, for which
-    /// a real cluster does not raise it.
+    /// a real cluster does not raise it. The start of a deletion raises it too, and is never `Unacknowledged`.
     #[must_use]
     pub fn of<S: Tracked>(object: &S::Object, generation: Option<i64>, fingerprint: Option<&str>) -> Self {
-        let same_generation = generation.is_some() && generation == S::object_meta(object).generation;
+        let meta = S::object_meta(object);
+        let same_generation = generation.is_some() && generation == meta.generation;
         let same_content = fingerprint.map(|observed| observed == self::fingerprint::<S>(object).to_string());
         match (same_generation, same_content) {
             (true, None | Some(true)) => Self::Current,
-            (false, Some(true)) => Self::Unacknowledged,
+            (false, Some(true)) if meta.deletion_timestamp.is_none() => Self::Unacknowledged,
             _ => Self::Stale,
         }
     }

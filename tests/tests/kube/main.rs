@@ -1,6 +1,7 @@
 //! What a strategy does on a real cluster: predicates, CEL rules, the webhook and the example operator. And manifests.
 
 mod cluster;
+mod controller;
 mod events;
 mod manifest;
 mod operator;

@@ -16,6 +16,7 @@ fn freshness_tells_a_tracked_change_from_an_untracked_one() {
         (json!({"metadata": {"generation": 2}, "spec": {"description": "new"}}), Unacknowledged, Stale),
         (json!({"metadata": {"generation": 2}, "spec": {"size": "2Gi"}}), Stale, Stale),
         (json!({"metadata": {"generation": 1, "annotations": {"example.com/restart": "now"}}}), Stale, Current),
+        (json!({"metadata": {"generation": 2, "deletionTimestamp": "2030-01-01T00:00:00Z"}}), Stale, Stale),
     ] {
         let found =
             [Some(&*observed), None].map(|it| Freshness::of::<Database>(&database(change.clone()), Some(1), it));
