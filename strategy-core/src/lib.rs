@@ -21,6 +21,8 @@ pub mod apply;
 #[cfg(feature = "builtin")]
 pub mod builtin;
 #[cfg(any(feature = "kube", feature = "server"))]
+mod cel_cost;
+#[cfg(any(feature = "kube", feature = "server"))]
 mod cel_name;
 #[cfg(feature = "server")]
 mod crd;

@@ -2,51 +2,78 @@
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
 
-use super::schema::{element, is_typed, requires};
-use crate::limits::REQUEST_BODY_BYTES;
+use super::schema::{element, requires};
+pub(super) use crate::cel_cost::ROUND;
+use crate::cel_cost::{self, Extent, NEW_LIST, NEW_MAP};
 
 /// The longest rule that an API server parses.
 pub(super) const RULE_LENGTH: usize = 100_000;
 
 /// The most bytes, items or entries that an API server reckons with.
 pub(super) fn max_size(schema: &Schema) -> u64 {
-    let declared =
-        schema.max_length.map(|length| length.saturating_mul(4)).or(schema.max_items).or(schema.max_properties);
-    let longest_choice = schema.enum_.iter().flatten().map(|choice| choice.0.to_string().len()).max();
-    let implied = match (schema.type_.as_deref(), element(schema)) {
-        // Each item has a comma, and each entry also a colon and a key in quotes.
-        (Some("array"), Some(item)) => REQUEST_BODY_BYTES / (least_bytes(item) + 1),
-        (Some("object"), Some(value)) => REQUEST_BODY_BYTES / (least_bytes(value) + 6),
-        (Some("string"), _) if matches!(schema.format.as_deref(), Some("date" | "date-time")) => 64,
-        (Some("string"), _) => longest_choice.unwrap_or(REQUEST_BODY_BYTES),
-        (Some(_), _) => 0,
-        // An int-or-string, whose maxLength is not counted on.
-        (None, _) => return REQUEST_BODY_BYTES as u64,
-    };
-    declared.and_then(|size| size.try_into().ok()).unwrap_or(implied as u64)
+    extent(schema).map_or(u64::MAX, |extent| extent.max_size)
 }
 
-/// The cost of `==`.
+/// The cost of `==`, and of `quantity` or `isQuantity`.
 pub(super) fn of_comparing(schema: &Schema) -> u64 {
-    max_size(schema).div_ceil(10)
+    cel_cost::of_traversing(max_size(schema))
 }
 
-/// The cost of a rule apart from its loops and long values: at most one unit for each name, index and operator.
+/// The cost of a rule apart from the rounds of its loops and from long values. Each name, index and operator is at most
+/// one unit, but `has`, `&&`, `||`, `?:` and literals are free.
+///
+/// A parser would know better, and would add much to the time that this feature takes to build.
 pub(super) fn of_text(rule: &str) -> u64 {
-    let words = rule.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let names = words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()) && *word != "has").count();
-    (names + rule.matches("==").count() + rule.matches(['<', '!', '[']).count()) as u64
+    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let (mut cost, mut rest, mut follows_operand) = (0, rule.trim_start(), false);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '\'' | '"' => string_length(rest, first),
+            '=' | '!' | '<' | '>' if rest[1..].starts_with('=') => 2,
+            _ if is_name(first) => rest.find(|c| !is_name(c)).unwrap_or(rest.len()),
+            _ => first.len_utf8(),
+        };
+        let (token, after) = rest.split_at(length);
+        cost += match first {
+            _ if matches!(token, "has" | "true" | "false" | "null") || first.is_ascii_digit() => 0,
+            '[' if !follows_operand => NEW_LIST,
+            '{' => NEW_MAP,
+            _ => u64::from(is_name(first) || "=!<>+-*/%[".contains(first)),
+        };
+        follows_operand = token != "in" && (is_name(first) || ")]}'\"".contains(first));
+        rest = after.trim_start();
+    }
+    cost
 }
 
-/// The cost of going round a loop once, apart from its body.
-pub(super) const ROUND: u64 = 3;
+/// The length of the literal that `text` starts with, quotes included.
+fn string_length(text: &str, quote: char) -> usize {
+    let mut is_escaped = false;
+    let closing = text[1..].find(|c| {
+        let closes = c == quote && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        closes
+    });
+    closing.map_or(text.len(), |at| at + 2)
+}
 
-/// No JSON of a value is shorter.
-fn least_bytes(schema: &Schema) -> usize {
-    let fields = schema.properties.iter().flatten();
-    let written = fields.filter(|(name, field)| requires(schema, name) && field.default.is_none() && is_typed(field));
-    match schema.type_.as_deref() {
-        Some("integer" | "number") | None => 1,
-        _ => 2 + written.map(|(name, field)| name.len() + 4 + least_bytes(field)).sum::<usize>(),
+fn extent(schema: &Schema) -> Option<Extent> {
+    if schema.x_kubernetes_int_or_string == Some(true) {
+        return Some(Extent::int_or_string(schema.max_length));
     }
+    Some(match (schema.type_.as_deref()?, element(schema)) {
+        ("array", item) => Extent::list(extent(item?)?, schema.max_items),
+        ("object", Some(value)) => Extent::map(extent(value)?, schema.max_properties),
+        ("object", None) => {
+            let fields = schema.properties.iter().flatten();
+            let written = fields.filter(|(name, field)| requires(schema, name) && field.default.is_none());
+            Extent::object(written.filter_map(|(name, field)| Some((name, extent(field)?))))
+        }
+        ("string", _) => {
+            let choices = schema.enum_.iter().flatten().map(|choice| &choice.0);
+            Extent::string(schema.format.as_deref(), schema.max_length, choices)
+        }
+        ("boolean", _) => Extent::BOOLEAN,
+        _ => Extent::NUMBER,
+    })
 }
