@@ -33,6 +33,8 @@ pub mod derived;
 mod equality;
 #[cfg(feature = "fake")]
 pub mod fake;
+#[cfg(any(feature = "builtin", feature = "server"))]
+mod go_types;
 #[cfg(feature = "apply")]
 mod json;
 #[cfg(feature = "kube")]

@@ -17,7 +17,6 @@
 
 #[cfg(feature = "server")]
 pub(crate) mod allocation;
-mod decode;
 mod defaults;
 mod image;
 mod kind;
@@ -28,7 +27,6 @@ mod schema;
 pub(crate) mod service;
 mod strategic;
 mod strategies;
-mod table;
 pub(crate) mod validation;
 mod warnings;
 
@@ -38,3 +36,4 @@ pub(crate) use self::decode::Empties;
 pub use self::kind::BuiltinKind;
 pub use self::strategic::StrategicMergeError;
 pub use self::strategies::*;
+use crate::go_types::{decode, table};

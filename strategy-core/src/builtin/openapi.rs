@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::table::{Field, Leaf, Ownership, Shape, Type};
+use crate::go_types::table::{Field, Leaf, Ownership, Shape, Type};
 
 /// The name under which Kubernetes publishes a type.
 fn name(of: &Type) -> String {
@@ -69,12 +69,14 @@ fn describe(shape: &Shape) -> Value {
         Shape::Leaf(Leaf::Bool) => json!({"type": "boolean"}),
         Shape::Leaf(Leaf::Int32) => json!({"type": "integer", "format": "int32"}),
         Shape::Leaf(Leaf::Int64) => json!({"type": "integer", "format": "int64"}),
+        Shape::Leaf(Leaf::Float) => json!({"type": "number", "format": "double"}),
         Shape::Leaf(Leaf::Bytes) => json!({"type": "string", "format": "byte"}),
         Shape::Leaf(Leaf::Time | Leaf::MicroTime) => json!({"type": "string", "format": "date-time"}),
         Shape::Leaf(Leaf::Quantity) => json!({"oneOf": [{"type": "string"}, {"type": "number"}]}),
         Shape::Leaf(Leaf::IntOrString) => {
             json!({"format": "int-or-string", "oneOf": [{"type": "integer"}, {"type": "string"}]})
         }
+        Shape::Either(..) => json!({}),
         Shape::Leaf(Leaf::Any) => json!({"type": "object"}),
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::decode::zero;
-use super::table::{self, Absent, Leaf, Ownership, Shape};
+use crate::go_types::decode::zero;
+use crate::go_types::table::{self, Absent, Leaf, Ownership, Shape};
 use crate::schema::{Builder, Field, List, ListKind, Schema, Struct, Type, TypeId};
 
 pub(super) fn of(root: &Shape) -> Schema {
@@ -23,9 +23,11 @@ impl Translator {
         match shape {
             Shape::Leaf(Leaf::String | Leaf::Bytes) => TypeId::STRING,
             Shape::Leaf(Leaf::Bool) => TypeId::BOOLEAN,
-            Shape::Leaf(Leaf::Int32 | Leaf::Int64) => TypeId::NUMBER,
+            Shape::Leaf(Leaf::Int32 | Leaf::Int64 | Leaf::Float) => TypeId::NUMBER,
             Shape::Leaf(Leaf::Quantity | Leaf::Time | Leaf::MicroTime | Leaf::IntOrString) => TypeId::SCALAR,
-            Shape::Leaf(Leaf::Any) => TypeId::OPAQUE,
+            Shape::Leaf(Leaf::Any) | Shape::Either(..) => TypeId::OPAQUE,
+            // It holds itself, and lies in an atomic list, so nothing merges inside it.
+            Shape::Struct(of) if of.name == "apiextensions.v1.JSONSchemaProps" => TypeId::OPAQUE,
             Shape::Struct(of) => {
                 self.of_struct(of, ownership == Ownership::Atomic || (of.atomic && ownership == Ownership::Usual))
             }

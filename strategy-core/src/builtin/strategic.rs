@@ -5,7 +5,7 @@ use std::mem::take;
 
 use serde_json::{Map, Value};
 
-use super::table::{Field, Leaf, Shape};
+use crate::go_types::table::{Field, Leaf, Shape};
 
 const PATCH: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";

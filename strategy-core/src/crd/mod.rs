@@ -6,7 +6,6 @@ mod correlate;
 #[cfg_attr(not(feature = "builtin"), allow(dead_code))]
 pub(crate) mod definition;
 mod format;
-mod go_type;
 mod invariants;
 mod node;
 mod pattern;
@@ -17,9 +16,9 @@ mod values;
 
 use serde_json::Value;
 
-pub(crate) use self::go_type::{clean_metadata, drop_fractions};
 use self::node::Node;
 use self::place::Place;
+pub(crate) use crate::go_types::{clean_metadata, drop_fractions};
 use crate::limits::DEFAULTED_BYTES;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::go_type;
 use super::node::{Additional, Node, RESOURCE_FIELDS};
 use super::place::Place;
 use crate::FieldError;
+use crate::go_types;
 use crate::limits::SCHEMA_ERRORS;
 
 /// Prunes `value`, and returns the sorted paths of its unknown fields.
@@ -68,7 +68,7 @@ impl Pruner {
 
     fn coerce_embedded(&mut self, key: &str, value: &mut Value, place: Place<'_>) {
         let outcome = match key {
-            "metadata" => go_type::decode(&go_type::METADATA, value, place),
+            "metadata" => go_types::clean(value, go_types::OBJECT_META, || place.path().to_string()),
             _ if value.is_string() => Ok(Vec::new()),
             _ => Err("must be a string".to_owned()),
         };

@@ -1,8 +1,7 @@
-//! The `CustomResourceDefinition` object itself: its fields, defaults, validation and status.
+//! The `CustomResourceDefinition` object itself: its defaults, validation and status.
 
 mod approval;
 mod cost;
-mod fields;
 mod keywords;
 mod names;
 mod schema;
@@ -13,14 +12,13 @@ use serde_json::{Value, json};
 
 pub(crate) use self::approval::is_protected;
 pub(crate) use self::names::establish;
-use super::go_type;
-use super::place::Place;
+use crate::go_types;
 use crate::json::{items, text};
 use crate::{FieldError, FieldPath};
 
-/// Removes unknown fields, whose paths it returns, and empty ones. `metadata` is left alone.
+/// Removes unknown fields, whose paths it returns, and empty ones.
 pub(crate) fn prune(crd: &mut Value) -> Result<Vec<String>, String> {
-    go_type::decode(&fields::DEFINITION, crd, Place::Root)
+    go_types::clean(crd, "apiextensions.v1.CustomResourceDefinition", String::new)
 }
 
 pub(crate) fn default(crd: &mut Value) {

@@ -2,14 +2,11 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::table::{Absent, Field, Leaf, Shape, Type};
+use super::time;
 use crate::equality::quantity::{self, Amount};
-
-/// Go's zero time, which it writes as null.
-const ZERO_TIME: i64 = -62_135_596_800;
 
 /// A value that its field cannot hold.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,6 +33,8 @@ impl DecodeError {
 
 const BYTES: &str = "a base64 string";
 
+pub(crate) const OBJECT_META: &str = "meta.v1.ObjectMeta";
+
 /// Which empty lists and maps stay. Go tells them from absent ones until it has stored the object.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Empties {
@@ -47,10 +46,38 @@ pub(crate) enum Empties {
     Kept,
 }
 
-pub(super) struct Decoder {
+pub(crate) struct Decoder {
     pub empties: Empties,
     /// The paths of the fields that were dropped because no type has them.
     pub unknown: Vec<String>,
+}
+
+/// Makes `metadata` an `ObjectMeta`, and returns the paths of the unknown fields that it removed.
+#[cfg(feature = "server")]
+pub(crate) fn clean_metadata(metadata: &mut Value) -> Result<Vec<String>, String> {
+    clean(metadata, OBJECT_META, || "metadata".to_owned())
+}
+
+/// Makes the value at `path` one of the named type, and returns the paths of the unknown fields that it removed.
+#[cfg(feature = "server")]
+pub(crate) fn clean(value: &mut Value, name: &str, path: impl Fn() -> String) -> Result<Vec<String>, String> {
+    let mut decoder = Decoder { empties: Empties::Written, unknown: Vec::new() };
+    decoder.below(path, value, &Shape::parse(name)).map_err(|error| error.to_string())?;
+    Ok(decoder.unknown)
+}
+
+/// Go writes a whole number without a fraction, however it was read.
+pub(crate) fn drop_fractions(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(drop_fractions),
+        Value::Array(items) => items.iter_mut().for_each(drop_fractions),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < i64::MAX as f64) {
+                *value = (whole as i64).into();
+            }
+        }
+        _ => {}
+    }
 }
 
 impl Decoder {
@@ -60,7 +87,8 @@ impl Decoder {
         }
         match (shape, value) {
             (Shape::Leaf(leaf), value) => decode_leaf(value, *leaf),
-            (Shape::Struct(of), Value::Object(object)) => self.decode_struct(object, of),
+            (Shape::Struct(of) | Shape::Either(of, _), Value::Object(object)) => self.decode_struct(object, of),
+            (Shape::Either(_, other), value) => self.decode(value, other),
             (Shape::List(item), Value::Array(items)) => (items.iter_mut().enumerate())
                 .try_for_each(|(index, value)| self.below(|| format!("[{index}]"), value, item)),
             (Shape::Map(entry), Value::Object(entries)) => {
@@ -88,7 +116,7 @@ impl Decoder {
 
     fn decode_struct(&mut self, object: &mut Map<String, Value>, of: &Type) -> Result<(), DecodeError> {
         let empties = self.empties;
-        if empties == Empties::Kept && of.name == "meta.v1.ObjectMeta" {
+        if empties == Empties::Kept && of.name == OBJECT_META {
             self.empties = Empties::Written;
         }
         let (mut outcome, mut has_strays) = (Ok(()), false);
@@ -140,13 +168,14 @@ impl Decoder {
     }
 }
 
-pub(super) fn zero(shape: &Shape) -> Value {
+pub(crate) fn zero(shape: &Shape) -> Value {
     match shape {
         Shape::Struct(_) | Shape::Map(_) => Map::new().into(),
+        Shape::Either(_, other) => zero(other),
         Shape::List(_) => Value::Array(Vec::new()),
         Shape::Leaf(Leaf::String | Leaf::Bytes) => "".into(),
         Shape::Leaf(Leaf::Bool) => false.into(),
-        Shape::Leaf(Leaf::Int32 | Leaf::Int64 | Leaf::IntOrString) => 0.into(),
+        Shape::Leaf(Leaf::Int32 | Leaf::Int64 | Leaf::Float | Leaf::IntOrString) => 0.into(),
         Shape::Leaf(Leaf::Quantity) => "0".into(),
         Shape::Leaf(Leaf::Time | Leaf::MicroTime | Leaf::Any) => Value::Null,
     }
@@ -160,6 +189,10 @@ fn decode_leaf(value: &mut Value, leaf: Leaf) -> Result<(), DecodeError> {
         Leaf::Bool => (value.is_boolean(), "true or false"),
         Leaf::Int32 => (is_int32(value), "a 32-bit integer"),
         Leaf::Int64 => (value.is_i64(), "a 64-bit integer"),
+        Leaf::Float => {
+            drop_fractions(value);
+            (value.is_number(), "a number")
+        }
         Leaf::IntOrString => (value.is_string() || is_int32(value), "a 32-bit integer or a string"),
         Leaf::Bytes => (respell(value, bytes), BYTES),
         Leaf::Quantity => (respell(value, amount), "a quantity such as 100m or 1Gi"),
@@ -196,14 +229,6 @@ fn round_up_to_milli(value: &mut Value) {
     }
 }
 
-/// RFC 3339 in UTC. Whole seconds are cut from any fraction, but microseconds must come as six digits.
 fn time(value: &Value, digits: usize) -> Option<Value> {
-    let text = value.as_str()?;
-    let fraction =
-        text.get(19..)?.strip_prefix('.').map_or(0, |rest| rest.bytes().take_while(u8::is_ascii_digit).count());
-    if text.get(10..11)? != "T" || text.get(16..17)? != ":" || (digits > 0 && fraction != digits) {
-        return None;
-    }
-    let time: Timestamp = text.parse().ok()?;
-    Some(if time.as_second() == ZERO_TIME { Value::Null } else { format!("{time:.digits$}").into() })
+    time::parse(value.as_str()?, digits).map(|time| time::to_json(time, digits))
 }

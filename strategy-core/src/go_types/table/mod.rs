@@ -1,11 +1,14 @@
 //! What a real API server says of its own types, as `tests/conformance/generate-builtin-table` wrote it down.
 //!
 //! `resources.txt` has a line for each resource: API version, kind, plural, root type, then lists of short names,
-//! categories and subresources. `types.txt` has a block for each struct, sorted by name: `@NAME`, then a line for each
+//! categories and subresources. The bodies that are not stored, such as reviews, come last.
+//!
+//! `types.txt` has a block for each struct, sorted by name: `@NAME`, then a line for each
 //! field, sorted too, with its name, its shape and any of these flags.
 //!
 //! | Flag | Meaning |
 //! | --- | --- |
+//! | `pb=N`, `pb=M.N` | Its number in protobuf, after those of the messages around it that JSON inlines |
 //! | `keys=A,B`, `set` | How apply merges the list. Other lists are atomic |
 //! | `atomic`, `granular` | How apply merges the map or struct |
 //! | `patch=S`, `by=KEY` | The strategy and key of a strategic merge patch |
@@ -22,14 +25,14 @@ use std::sync::{LazyLock, OnceLock};
 
 use serde_json::Value;
 
-pub(super) const RESOURCES: &str = include_str!("resources.txt");
+pub(crate) const RESOURCES: &str = include_str!("resources.txt");
 
 /// Every cluster's start waits for this, and a search for one character is many times quicker than for a blank line.
 static TYPES: LazyLock<Vec<Type>> =
     LazyLock::new(|| include_str!("types.txt").split('@').skip(1).map(Type::new).collect());
 
 /// A Go struct.
-pub(super) struct Type {
+pub(crate) struct Type {
     pub name: &'static str,
     pub atomic: bool,
     lines: &'static str,
@@ -42,7 +45,7 @@ struct Fields {
     filled: Vec<usize>,
 }
 
-pub(super) struct Field {
+pub(crate) struct Field {
     pub name: &'static str,
     pub shape: Shape,
     pub ownership: Ownership,
@@ -54,19 +57,22 @@ pub(super) struct Field {
     pub absent: Absent,
 }
 
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Leaf(Leaf),
     Struct(&'static Type),
     List(Box<Shape>),
     Map(Box<Shape>),
+    /// The struct for an object, the other shape for anything else.
+    Either(&'static Type, Box<Shape>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Leaf {
+pub(crate) enum Leaf {
     String,
     Bool,
     Int32,
     Int64,
+    Float,
     Bytes,
     Quantity,
     Time,
@@ -77,7 +83,7 @@ pub(super) enum Leaf {
 
 /// How apply divides a field between managers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ownership {
+pub(crate) enum Ownership {
     /// As its shape says.
     Usual,
     Atomic,
@@ -88,7 +94,7 @@ pub(super) enum Ownership {
 }
 
 /// What becomes of a field that an object lacks.
-pub(super) enum Absent {
+pub(crate) enum Absent {
     Omitted,
     Zero,
     Null,
@@ -100,6 +106,11 @@ impl Type {
         let (heading, lines) = block.split_once('\n').unwrap_or((block, ""));
         let (name, flag) = heading.split_once(' ').unwrap_or((heading, ""));
         Self { name, atomic: flag == "atomic", lines, fields: OnceLock::new() }
+    }
+
+    /// By a name such as `core.v1.Pod`.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        TYPES.binary_search_by_key(&name, |known| known.name).ok().map(|index| &TYPES[index])
     }
 
     fn parsed(&self) -> &Fields {
@@ -169,20 +180,23 @@ impl Shape {
         if let Some(value) = notation.strip_prefix("{}") {
             return Self::Map(Box::new(Self::parse(value)));
         }
+        if let Some((object, other)) = notation.split_once('|')
+            && let Some(object) = Type::named(object)
+        {
+            return Self::Either(object, Box::new(Self::parse(other)));
+        }
         Self::Leaf(match notation {
             "string" => Leaf::String,
             "bool" => Leaf::Bool,
             "int32" => Leaf::Int32,
             "int64" => Leaf::Int64,
+            "float" => Leaf::Float,
             "bytes" => Leaf::Bytes,
             "quantity" => Leaf::Quantity,
             "time" => Leaf::Time,
             "microtime" => Leaf::MicroTime,
             "intorstring" => Leaf::IntOrString,
-            name => match TYPES.binary_search_by_key(&name, |known| known.name) {
-                Ok(index) => return Self::Struct(&TYPES[index]),
-                Err(_) => Leaf::Any,
-            },
+            name => return Type::named(name).map_or(Self::Leaf(Leaf::Any), Self::Struct),
         })
     }
 
@@ -191,7 +205,7 @@ impl Shape {
     pub fn held_type(&self) -> Option<&'static Type> {
         match self {
             Self::Leaf(_) => None,
-            Self::Struct(held) => Some(held),
+            Self::Struct(held) | Self::Either(held, _) => Some(held),
             Self::List(inner) | Self::Map(inner) => inner.held_type(),
         }
     }
