@@ -121,7 +121,7 @@ impl FakeClusterBuilder {
 
     /// Adds an admission hook. Hooks run in the order that they were added.
     pub fn hook(mut self, hook: Hook) -> Self {
-        self.config.hooks.push(hook);
+        self.config.plugins.push(Arc::new(hook));
         self
     }
 

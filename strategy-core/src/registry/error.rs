@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use kube::core::Status;
-use kube::core::response::{StatusCause, StatusDetails};
+use kube::core::response::{StatusCause, StatusDetails, reason};
 
 use super::Resource;
 use super::resource::qualified;
@@ -70,6 +70,29 @@ impl ApiError {
     /// `reason` is empty for the failures that Kubernetes gives none.
     pub fn new(code: u16, reason: &str, message: impl Display) -> Self {
         Status { code, metadata: Some(Default::default()), ..Status::failure(&message.to_string(), reason) }.into()
+    }
+
+    /// With the reason that usually goes with the code.
+    pub fn with_code(code: u16, message: impl Display) -> Self {
+        let reason = match code {
+            400 => reason::BAD_REQUEST,
+            401 => reason::UNAUTHORIZED,
+            403 => reason::FORBIDDEN,
+            404 => reason::NOT_FOUND,
+            405 => reason::METHOD_NOT_ALLOWED,
+            406 => reason::NOT_ACCEPTABLE,
+            409 => reason::CONFLICT,
+            410 => reason::EXPIRED,
+            413 => reason::REQUEST_ENTITY_TOO_LARGE,
+            415 => reason::UNSUPPORTED_MEDIA_TYPE,
+            422 => reason::INVALID,
+            429 => reason::TOO_MANY_REQUESTS,
+            503 => reason::SERVICE_UNAVAILABLE,
+            504 => reason::TIMEOUT,
+            500.. => reason::INTERNAL_ERROR,
+            _ => reason::UNKNOWN,
+        };
+        Self::new(code, reason, message)
     }
 
     pub fn code(&self) -> u16 {

@@ -109,7 +109,7 @@ pub(crate) trait Kind: Send + Sync {
     }
 
     /// Runs just before `before_create` or `before_update`. If `needs_peers`, `peers` holds every other object of
-    /// the kind, and no other such write runs until this one is stored.
+    /// the kind, those that are about to be stored included.
     fn allocate(&self, _new: &mut Value, _old: Option<&Value>, _peers: &[Served]) -> Result<(), Error> {
         Ok(())
     }

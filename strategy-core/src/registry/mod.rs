@@ -24,16 +24,19 @@ pub(crate) mod typed;
 mod watch;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
-pub(crate) use self::admission::Gatekeeper;
+pub(crate) use self::admission::{Admitted, Attributes, Plugin};
 pub use self::admission::{Hook, Operation, Review};
 pub(crate) use self::catalogue::Catalogue;
 pub use self::custom::{Conversion, DefinitionError, OwnKind};
+use self::definitions::DefinitionLifecycle;
 pub(crate) use self::error::ApiError;
 pub(crate) use self::kind::Kind;
+use self::namespaces::NamespaceLifecycle;
 pub(crate) use self::observer::{Observed, Observer, Outcome, Verb};
 pub(crate) use self::request::*;
 pub(crate) use self::resource::{Dependents, Origin, Resource, ScalePaths};
@@ -53,8 +56,8 @@ pub(crate) struct Config {
     /// Of several versions of one kind, the first is the one that is stored.
     pub own_kinds: Vec<OwnKind>,
     pub conversions: Vec<Conversion>,
-    pub hooks: Vec<Hook>,
-    pub gatekeepers: Vec<Arc<dyn Gatekeeper>>,
+    /// The admission chain, after the plugins that every registry has.
+    pub plugins: Vec<Arc<dyn Plugin>>,
     pub observer: Option<Arc<dyn Observer>>,
     /// The feature gates.
     pub context: Context,
@@ -70,8 +73,7 @@ impl Config {
             resources: &[],
             own_kinds: Vec::new(),
             conversions: Vec::new(),
-            hooks: Vec::new(),
-            gatekeepers: Vec::new(),
+            plugins: Vec::new(),
             observer: None,
             context: Context::default(),
             clock: Arc::new(Timestamp::now),
@@ -90,11 +92,10 @@ struct Shared {
     definitions: tokio::sync::Mutex<definitions::Compiled>,
     /// Shared by each task that will remove a deleted CRD.
     lingering: Arc<()>,
-    /// Held by a write that competes with its peers, from its look at them until it is stored.
-    allocation: Arc<tokio::sync::Mutex<()>>,
+    /// The objects that have taken something which their peers compete for, and are not stored yet.
+    reserved: tokio::sync::Mutex<Vec<Weak<Value>>>,
     conversions: Arc<[Conversion]>,
-    hooks: Vec<Hook>,
-    gatekeepers: Vec<Arc<dyn Gatekeeper>>,
+    plugins: Vec<Arc<dyn Plugin>>,
     observer: Option<Arc<dyn Observer>>,
     context: Context,
     clock: Clock,
@@ -106,15 +107,15 @@ impl Registry {
         let conversions = Arc::from(config.conversions);
         let own = OwnKind::resources(config.own_kinds, &conversions);
         let catalogue = Catalogue::new(own.into_iter().map(Arc::new).chain(config.resources.iter().cloned()));
+        let lifecycles: [Arc<dyn Plugin>; 2] = [Arc::new(DefinitionLifecycle), Arc::new(NamespaceLifecycle)];
         Self(Arc::new(Shared {
             store: config.store,
             catalogue: tokio::sync::watch::Sender::new(Arc::new(catalogue)),
             definitions: Default::default(),
             lingering: Arc::default(),
-            allocation: Arc::default(),
+            reserved: Default::default(),
             conversions,
-            hooks: config.hooks,
-            gatekeepers: config.gatekeepers,
+            plugins: lifecycles.into_iter().chain(config.plugins).collect(),
             observer: config.observer,
             context: config.context,
             clock: config.clock,
@@ -137,5 +138,9 @@ impl Registry {
 
     pub fn now(&self) -> Timestamp {
         (self.0.clock)()
+    }
+
+    fn context(&self, target: &Target, now: Timestamp) -> Context {
+        self.0.context.clone().with_namespace(&target.namespace).with_time(now)
     }
 }

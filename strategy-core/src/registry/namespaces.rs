@@ -2,31 +2,35 @@
 
 use serde_json::Value;
 
-use super::{ApiError, Operation, Registry, Target, json};
+use super::{Admitted, ApiError, Attributes, Operation, Plugin, Target, json};
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 const TERMINATING: &str = "Terminating";
 
-impl Registry {
-    /// Where namespaces are served, nothing is written to a missing one and nothing is created in a terminating one.
-    pub(super) async fn admit_to_namespace(
-        &self,
-        target: &Target,
-        name: &str,
-        operation: Operation,
-    ) -> Result<(), ApiError> {
-        if operation == Operation::Delete && target.resource.is_namespace() && IMMORTAL.contains(&name) {
-            return Err(ApiError::forbidden(&target.resource, name, "this namespace may not be deleted"));
+/// Where namespaces are served, nothing is written to a missing one and nothing is created in a terminating one.
+pub(super) struct NamespaceLifecycle;
+
+impl Plugin for NamespaceLifecycle {
+    fn handles(&self, request: &Attributes<'_>) -> bool {
+        match request.operation {
+            Operation::Delete => request.target.resource.is_namespace() && IMMORTAL.contains(&request.name),
+            _ => !request.target.namespace.is_empty(),
         }
-        if operation == Operation::Delete || target.namespace.is_empty() {
-            return Ok(());
-        }
-        let Some(namespaces) = self.catalogue().find("", "v1", "namespaces").cloned() else { return Ok(()) };
-        let namespace = self.get(&Target::object(&namespaces, "", &target.namespace), "").await?;
-        if operation == Operation::Create && namespace.content()["status"]["phase"] == TERMINATING {
-            return Err(terminating(target, name));
-        }
-        Ok(())
+    }
+
+    fn mutate<'a>(&'a self, request: &'a Attributes<'a>, _: &'a mut Value) -> Admitted<'a, bool> {
+        let Attributes { registry, target, name, operation, .. } = *request;
+        Box::pin(async move {
+            if operation == Operation::Delete {
+                return Err(ApiError::forbidden(&target.resource, name, "this namespace may not be deleted"));
+            }
+            let Some(namespaces) = registry.catalogue().find("", "v1", "namespaces").cloned() else { return Ok(false) };
+            let namespace = registry.get(&Target::object(&namespaces, "", &target.namespace), "").await?;
+            if operation == Operation::Create && namespace.content()["status"]["phase"] == TERMINATING {
+                return Err(terminating(target, name));
+            }
+            Ok(false)
+        })
     }
 }
 

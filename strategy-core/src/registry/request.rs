@@ -38,6 +38,11 @@ impl Target {
         Self { subresource: Some(subresource), ..self }
     }
 
+    /// The subresource as the kind's rules see it: to them a write to `/scale` is one to the object.
+    pub(super) fn part(&self) -> Option<Subresource> {
+        self.subresource.filter(|subresource| *subresource != Subresource::Scale)
+    }
+
     /// The store's key for `name` in this namespace. With an empty name it is the prefix of them all.
     pub(super) fn key(&self, name: &str) -> String {
         let separator = if self.namespace.is_empty() { "" } else { "/" };

@@ -73,7 +73,7 @@ impl ServerBuilder {
 
     /// Adds an admission hook. Hooks run in the order that they were added.
     pub fn hook(mut self, hook: Hook) -> Self {
-        self.config.hooks.push(hook);
+        self.config.plugins.push(Arc::new(hook));
         self
     }
 
@@ -104,7 +104,7 @@ impl ServerBuilder {
     /// The server, which is not yet on a port.
     #[must_use]
     pub fn build(mut self) -> Server {
-        self.config.gatekeepers.extend(self.access.gatekeeper());
+        self.config.plugins.splice(..0, self.access.plugin());
         let registry = Registry::new(self.config);
         let api = Api::new(registry.clone());
         let answer = move |request| {

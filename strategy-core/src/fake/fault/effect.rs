@@ -57,35 +57,14 @@ impl Effect {
 
     pub fn refusal(self, asked: &Asked) -> Option<ApiError> {
         Some(match (self, &asked.target) {
-            (Self::Error(code), _) => ApiError::new(code, usual_reason(code, asked.verb), INJECTED),
-            (Self::Conflict, None) => ApiError::new(409, reason::CONFLICT, INJECTED),
+            (Self::Error(409), _) if asked.verb == Verb::Create => ApiError::new(409, reason::ALREADY_EXISTS, INJECTED),
+            (Self::Error(code), _) => ApiError::with_code(code, INJECTED),
+            (Self::Conflict, None) => ApiError::with_code(409, INJECTED),
             (Self::Conflict, Some(target)) => {
                 ApiError::conflict(&target.resource, &target.name, format_args!("{MODIFIED} ({INJECTED})"))
             }
             _ => return None,
         })
-    }
-}
-
-fn usual_reason(code: u16, verb: Verb) -> &'static str {
-    match code {
-        400 => reason::BAD_REQUEST,
-        401 => reason::UNAUTHORIZED,
-        403 => reason::FORBIDDEN,
-        404 => reason::NOT_FOUND,
-        405 => reason::METHOD_NOT_ALLOWED,
-        406 => reason::NOT_ACCEPTABLE,
-        409 if verb == Verb::Create => reason::ALREADY_EXISTS,
-        409 => reason::CONFLICT,
-        410 => reason::EXPIRED,
-        413 => reason::REQUEST_ENTITY_TOO_LARGE,
-        415 => reason::UNSUPPORTED_MEDIA_TYPE,
-        422 => reason::INVALID,
-        429 => reason::TOO_MANY_REQUESTS,
-        503 => reason::SERVICE_UNAVAILABLE,
-        504 => reason::TIMEOUT,
-        500.. => reason::INTERNAL_ERROR,
-        _ => reason::UNKNOWN,
     }
 }
 

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use crate::json::{has_condition, text};
 use crate::lifecycle::{check_preconditions, validate_options};
 use crate::registry::{
-    Answer, ApiError, Body, Caller, DeleteOptions, ListOptions, Operation, PatchType, Registry, Served, Subresource,
-    Target, WriteOptions, json,
+    Answer, ApiError, Body, Caller, DeleteOptions, ListOptions, PatchType, Registry, Served, Subresource, Target,
+    WriteOptions, json,
 };
 
 impl Registry {
-    pub async fn evict(&self, target: &Target, body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
-        self.admit_to_namespace(target, &target.name, Operation::Create).await?;
+    pub async fn evict(&self, target: &Target, mut body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
+        let warnings = self.admit_action(target, &mut body.value, options).await?;
         let mut deletion = deletion(target, &body.value, options.dry_run)?;
         let dry_run = deletion.dry_run.as_ref().is_some_and(|stages| !stages.is_empty());
         let target = Target { subresource: None, ..target.clone() };
@@ -44,7 +44,7 @@ impl Registry {
         }
         self.delete(&target, &DeleteOptions { caller: options.caller.clone(), options: deletion }).await?;
         let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "code": 201});
-        Ok(Answer { object: status.into(), code: 201, warnings: Vec::new() })
+        Ok(Answer { object: status.into(), code: 201, warnings })
     }
 
     /// Takes one disruption from the budget that covers the Pod, if there is one.

@@ -16,7 +16,10 @@ use serde_json::{Value, json};
 #[cfg(feature = "builtin")]
 pub(crate) use self::kind::resource;
 use super::custom::{self, Family};
-use super::{ApiError, Catalogue, ListOptions, Origin, Outcome, Registry, Resource, Served, Subresource, Target, json};
+use super::{
+    Admitted, ApiError, Attributes, Catalogue, ListOptions, Operation, Origin, Outcome, Plugin, Registry, Resource,
+    Served, Subresource, Target, json,
+};
 use crate::crd::definition;
 use crate::json::has_condition;
 
@@ -28,6 +31,21 @@ const LINGER: Duration = Duration::from_millis(100);
 /// The resources of each CRD by its name, with what they were made from.
 #[derive(Default)]
 pub(super) struct Compiled(HashMap<String, (Value, Vec<Arc<Resource>>)>);
+
+/// A kind whose CRD is being deleted takes no new object.
+pub(super) struct DefinitionLifecycle;
+
+impl Plugin for DefinitionLifecycle {
+    fn handles(&self, request: &Attributes<'_>) -> bool {
+        request.operation == Operation::Create
+            && request.registry.catalogue().terminating.contains(&request.target.resource.collection)
+    }
+
+    fn mutate<'a>(&'a self, request: &'a Attributes<'a>, _: &'a mut Value) -> Admitted<'a, bool> {
+        let why = "create not allowed while custom resource definition is terminating";
+        Box::pin(async move { Err(ApiError::forbidden(&request.target.resource, request.name, why)) })
+    }
+}
 
 impl Registry {
     pub(super) fn affects_definitions(&self, resource: &Resource, outcome: &Outcome) -> bool {

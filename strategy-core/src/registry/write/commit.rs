@@ -1,7 +1,8 @@
 //! Compare and swap: plan a write from the stored object, and plan again if that has changed meanwhile.
 
+use std::sync::Arc;
+
 use serde_json::Value;
-use tokio::sync::OwnedMutexGuard;
 
 use super::{Change, Write};
 use crate::registry::{ApiError, Body, Outcome, Served, json};
@@ -21,7 +22,8 @@ pub(super) struct Put {
     pub object: Encoded,
     /// For a grace period of zero: watchers see the object marked, and then gone.
     pub then_remove: bool,
-    pub allocation: Option<OwnedMutexGuard<()>>,
+    /// Keeps what the object has taken from its peers until it is stored.
+    pub reservation: Option<Arc<Value>>,
 }
 
 pub(super) struct Done {
@@ -43,7 +45,7 @@ enum Attempt {
 impl Write<'_> {
     pub(super) async fn create(&mut self, body: Body) -> Result<Done, ApiError> {
         let mut proposal = self.creation(body)?;
-        self.admit(&mut proposal.object, None).await?;
+        self.mutate(&mut proposal.object, None).await?;
         let generated = json::meta_str(&proposal.object, "name").is_empty();
         let earned = self.warnings.len();
         for _ in 1..if generated { NAME_ATTEMPTS } else { 0 } {
@@ -145,7 +147,7 @@ impl Write<'_> {
             return done(Outcome::NoOp, old.clone());
         }
         let written = self.registry.store().put(key, entry.map(Entry::revision), put.object).await;
-        drop(put.allocation);
+        drop(put.reservation);
         match written {
             Ok(entry) if put.then_remove => self.remove(&entry, None).await,
             Ok(entry) => done(Outcome::Written, Served::read(self.resource, &entry)?),

@@ -1,14 +1,14 @@
 //! Delete and delete-collection.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Time};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::commit::{Done, Plan, Put};
 use super::{Change, Write};
 use crate::apply::ManagedObject;
 use crate::registry::{
-    Answer, ApiError, DeleteOptions, Dependents, ListOptions, Operation, Page, Registry, Resource, Served, Target,
-    Verb, definitions, json, namespaces,
+    Answer, ApiError, DeleteOptions, Dependents, ListOptions, Page, Registry, Resource, Served, Target, Verb,
+    definitions, json, namespaces,
 };
 use crate::{Deletion, lifecycle};
 
@@ -81,7 +81,7 @@ fn check(options: &meta::DeleteOptions) -> Result<(), ApiError> {
 
 impl Write<'_> {
     pub(super) async fn plan_delete(
-        &self,
+        &mut self,
         mut old: ManagedObject,
         options: &meta::DeleteOptions,
     ) -> Result<Plan, ApiError> {
@@ -94,8 +94,8 @@ impl Write<'_> {
         let options = if resource.dependents == Dependents::Unsupported { &without_policy } else { options };
         let deletion = lifecycle::delete(&mut meta, options, grace, resource.dependents == Dependents::Orphaned, &cx);
         let deletion = deletion.map_err(|error| self.refused(error))?;
-        self.ask_gatekeepers(Operation::Delete).await?;
-        self.run_validating_hooks(object, Operation::Delete, None)?;
+        self.mutate(&mut Value::Null, Some(object)).await?;
+        self.validate(&Value::Null, Some(object)).await?;
 
         let mut then_remove = false;
         if deadline.is_none() && (resource.is_namespace() || resource.is_definition()) {
@@ -115,7 +115,7 @@ impl Write<'_> {
             json::set_system_fields(object, &meta);
             json::set_meta(object, "finalizers", meta.finalizers);
         }
-        Ok(Plan::Put(Put { object: self.encode(old)?, then_remove, allocation: None }))
+        Ok(Plan::Put(Put { object: self.encode(old)?, then_remove, reservation: None }))
     }
 }
 

@@ -57,7 +57,7 @@ impl Write<'_> {
             return Err(ApiError::bad_request("it has a deletionTimestamp and no finalizer, so it would be gone"));
         }
         let object = self.encode(ManagedObject { object, managed })?;
-        self.insert(Put { object, then_remove: false, allocation: None }).await
+        self.insert(Put { object, then_remove: false, reservation: None }).await
     }
 
     /// The status of a CRD tells what this cluster serves, whatever the file says.

@@ -10,6 +10,7 @@ pub(super) mod scale;
 mod steps;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use self::change::Change;
 use self::commit::Done;
@@ -30,6 +31,23 @@ impl Registry {
         };
         let result = result.await;
         write.finish(result).await
+    }
+
+    /// Admission of a POST to a subresource, which stores nothing by itself. Returns the warnings.
+    #[cfg(feature = "builtin")]
+    pub(super) async fn admit_action(
+        &self,
+        target: &Target,
+        body: &mut Value,
+        options: &WriteOptions,
+    ) -> Result<Vec<String>, ApiError> {
+        let mut write = Write::with_options(self, target, Verb::Create, options);
+        let verdict = async {
+            write.mutate(body, None).await?;
+            write.validate(body, None).await
+        };
+        verdict.await.map_err(|error| ApiError { warnings: write.warnings.clone(), ..error })?;
+        Ok(write.warnings)
     }
 
     /// What an update will probably replace.
@@ -81,6 +99,8 @@ struct Write<'a> {
     name: String,
     /// What the latest attempt found in the store.
     old: Option<Served>,
+    /// Whether admission has changed the object, and so may have added unknown fields.
+    mutated: bool,
     warnings: Vec<String>,
 }
 
@@ -98,6 +118,7 @@ impl<'a> Write<'a> {
             now: registry.now(),
             name: target.name.clone(),
             old: None,
+            mutated: false,
             warnings: Vec::new(),
         }
     }
@@ -133,7 +154,7 @@ impl<'a> Write<'a> {
     }
 
     fn context(&self) -> Context {
-        self.registry.0.context.clone().with_namespace(&self.target.namespace).with_time(self.now)
+        self.registry.context(self.target, self.now)
     }
 
     fn is_scale(&self) -> bool {
@@ -181,7 +202,7 @@ impl<'a> Write<'a> {
 
 impl Registry {
     /// Writes the status of a CRD as its controllers do, which must not set them off again.
-    pub(super) async fn update_definition(&self, target: &Target, object: serde_json::Value) -> Result<(), ApiError> {
+    pub(super) async fn update_definition(&self, target: &Target, object: Value) -> Result<(), ApiError> {
         let caller = Caller { user_agent: "kube-apiserver".into(), user: None };
         let mut write = Write::new(self, target, Verb::Update, &caller);
         let change = write.replacement(object.into())?;

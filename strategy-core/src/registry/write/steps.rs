@@ -1,14 +1,15 @@
 //! From a proposed object to a plan, in Kubernetes' order.
 
+use std::sync::{Arc, Weak};
+
 use serde_json::Value;
-use tokio::sync::OwnedMutexGuard;
 
 use super::change::MODIFIED;
 use super::commit::{Plan, Put};
 use super::{Change, Write, scale};
 use crate::apply::ManagedObject;
 use crate::registry::{
-    ApiError, ListOptions, Operation, Origin, Review, Served, Subresource, Target, Verb, json, namespaces,
+    ApiError, Attributes, ListOptions, Operation, Origin, Served, Subresource, Target, Verb, json, namespaces,
 };
 use crate::storage::Encoded;
 use crate::{Error, FieldError};
@@ -31,14 +32,14 @@ impl Write<'_> {
             }
         };
         let Some(old) = old else {
-            self.admit(&mut new.object, None).await?;
+            self.mutate(&mut new.object, None).await?;
             sent_revision(&new.object)?;
             return Ok(Plan::Put(self.plan_create(new).await?));
         };
         if self.is_scale() {
             new = scale::parent(self.registry, self.resource, old, &new)?;
         }
-        self.admit(&mut new.object, Some(&old.object)).await?;
+        self.mutate(&mut new.object, Some(&old.object)).await?;
         self.plan_update(new, old).await
     }
 
@@ -56,21 +57,21 @@ impl Write<'_> {
         // Only a POST is cleared of these in Kubernetes, so an apply can create an object that is being deleted.
         let deletion = ["deletionTimestamp", "deletionGracePeriodSeconds"]
             .map(|field| (field, json::remove_meta(&mut new.object, field).filter(|value| !value.is_null())));
-        let allocation = self.prepare_create(&mut new.object).await?;
+        let reservation = self.prepare_create(&mut new.object).await?;
         for (field, sent) in deletion.into_iter().filter(|_| self.resource.origin != Origin::Strategy) {
             json::set_meta(&mut new.object, field, sent);
         }
-        self.run_validating_hooks(&new.object, Operation::Create, None)?;
-        Ok(Put { object: self.encode(new)?, then_remove: false, allocation })
+        self.validate(&new.object, None).await?;
+        Ok(Put { object: self.encode(new)?, then_remove: false, reservation })
     }
 
-    pub(super) async fn prepare_create(&mut self, object: &mut Value) -> Result<Option<OwnedMutexGuard<()>>, ApiError> {
+    pub(super) async fn prepare_create(&mut self, object: &mut Value) -> Result<Option<Arc<Value>>, ApiError> {
         let mut cx = self.context();
         if let Some(seeds) = &self.registry.0.seeds {
             let name = [json::meta_str(object, "name"), json::meta_str(object, "generateName")].concat();
             cx = cx.with_seed(seeds.next(&self.target.key(&name)));
         }
-        let allocation = self.allocate(object, None).await?;
+        let reservation = self.allocate(object, None).await?;
         let warnings = self.resource.rules.before_create(object, &cx).map_err(|error| self.refused(error))?;
         self.warnings.extend(warnings);
         let name = json::meta_str(object, "name");
@@ -78,13 +79,13 @@ impl Write<'_> {
             return Err(ApiError::bad_request(format_args!("admission renamed {} to {name}", self.target.name)));
         }
         self.name = name.to_owned();
-        Ok(allocation)
+        Ok(reservation)
     }
 
     async fn plan_update(&mut self, mut new: ManagedObject, old: &ManagedObject) -> Result<Plan, ApiError> {
         self.check_resource_version(&mut new.object, &old.object)?;
-        let allocation = self.allocate(&mut new.object, Some(&old.object)).await?;
-        let subresource = self.target.subresource.filter(|_| !self.is_scale());
+        let reservation = self.allocate(&mut new.object, Some(&old.object)).await?;
+        let subresource = self.target.part();
         let uid = json::meta_str(&new.object, "uid");
         // The status of a custom resource ignores the `uid` that is sent, and that of a built-in kind does not.
         let checks_uid = subresource.is_some() && self.resource.origin == Origin::Builtin && !uid.is_empty();
@@ -105,11 +106,11 @@ impl Write<'_> {
         if new.managed.equal_but_for_times(&old.managed) && new.object == old.object {
             new.managed = old.managed.clone();
         }
-        self.run_validating_hooks(&new.object, Operation::Update, Some(&old.object))?;
+        self.validate(&new.object, Some(&old.object)).await?;
         if self.is_released(&new.object, &old.object) {
             return Ok(Plan::Remove(Some(new.into_value())));
         }
-        Ok(Plan::Put(Put { object: self.encode(new)?, then_remove: false, allocation }))
+        Ok(Plan::Put(Put { object: self.encode(new)?, then_remove: false, reservation }))
     }
 
     fn check_resource_version(&self, new: &mut Value, old: &Value) -> Result<(), ApiError> {
@@ -135,25 +136,32 @@ impl Write<'_> {
             && !(self.resource.is_namespace() && namespaces::is_held(new))
     }
 
-    async fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<Option<OwnedMutexGuard<()>>, ApiError> {
+    async fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<Option<Arc<Value>>, ApiError> {
         if self.target.subresource.is_some() {
             return Ok(None);
         }
-        let (mut guard, mut peers) = (None, Vec::new());
-        if self.resource.rules.needs_peers(new, old) {
-            guard = Some(self.registry.0.allocation.clone().lock_owned().await);
-            let all = Target::collection(&self.target.resource, "");
-            peers = self.registry.list(&all, &ListOptions::default()).await?.items;
-            let same = |peer: &Value, field| json::meta_str(peer, field) == json::meta_str(new, field);
-            peers.retain(|peer| !(same(peer.content(), "name") && same(peer.content(), "namespace")));
+        let rules = &self.resource.rules;
+        if !rules.needs_peers(new, old) {
+            return rules.allocate(new, old, &[]).map(|()| None).map_err(|error| self.refused(error));
         }
-        self.resource.rules.allocate(new, old, &peers).map_err(|error| self.refused(error))?;
-        Ok(guard)
+        let mut reserved = self.registry.0.reserved.lock().await;
+        reserved.retain(|peer| peer.strong_count() > 0);
+        // These come first: one that is stored meanwhile is then in the list.
+        let mut peers: Vec<Served> = reserved.iter().filter_map(Weak::upgrade).map(Served::from).collect();
+        let all = Target::collection(&self.target.resource, "");
+        peers.extend(self.registry.list(&all, &ListOptions::default()).await?.items);
+        let same = |peer: &Served, field| json::meta_str(peer.content(), field) == json::meta_str(new, field);
+        peers.retain(|peer| json::meta_str(new, "name").is_empty() || !(same(peer, "name") && same(peer, "namespace")));
+        rules.allocate(new, old, &peers).map_err(|error| self.refused(error))?;
+        let reservation = Arc::new(new.clone());
+        reserved.push(Arc::downgrade(&reservation));
+        Ok(Some(reservation))
     }
 
     pub(super) fn encode(&self, mut new: ManagedObject) -> Result<Encoded, ApiError> {
         let rules = &self.resource.rules;
-        let decoded = matches!(self.verb, Verb::Create | Verb::Update | Verb::Patch) && !self.is_scale();
+        let decoded =
+            matches!(self.verb, Verb::Create | Verb::Update | Verb::Patch) && !self.is_scale() && !self.mutated;
         if rules.is_converted_to_store(&new.object) {
             let mut object = new.into_value();
             rules.to_stored(&mut object, decoded).map_err(ApiError::internal)?;
@@ -164,59 +172,28 @@ impl Write<'_> {
         Ok(Encoded::apart(new, self.old.as_ref().and_then(Served::entry))?)
     }
 
-    /// Mutating admission of a create or an update.
-    pub(super) async fn admit(&self, new: &mut Value, old: Option<&Value>) -> Result<(), ApiError> {
-        let operation = if old.is_some() { Operation::Update } else { Operation::Create };
-        self.ask_gatekeepers(operation).await?;
-        let review = self.review(operation, old);
-        for hook in self.registry.0.hooks.iter().filter(|hook| hook.mutates && hook.sees(self.target)) {
-            if let Some(changed) =
-                hook.run(self.resource, new, &review).map_err(|error| self.explain(error, new, old))?
-            {
-                *new = changed;
-                json::remove_meta(new, "managedFields");
-                self.resource.rules.decode(new).map_err(ApiError::internal)?;
-            }
-        }
-        Ok(())
+    pub(super) async fn mutate(&mut self, new: &mut Value, old: Option<&Value>) -> Result<(), ApiError> {
+        let request = self.attributes(old);
+        let mutated = request.mutate(&self.registry.0.plugins, new).await;
+        self.warnings.extend(request.take_warnings());
+        mutated.map(|mutated| self.mutated = mutated)
     }
 
-    /// A hook cannot read an object that validation is about to refuse, and validation names the field.
-    fn explain(&self, error: ApiError, new: &Value, old: Option<&Value>) -> ApiError {
-        let (rules, subresource) = (&self.resource.rules, self.target.subresource.filter(|_| !self.is_scale()));
-        let verdict = match old {
-            _ if error.code() == 403 => return error,
-            Some(old) => rules.before_update(&mut new.clone(), old, subresource, &self.context()),
-            None => rules.before_create(&mut new.clone(), &self.context()),
+    pub(super) async fn validate(&mut self, new: &Value, old: Option<&Value>) -> Result<(), ApiError> {
+        let request = self.attributes(old);
+        let verdict = request.validate(&self.registry.0.plugins, new).await;
+        self.warnings.extend(request.take_warnings());
+        verdict
+    }
+
+    fn attributes<'v>(&'v self, old: Option<&'v Value>) -> Attributes<'v> {
+        let Self { registry, target, verb, caller, dry_run, ref name, .. } = *self;
+        let operation = match old {
+            None => Operation::Create,
+            Some(_) if verb == Verb::Delete => Operation::Delete,
+            Some(_) => Operation::Update,
         };
-        verdict.err().map_or(error, |invalid| self.refused(invalid))
-    }
-
-    pub(super) async fn ask_gatekeepers(&self, operation: Operation) -> Result<(), ApiError> {
-        if operation == Operation::Create && self.registry.catalogue().terminating.contains(&self.resource.collection) {
-            let why = "create not allowed while custom resource definition is terminating";
-            return Err(ApiError::forbidden(self.resource, &self.name, why));
-        }
-        self.registry.admit_to_namespace(self.target, &self.name, operation).await?;
-        for gatekeeper in &self.registry.0.gatekeepers {
-            gatekeeper.admit(self.target, operation, self.caller).await?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn run_validating_hooks(
-        &self,
-        object: &Value,
-        operation: Operation,
-        old: Option<&Value>,
-    ) -> Result<(), ApiError> {
-        let review = self.review(operation, old);
-        let mut hooks = self.registry.0.hooks.iter().filter(|hook| !hook.mutates && hook.sees(self.target));
-        hooks.try_for_each(|hook| hook.run(self.resource, object, &review).map(drop))
-    }
-
-    fn review<'v>(&self, operation: Operation, old: Option<&'v Value>) -> Review<&'v Value> {
-        Review { operation, old, dry_run: self.dry_run, user: self.caller.user.clone() }
+        Attributes { registry, target, name, verb, operation, old, caller, dry_run, warnings: Default::default() }
     }
 }
 

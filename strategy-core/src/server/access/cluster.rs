@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::future::BoxFuture;
 use http::request::Parts;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::Client;
@@ -13,7 +12,7 @@ use tokio::time::Instant;
 use tower::BoxError;
 
 use super::front_proxy::Trust;
-use crate::registry::{ApiError, Caller, Gatekeeper, Operation, Target, namespaces};
+use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin, Target, namespaces};
 use crate::server::Error;
 use crate::server::route::{Query, Route, Verb, decoded_path};
 use crate::storage::lock;
@@ -154,17 +153,14 @@ impl Cluster {
     }
 }
 
-impl Gatekeeper for Cluster {
-    fn admit<'a>(
-        &'a self,
-        target: &'a Target,
-        operation: Operation,
-        caller: &'a Caller,
-    ) -> BoxFuture<'a, Result<(), ApiError>> {
+impl Plugin for Cluster {
+    fn handles(&self, request: &Attributes<'_>) -> bool {
+        request.operation == Operation::Create
+    }
+
+    fn mutate<'a>(&'a self, request: &'a Attributes<'a>, _: &'a mut Value) -> Admitted<'a, bool> {
+        let Attributes { target, caller, .. } = *request;
         Box::pin(async move {
-            if operation != Operation::Create {
-                return Ok(());
-            }
             // An apply or a PUT that creates was authorised only to patch or update.
             if let Some(user) = caller.user.as_ref().filter(|_| !target.name.is_empty()) {
                 let resource = &target.resource;
@@ -175,7 +171,7 @@ impl Gatekeeper for Cluster {
                     Route { verb: Verb::Create, group, version, plural, namespace, name, subresource: String::new() };
                 self.authorize_route(user, &route, None).await?;
             }
-            if target.namespace.is_empty() { Ok(()) } else { self.admit_to_namespace(target).await }
+            if target.namespace.is_empty() { Ok(false) } else { self.admit_to_namespace(target).await.map(|()| false) }
         })
     }
 }

@@ -17,7 +17,7 @@ use self::x509::Authority;
 pub(super) use self::x509::PeerCertificates;
 use super::Error;
 use super::route::Route;
-use crate::registry::{ApiError, Gatekeeper};
+use crate::registry::{ApiError, Plugin};
 
 /// Who gets into a [`Server`](super::Server). Only `/livez`, `/readyz` and `/healthz` are open to all.
 ///
@@ -77,7 +77,7 @@ impl Access {
         Ok(self)
     }
 
-    pub(super) fn gatekeeper(&self) -> Option<Arc<dyn Gatekeeper>> {
+    pub(super) fn plugin(&self) -> Option<Arc<dyn Plugin>> {
         self.cluster.clone().map(|cluster| cluster as _)
     }
 
