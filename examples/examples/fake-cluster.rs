@@ -17,6 +17,9 @@ struct Arguments {
     /// Where to write the kubeconfig, once the cluster is ready
     #[arg(long, value_name = "FILE")]
     kubeconfig: PathBuf,
+    /// Have a new server's objects and default admission plugins, and call registered webhooks on loopback
+    #[arg(long)]
+    control_plane: bool,
     /// Collect no garbage and empty no namespace, as an API server alone
     #[arg(long)]
     no_controllers: bool,
@@ -26,7 +29,8 @@ struct Arguments {
 async fn main() -> anyhow::Result<()> {
     let arguments = Arguments::parse();
     let stop = signal::stop_requested()?;
-    let cluster = FakeCluster::builder().controllers(!arguments.no_controllers).try_build()?;
+    let builder = FakeCluster::builder().control_plane(arguments.control_plane);
+    let cluster = builder.controllers(!arguments.no_controllers).try_build()?;
     let serving = cluster.serve(&arguments.kubeconfig).await?;
     println!("ready at https://{}; the kubeconfig is {}", serving.address(), arguments.kubeconfig.display());
     stop.await;

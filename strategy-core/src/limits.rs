@@ -105,3 +105,9 @@ pub const WRITE_LOG_WRITES: usize = 4096;
 
 /// Bytes of objects in the writes that a fake cluster's log holds.
 pub const WRITE_LOG_BYTES: usize = 32 * MIB;
+
+/// Requests that a fake cluster's log of requests holds. Older ones are forgotten.
+pub const REQUEST_LOG_REQUESTS: usize = 8192;
+
+/// Bytes that the log of requests keeps of a name, a path or a refusal.
+pub const REQUEST_LOG_TEXT_BYTES: usize = KIB;

@@ -26,8 +26,11 @@ impl Activity {
         self.changed.notify_waiters();
     }
 
-    pub fn request(&self, method: &Method, uri: &Uri) -> Unanswered<'_> {
+    pub fn name_request(&self, method: &Method, uri: &Uri) {
         *lock(&self.last_request) = Some((method.clone(), uri.clone()));
+    }
+
+    pub fn request(&self) -> Unanswered<'_> {
         self.unanswered.fetch_add(1, SeqCst);
         self.note();
         Unanswered(self)

@@ -12,11 +12,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::clock::Clock;
+use super::collector::Collector;
+use super::controller::{Controller, Controllers};
 use super::settle::Patience;
 use super::setup::Setup;
 use super::{BuildError, Controls, FakeCluster};
 use crate::manifest;
-use crate::registry::{Config, Conversion, Hook, OwnKind, Registry};
+use crate::registry::{Config, Conversion, Hook, OwnKind, Plugin, Registry};
 use crate::server::kubernetes_kinds;
 use crate::storage::MemoryStore;
 use crate::{Context, Strategy};
@@ -29,6 +31,7 @@ const SEEDED_TIME: Timestamp = Timestamp::constant(1_735_689_600, 0);
 pub struct FakeClusterBuilder {
     config: Config,
     setup: Setup,
+    control_plane: bool,
     controllers: bool,
     client_retries: bool,
     time: Option<Timestamp>,
@@ -48,6 +51,7 @@ impl FakeCluster {
         FakeClusterBuilder {
             config: Config { resources: kubernetes_kinds(), ..Config::new(Arc::new(MemoryStore::new())) },
             setup: Setup::default(),
+            control_plane: false,
             controllers: true,
             client_retries: false,
             time: None,
@@ -131,6 +135,13 @@ impl FakeClusterBuilder {
         self
     }
 
+    /// Whether the cluster is all that a new kube-apiserver is: it has that server's objects and default admission
+    /// plugins, and calls the webhooks that are registered. It is off by default.
+    pub fn control_plane(mut self, run: bool) -> Self {
+        self.control_plane = run;
+        self
+    }
+
     /// Whether garbage is collected and deleted namespaces are emptied, as they are by default. With `false` the
     /// cluster is an API server alone.
     pub fn controllers(mut self, run: bool) -> Self {
@@ -203,22 +214,31 @@ impl FakeClusterBuilder {
     /// If a manifest cannot be read, or a real cluster could not hold a CRD or an object.
     pub fn try_build(self) -> Result<FakeCluster, BuildError> {
         let (clock, seed) = (Arc::new(Clock::new(self.time)), self.config.seed);
+        let collector = Arc::new(Collector::default());
+        let controllers: Vec<Arc<dyn Controller>> = if self.controllers { vec![collector.clone()] } else { Vec::new() };
+        // The plugins before the webhooks and hooks, and those after them.
+        let (ahead, behind): (Vec<Arc<dyn Plugin>>, Vec<Arc<dyn Plugin>>) = (Vec::new(), Vec::new());
         let controls = Arc::new(Controls {
             activity: Default::default(),
             client_retries: self.client_retries,
             clock: clock.clone(),
-            collector: self.controllers.then(Arc::default),
+            connections: Default::default(),
+            control_plane: self.control_plane,
+            controllers: Controllers::new(controllers),
             faults: Default::default(),
             log: Default::default(),
             patience: self.patience,
+            requests: Default::default(),
             watches: Default::default(),
         });
-        let config = Config { clock: Arc::new(move || clock.now()), observer: Some(controls.clone()), ..self.config };
+        let config = Config {
+            clock: Arc::new(move || clock.now()),
+            observer: Some(controls.clone()),
+            plugins: [ahead, self.config.plugins, behind].concat(),
+            ..self.config
+        };
         let cluster = FakeCluster { registry: Registry::new(config), controls };
-        let outside_owners = self.setup.load(&cluster.registry, seed)?;
-        if let Some(collector) = &cluster.controls.collector {
-            collector.assume_alive(outside_owners);
-        }
+        collector.assume_alive(self.setup.load(&cluster.registry, seed)?);
         cluster.clear_writes();
         Ok(cluster)
     }

@@ -1,7 +1,7 @@
 //! A Kubernetes API for tests, inside the test's process.
 //!
 //! It answers as Kubernetes does, and it can also wait ([`settle`](FakeCluster::settle)), explain
-//! ([`writes`](FakeCluster::writes)), fail ([`inject`](FakeCluster::inject)) and keep time
+//! ([`writes`](FakeCluster::writes), [`requests`](FakeCluster::requests)), fail ([`inject`](FakeCluster::inject)) and keep time
 //! ([`advance`](FakeCluster::advance)).
 //!
 //! ```
@@ -21,10 +21,14 @@
 //! ```
 
 mod activity;
+mod asked;
 mod builder;
+mod client;
 mod clock;
 mod collector;
+mod controller;
 mod fault;
+mod intercept;
 mod log;
 mod ready;
 mod service;
@@ -37,22 +41,15 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use http::HeaderValue;
-use http::header::USER_AGENT;
-use kube::Client;
-use kube::client::retry::RetryPolicy;
-use tower::ServiceExt;
-use tower::retry::Retry;
-
 pub use self::builder::FakeClusterBuilder;
 pub use self::fault::{Fault, InjectedFault};
-pub use self::log::{Outcome, Write, WriteLog};
+pub use self::log::{LoggedRequest, Outcome, RequestLog, Write, WriteLog};
 pub use self::ready::Workload;
 pub use self::settle::Unsettled;
 pub use self::setup::BuildError;
 pub use self::verb::Verb;
 use crate::registry::{Observed, Observer, Registry};
-use crate::server::{self, Access, Body, Bounds, Server, Serving};
+use crate::server::{self, Access, Bounds, Server, Serving};
 use crate::storage::lock;
 
 /// A cluster with an API server, a garbage collector and no nodes. It serves Kubernetes' own kinds, and those given to
@@ -70,18 +67,19 @@ struct Controls {
     activity: activity::Activity,
     client_retries: bool,
     clock: Arc<clock::Clock>,
-    collector: Option<Arc<collector::Collector>>,
+    connections: client::Connections,
+    control_plane: bool,
+    controllers: controller::Controllers,
     faults: fault::Faults,
     log: log::Recorder,
     patience: settle::Patience,
+    requests: log::RequestRecorder,
     watches: watches::Watches,
 }
 
 impl Observer for Controls {
     fn observe(&self, write: Observed) {
-        if let Some(collector) = &self.collector {
-            collector.observe(&write);
-        }
+        self.controllers.observe(&write);
         self.log.observe(write);
         self.activity.note();
     }
@@ -94,30 +92,6 @@ impl FakeCluster {
         Self::builder().build()
     }
 
-    /// A client that reaches the cluster with no socket. Its default namespace is `default`. Unlike kube's usual
-    /// client it retries nothing, unless the builder [says so](FakeClusterBuilder::client_retries).
-    ///
-    /// # Panics
-    ///
-    /// Outside a tokio runtime, as every kube client does.
-    #[must_use]
-    pub fn client(&self) -> Client {
-        self.connect(None)
-    }
-
-    /// A [`client`](Self::client) with a `User-Agent`. Give it to the code under test: a [`Fault`] can then pick its
-    /// requests from those of the test, and its writes belong to the manager `name` unless they name another.
-    ///
-    /// # Panics
-    ///
-    /// Outside a tokio runtime, or if `name` has a control character.
-    #[must_use]
-    #[track_caller]
-    pub fn client_as(&self, name: &str) -> Client {
-        let Ok(agent) = HeaderValue::from_str(name) else { panic!("{name:?} cannot be a User-Agent") };
-        self.connect(Some(agent))
-    }
-
     /// Serves the cluster on a free loopback port, with TLS and a random token, for kubectl and other processes.
     ///
     /// Once it is ready it writes the kubeconfig, as JSON, in one step and readable by its owner alone.
@@ -126,28 +100,13 @@ impl FakeCluster {
     ///
     /// If no port is free, or the file cannot be written.
     pub async fn serve(&self, kubeconfig: impl AsRef<Path>) -> Result<Serving, server::Error> {
-        let server =
-            Server::new(service::gateway(self), self.registry.clone(), Access::standalone(), Bounds::default());
+        let server = Server::new(
+            service::gateway(self, asked::Sender::Unnamed),
+            self.registry.clone(),
+            Access::standalone(),
+            Bounds::default(),
+        );
         server.listen_on_loopback(kubeconfig).await
-    }
-
-    fn connect(&self, agent: Option<HeaderValue>) -> Client {
-        let service = service::gateway(self).map_request(move |mut request: http::Request<kube::client::Body>| {
-            request.headers_mut().extend(agent.clone().map(|agent| (USER_AGENT, agent)));
-            request.map(Body::new)
-        });
-        if self.controls.client_retries {
-            Client::new(Retry::new(RetryPolicy::server_retry(), service), "default")
-        } else {
-            Client::new(service, "default")
-        }
-    }
-
-    /// The collector has a task only while it has work, so a cluster belongs to no runtime.
-    fn wake_collector(&self) {
-        if let Some(collector) = &self.controls.collector {
-            collector.wake(&self.registry);
-        }
     }
 }
 

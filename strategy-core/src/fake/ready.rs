@@ -11,9 +11,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::FakeCluster;
-use super::collector::MANAGER;
+use super::controller::MANAGER;
 use crate::json::items;
-use crate::registry::{ApiError, Served, Subresource, Target, WriteOptions};
+use crate::registry::{ApiError, Served, Subresource, Target};
 
 /// A kind that [`FakeCluster::mark_ready`] knows: Deployment, StatefulSet, DaemonSet, Job or Pod. It is sealed.
 pub trait Workload: k8s_openapi::Resource + DeserializeOwned + sealed::Rules {}
@@ -61,22 +61,22 @@ impl FakeCluster {
     async fn write_status(
         &self,
         [api_version, kind, namespace, name]: [&str; 4],
-        manager: &str,
+        manager: &'static str,
         edit: fn(&mut Value, &Value, Timestamp),
     ) -> Result<Served, ApiError> {
         let resource = self.registry.catalogue().find_kind(api_version, kind).cloned();
         let resource = resource.ok_or_else(|| ApiError::internal(format_args!("{kind} is not served")))?;
         let target = Target::object(&resource, namespace, name).subresource(Subresource::Status);
-        let options = WriteOptions { field_manager: manager.into(), ..WriteOptions::default() };
-        let mut stored = self.registry.get(&target, "").await?;
+        let client = self.own_client(manager);
+        let mut stored = client.get(&target).await?;
         loop {
             let mut object = Value::clone(&stored);
             edit(&mut object["status"], &stored, self.now());
-            let error = match self.registry.update(&target, object.into(), &options).await {
-                Ok(answer) => return Ok(answer.object),
+            let error = match client.update(&target, object).await {
+                Ok(marked) => return Ok(marked),
                 Err(error) => error,
             };
-            let tried = std::mem::replace(&mut stored, self.registry.get(&target, "").await?);
+            let tried = std::mem::replace(&mut stored, client.get(&target).await?);
             if error.code() != 409 || *tried == *stored {
                 return Err(error);
             }

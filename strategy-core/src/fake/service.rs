@@ -1,70 +1,95 @@
-//! The layer around the API, where requests are counted and faults strike.
+//! The way of a request over HTTP: interception, authorisation, and then the API.
 
-use std::io;
+use std::sync::Arc;
 
+use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use http::Method;
+use http::request::Parts;
+use k8s_openapi::api::authentication::v1::UserInfo;
+use serde_json::Value;
 use tower::BoxError;
 use tower::util::{ServiceFn, service_fn};
 
-use super::fault::{Asked, Effect};
+use super::asked::{Asked, Sender};
+use super::client::ADMIN;
+use super::intercept::Exchange;
 use super::{FakeCluster, Verb, watches};
-use crate::server::Api;
+use crate::json::text;
+use crate::registry::ApiError;
 use crate::server::response::{self, Request, Response};
-use crate::server::route::{self, Route};
+use crate::server::route::Route;
+use crate::server::{Api, Created};
 
 type Answer = Result<Response, BoxError>;
 
 pub(super) fn gateway(
     cluster: &FakeCluster,
+    sender: Sender,
 ) -> ServiceFn<impl Fn(Request) -> BoxFuture<'static, Answer> + Clone + use<>> {
     // It may have started with a deletion under way.
-    cluster.wake_collector();
+    cluster.wake_controllers();
     let cluster = cluster.clone();
-    service_fn(move |request| answer(cluster.clone(), request).boxed())
+    service_fn(move |request| answer(cluster.clone(), sender.clone(), request).boxed())
 }
 
-async fn answer(cluster: FakeCluster, request: Request) -> Answer {
-    let (api, controls) = (Api::new(cluster.registry.clone()), &cluster.controls);
-    let _unanswered = controls.activity.request(request.method(), request.uri());
-    let answer = if controls.faults.any_armed() || is_watch(&request) {
-        Box::pin(answer_with_faults(&cluster, &api, request)).await
-    } else {
-        Ok(api.answer(request).await)
+async fn answer(cluster: FakeCluster, sender: Sender, request: Request) -> Answer {
+    let (mut head, body) = request.into_parts();
+    let (route, controls) = (Route::parse(&head.method, &head.uri), &cluster.controls);
+    let mut exchange =
+        Exchange::new(&cluster, Asked::read(sender, &head, route.as_ref(), &cluster.registry.catalogue()));
+    controls.activity.name_request(&head.method, &head.uri);
+    let body = Api::read(body).await;
+    if controls.faults.any_armed() {
+        name_creation(&mut exchange.asked, || name_in(&body));
+    }
+    let answer = match exchange.before().await {
+        Ok(()) => perform(&cluster, &mut head, route, &body).await,
+        Err(fault) => Err(fault),
     };
-    cluster.wake_collector();
-    answer
+    let user = head.extensions.remove();
+    let mut response = match answer {
+        Ok(response) => response,
+        Err(error) => {
+            name_creation(&mut exchange.asked, || name_in(&body));
+            exchange.after(user, Err(&error)).await?;
+            return Ok(response::failure(&error));
+        }
+    };
+    if let Some(Created(name)) = response.extensions_mut().remove() {
+        name_creation(&mut exchange.asked, || name);
+    }
+    let watch = (exchange.asked.verb == Verb::Watch && response.status().is_success()).then(|| exchange.asked.clone());
+    exchange.after(user, Ok(response.status().as_u16())).await?;
+    Ok(match watch {
+        Some(asked) => response.map(|events| watches::tap(controls, asked, events)),
+        None => response,
+    })
 }
 
-async fn answer_with_faults(FakeCluster { registry, controls }: &FakeCluster, api: &Api, request: Request) -> Answer {
-    let (asked, request) = Asked::read(request, &registry.catalogue()).await;
-    for effect in controls.faults.strike_request(&asked) {
-        if let Effect::Delay(delay) = effect {
-            tokio::time::sleep(delay).await;
-        }
-        if let Some(error) = effect.refusal(&asked) {
-            let answer = response::failure(&error);
-            if let Some(target) = asked.target.filter(|_| asked.verb.is_write()) {
-                controls.log.refuse(asked.verb, target, asked.manager, error);
-            }
-            return Ok(answer);
-        }
+/// What a request meets once it is past the faults. Its user is among the extensions of `head`.
+async fn perform(
+    cluster: &FakeCluster,
+    head: &mut Parts,
+    route: Option<Route>,
+    body: &Result<Bytes, ApiError>,
+) -> Result<Response, ApiError> {
+    // Without a control plane, a hook is told of no user for a client that was given none.
+    let is_default = head.extensions.get::<Arc<UserInfo>>().is_some_and(|user| Arc::ptr_eq(user, &ADMIN));
+    if is_default && !cluster.controls.control_plane {
+        head.extensions.remove::<Arc<UserInfo>>();
     }
-    let answer = api.answer(request).await;
-    if !answer.status().is_success() {
-        controls.faults.note_refusal(&asked);
-        Ok(answer)
-    } else if controls.faults.loses_answer(&asked) {
-        Err(io::Error::new(io::ErrorKind::ConnectionReset, "an injected fault lost the answer").into())
-    } else if asked.verb == Verb::Watch {
-        Ok(answer.map(|events| watches::tap(controls, asked, events)))
-    } else {
-        Ok(answer)
+    Api::new(cluster.registry.clone()).dispatch(head, route, body.as_ref().map_err(Clone::clone)?).await
+}
+
+/// To find the name in the body takes a parse, which a request that simply succeeds is spared.
+fn name_creation(asked: &mut Asked, name: impl FnOnce() -> String) {
+    if let Some(target) = asked.target.as_mut().filter(|target| asked.verb == Verb::Create && target.name.is_empty()) {
+        target.name = name();
     }
 }
 
-fn is_watch(request: &Request) -> bool {
-    request.method() == Method::GET
-        && Route::parse(request.method(), request.uri()).is_some_and(|route| route.verb == route::Verb::Watch)
+fn name_in(body: &Result<Bytes, ApiError>) -> String {
+    let object: Value = body.iter().find_map(|json| serde_json::from_slice(json).ok()).unwrap_or_default();
+    text(&object["metadata"]["name"]).to_owned()
 }

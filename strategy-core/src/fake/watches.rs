@@ -13,7 +13,8 @@ use http_body::Frame;
 use serde_json::json;
 use tower::BoxError;
 
-use super::fault::{Armed, Asked, Effect};
+use super::asked::Asked;
+use super::fault::{Armed, Effect};
 use super::{Controls, lock};
 use crate::registry::ApiError;
 use crate::server::{Body, response};
@@ -41,6 +42,10 @@ impl Watches {
 
     pub fn any_behind(&self) -> bool {
         lock(&self.open).values().any(|tap| tap.behind.load(SeqCst))
+    }
+
+    pub fn end_those_cut_off(&self) {
+        self.open().iter().filter(|tap| tap.asked.is_cut_off()).for_each(|tap| tap.rouse());
     }
 
     /// Takes the readers that are behind for gone, until they read again.
@@ -119,6 +124,7 @@ impl http_body::Body for Tapped {
         this.tap.reader.register(cx.waker());
         let effect = this.tap.effect();
         let frame = match effect {
+            _ if this.tap.asked.is_cut_off() => None,
             Some(Effect::HoldEvents) => return Poll::Pending,
             Some(Effect::ExpireWatch) => Some(Ok(expiry())),
             Some(_) => {

@@ -41,6 +41,8 @@ mod service;
 
 pub use self::access::Access;
 pub(crate) use self::api::Api;
+#[cfg(feature = "fake")]
+pub(crate) use self::api::Created;
 pub use self::body::Body;
 pub use self::bounds::Bounds;
 pub use self::builder::ServerBuilder;

@@ -6,6 +6,7 @@ mod garbage;
 mod log;
 mod loops;
 mod ready;
+mod requests;
 mod settle;
 mod setup;
 mod support;
@@ -19,6 +20,7 @@ const _: () = {
     const fn error<T: std::error::Error + Send + Sync + 'static>() {}
     shared::<(fake::FakeCluster, fake::FakeClusterBuilder, fake::Fault, fake::InjectedFault, fake::WriteLog)>();
     shared::<(strategy_core::Context, strategy_core::StatusOf<()>, kube::Webhook<*const ()>)>();
+    shared::<(fake::RequestLog, fake::LoggedRequest)>();
     error::<fake::BuildError>();
     error::<fake::Unsettled>();
     error::<kube::CrdError>();

@@ -10,7 +10,7 @@ use serde_json::json;
 use strategy_core::registry::{Hook, Operation};
 use strategy_examples::database::Database;
 
-use crate::support::{apply, bare, databases, invalid_fields, merge, merge_status, orders, refusal};
+use crate::support::{DATABASES, apply, bare, databases, invalid_fields, merge, merge_status, orders, refusal, send};
 
 fn changing(change: impl Fn(&mut Database) + Send + Sync + 'static) -> Hook {
     Hook::mutating(move |database: &mut Database, _| {
@@ -190,4 +190,21 @@ async fn an_object_that_breaks_the_schema_is_invalid_even_where_a_hook_cannot_re
     let mut object = orders(json!({}));
     object["spec"].as_object_mut().unwrap().remove("storageClass");
     assert_eq!(invalid_fields(apply(&api, "alice", &object).await), ["spec.storageClass"]);
+}
+
+#[tokio::test]
+async fn a_hook_chooses_its_code_and_warns_either_way() {
+    let hook = Hook::validating(|database: &Database, review| {
+        review.warn("mind the size");
+        if database.spec.size.0 == "1Gi" { Ok(()) } else { Err("too big".into()) }
+    });
+    let client = bare().crd::<Database>().hook(hook.code(422)).build().client();
+    let post = async |object| send(&client, &format!("POST {DATABASES}"), "json", &object).await;
+
+    let refused = post(orders(json!({"spec": {"size": "9Gi"}}))).await;
+    assert_eq!((refused.code, &refused.body["reason"]), (422, &json!("Invalid")));
+    assert_eq!(refused.body["message"], "too big");
+    for reply in [refused, post(orders(json!({}))).await] {
+        assert_eq!(reply.warnings, [r#"299 - "mind the size""#]);
+    }
 }

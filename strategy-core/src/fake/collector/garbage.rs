@@ -36,7 +36,7 @@ impl Collector {
     async fn orphan_dependents(&self, owner: &Object<'_>) -> Result<(), ApiError> {
         let dependents = self.state().graph.dependents_of(&owner.meta.uid);
         for key in dependents {
-            if let Some(dependent) = Object::find(owner.registry, &key).await? {
+            if let Some(dependent) = Object::find(owner.client, &key).await? {
                 disown(&dependent, &[&owner.meta.uid]).await?;
             }
         }
@@ -64,7 +64,7 @@ impl Collector {
         }
         for key in dependents {
             // This may be a cycle, in which each would wait for the next for ever.
-            if Object::find(object.registry, &key).await?.is_some_and(|it| it.meta.waits_for_dependents()) {
+            if Object::find(object.client, &key).await?.is_some_and(|it| it.meta.waits_for_dependents()) {
                 return unblock(object).await?.delete("Foreground").await;
             }
         }
@@ -75,7 +75,7 @@ impl Collector {
     async fn look_up(&self, dependent: &Object<'_>, reference: &Reference) -> Result<Owner, ApiError> {
         let Reference { api_version, kind, name, uid, .. } = reference;
         let fate = self.state().graph.fate(uid);
-        let catalogue = dependent.registry.catalogue();
+        let catalogue = dependent.client.catalogue();
         let served = catalogue.find_kind(api_version, kind).and_then(|it| resource_of(&catalogue, &it.collection));
         let resource = match (fate, served) {
             (Some(Fate::Assumed), _) => return Ok(Owner::Alive),
@@ -86,7 +86,7 @@ impl Collector {
         if resource.namespaced && dependent.target.namespace.is_empty() {
             return Err(ApiError::bad_request(format_args!("a {kind} cannot own what has no namespace")));
         }
-        let owner = Object::get(dependent.registry, Target::object(&resource, &dependent.target.namespace, name));
+        let owner = Object::get(dependent.client, Target::object(&resource, &dependent.target.namespace, name));
         Ok(match owner.await?.filter(|owner| owner.meta.uid == *uid) {
             Some(owner) if owner.meta.waits_for_dependents() => Owner::Waiting,
             Some(_) => Owner::Alive,

@@ -6,20 +6,21 @@ use serde_json::{Value, json};
 
 use super::object::resource_of;
 use super::{Key, Object};
+use crate::fake::controller::OwnClient;
 use crate::fake::ready::set_condition;
 use crate::json::{items, text};
-use crate::registry::{ApiError, ListOptions, Registry, Subresource, Target};
+use crate::registry::{ApiError, Subresource, Target};
 
 const FINALIZER: &str = "kubernetes";
 const PODS: &str = "pods";
 
-pub(super) async fn empty(registry: &Registry, key: &Key) -> Result<(), ApiError> {
-    let Some(namespace) = Object::find(registry, key).await? else { return Ok(()) };
+pub(super) async fn empty(client: &OwnClient, key: &Key) -> Result<(), ApiError> {
+    let Some(namespace) = Object::find(client, key).await? else { return Ok(()) };
     let finalizers = items(&namespace.value["spec"]["finalizers"]);
     if !finalizers.iter().any(|name| name == FINALIZER) {
         return Ok(());
     }
-    let catalogue = registry.catalogue();
+    let catalogue = client.catalogue();
     let namespaced = catalogue.resources().iter().filter(|resource| resource.namespaced);
     let others: BTreeSet<_> = namespaced.map(|resource| &*resource.collection).filter(|name| *name != PODS).collect();
 
@@ -27,7 +28,7 @@ pub(super) async fn empty(registry: &Registry, key: &Key) -> Result<(), ApiError
     let mut left = Left::default();
     for stage in [BTreeSet::from([PODS]), others] {
         for resource in stage.into_iter().filter_map(|collection| resource_of(&catalogue, collection)) {
-            left.delete_all(registry, &Target::collection(&resource, &key.name)).await?;
+            left.delete_all(client, &Target::collection(&resource, &key.name)).await?;
         }
         if !left.objects.is_empty() {
             break;
@@ -36,7 +37,7 @@ pub(super) async fn empty(registry: &Registry, key: &Key) -> Result<(), ApiError
 
     let mut status = namespace.value["status"].clone();
     for condition in left.conditions() {
-        set_condition(&mut status, condition, &["lastTransitionTime"], registry.now());
+        set_condition(&mut status, condition, &["lastTransitionTime"], client.now());
     }
     let updated = status != namespace.value["status"];
     let patch = async { namespace.patch(Some(Subresource::Status), json!({"status": status})).await };
@@ -58,11 +59,11 @@ struct Left {
 }
 
 impl Left {
-    async fn delete_all(&mut self, registry: &Registry, all: &Target) -> Result<(), ApiError> {
+    async fn delete_all(&mut self, client: &OwnClient, all: &Target) -> Result<(), ApiError> {
         let list = async || {
-            let objects = registry.list(all, &ListOptions::default()).await?.items.into_iter().map(|value| {
+            let objects = client.list(all).await?.into_iter().map(|value| {
                 let name = text(&value["metadata"]["name"]).to_owned();
-                Object::new(registry, Target { name, ..all.clone() }, value)
+                Object::new(client, Target { name, ..all.clone() }, value)
             });
             Ok::<_, ApiError>(objects.collect::<Vec<_>>())
         };

@@ -6,13 +6,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::MANAGER;
+use crate::fake::controller::OwnClient;
 use crate::json;
 use crate::lifecycle::metadata::{FOREGROUND, ORPHAN};
-use crate::registry::{
-    ApiError, Caller, Catalogue, DeleteOptions, PatchType, Registry, Resource, Served, Subresource, Target,
-    WriteOptions,
-};
+use crate::registry::{ApiError, Catalogue, PatchType, Resource, Served, Subresource, Target};
 
 const NAMESPACES: &str = "namespaces";
 
@@ -87,25 +84,25 @@ impl Meta {
 
 /// An object as it was read. A write to it is refused if it has changed since.
 pub(super) struct Object<'a> {
-    pub registry: &'a Registry,
+    pub client: &'a OwnClient,
     pub target: Target,
     pub value: Served,
     pub meta: Meta,
 }
 
 impl<'a> Object<'a> {
-    pub fn new(registry: &'a Registry, target: Target, value: Served) -> Self {
-        Self { registry, target, meta: Meta::of(&value), value }
+    pub fn new(client: &'a OwnClient, target: Target, value: Served) -> Self {
+        Self { client, target, meta: Meta::of(&value), value }
     }
 
-    pub async fn find(registry: &'a Registry, key: &Key) -> Result<Option<Self>, ApiError> {
-        let Some(resource) = resource_of(&registry.catalogue(), &key.collection) else { return Ok(None) };
-        Self::get(registry, Target::object(&resource, &key.namespace, &key.name)).await
+    pub async fn find(client: &'a OwnClient, key: &Key) -> Result<Option<Self>, ApiError> {
+        let Some(resource) = resource_of(&client.catalogue(), &key.collection) else { return Ok(None) };
+        Self::get(client, Target::object(&resource, &key.namespace, &key.name)).await
     }
 
-    pub async fn get(registry: &'a Registry, target: Target) -> Result<Option<Self>, ApiError> {
-        match registry.get(&target, "").await {
-            Ok(value) => Ok(Some(Self::new(registry, target, value))),
+    pub async fn get(client: &'a OwnClient, target: Target) -> Result<Option<Self>, ApiError> {
+        match client.get(&target).await {
+            Ok(value) => Ok(Some(Self::new(client, target, value))),
             // The second is a name that no object can have.
             Err(error) if [404, 400].contains(&error.code()) => Ok(None),
             Err(error) => Err(error),
@@ -119,16 +116,15 @@ impl<'a> Object<'a> {
             preconditions: Some(meta::Preconditions { uid, resource_version }),
             ..Default::default()
         };
-        self.registry.delete(&self.target, &DeleteOptions { caller: caller(), options }).await.map(drop)
+        self.client.delete(&self.target, options).await
     }
 
     /// Sends a merge patch, and returns the object as it is then.
     pub async fn patch(&self, subresource: Option<Subresource>, mut patch: Value) -> Result<Self, ApiError> {
         patch["metadata"]["resourceVersion"] = self.meta.resource_version.as_str().into();
         let target = Target { subresource, ..self.target.clone() };
-        let options = WriteOptions { caller: caller(), ..WriteOptions::default() };
-        let answer = self.registry.patch(&target, PatchType::Merge, patch.into(), &options).await?;
-        Ok(Self::new(self.registry, self.target.clone(), answer.object))
+        let answer = self.client.patch(&target, PatchType::Merge, patch).await?;
+        Ok(Self::new(self.client, self.target.clone(), answer))
     }
 
     /// Puts each item of a list in `metadata` through `edit`, which may drop it.
@@ -143,8 +139,4 @@ impl<'a> Object<'a> {
 pub(super) fn resource_of(catalogue: &Catalogue, collection: &str) -> Option<Arc<Resource>> {
     let versions = catalogue.resources().iter().filter(|resource| resource.collection == collection);
     versions.min_by_key(|resource| resource.read_conversion).cloned()
-}
-
-fn caller() -> Caller {
-    Caller { user_agent: MANAGER.into(), ..Caller::default() }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::effect::Stage;
 use super::{Asked, Effect, Fault};
+use crate::fake::asked::Sender;
 use crate::fake::watches::Tap;
 use crate::fake::{Controls, FakeCluster, lock};
 
@@ -96,16 +97,16 @@ impl Faults {
         strike(&lock(&self.0), asked, Stage::Request).iter().map(|armed| armed.effect()).collect()
     }
 
-    /// For a request that has succeeded.
-    pub fn loses_answer(&self, asked: &Asked) -> bool {
-        !strike(&lock(&self.0), asked, Stage::Answer).is_empty()
-    }
-
-    /// Lets the faults that wait for an answer tell why they missed this one.
-    pub fn note_refusal(&self, asked: &Asked) {
-        for armed in lock(&self.0).iter().filter(|armed| armed.effect().stage() == Stage::Answer) {
+    pub fn loses_answer(&self, asked: &Asked, succeeded: bool) -> bool {
+        let faults = lock(&self.0);
+        if succeeded {
+            return !strike(&faults, asked, Stage::Answer).is_empty();
+        }
+        // Those that wait for an answer can then tell why they missed this one.
+        for armed in facing(&faults, asked, Stage::Answer) {
             lock(&armed.tally).miss(format_args!("{asked}, which the cluster refused"));
         }
+        false
     }
 
     /// `register` runs under the same lock, so that a fault which is injected meanwhile meets the watch just once.
@@ -116,9 +117,16 @@ impl Faults {
     }
 }
 
+fn facing<'a>(faults: &'a [Arc<Armed>], asked: &Asked, stage: Stage) -> impl Iterator<Item = &'a Arc<Armed>> {
+    let may_meet = |fault: &Fault| {
+        !matches!(asked.sender, Sender::Own) || fault.client.as_ref().is_some_and(|client| asked.is_from(client))
+    };
+    faults.iter().filter(move |armed| armed.effect().stage() == stage && may_meet(&armed.fault))
+}
+
 fn strike<'a>(faults: &'a [Arc<Armed>], asked: &Asked, stage: Stage) -> Vec<&'a Arc<Armed>> {
     let mut struck = Vec::new();
-    for armed in faults.iter().filter(|armed| armed.effect().stage() == stage) {
+    for armed in facing(faults, asked, stage) {
         if armed.strikes(asked, armed.limit()) {
             struck.push(armed);
             if !armed.effect().leaves_room() {

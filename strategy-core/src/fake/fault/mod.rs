@@ -1,7 +1,6 @@
 //! Failures on request.
 
 mod armed;
-mod asked;
 mod effect;
 
 use std::fmt;
@@ -9,15 +8,16 @@ use std::time::Duration;
 
 pub use self::armed::InjectedFault;
 pub(super) use self::armed::{Armed, Faults};
-pub(super) use self::asked::Asked;
 pub(super) use self::effect::Effect;
 use super::Verb;
+use super::asked::Asked;
 
 /// Something that goes wrong, and the requests that it happens to. [`inject`](super::FakeCluster::inject) arms it.
 ///
 /// It strikes the next request that fits all of its choices, once unless [`times`](Self::times) or
 /// [`always`](Self::always) says otherwise. A fault of watches strikes all that fit and are open, or else the next.
-/// The garbage collector meets no fault.
+/// The cluster's own controllers meet only the faults that name their [`client`](Self::client),
+/// `kube-controller-manager`.
 ///
 /// ```
 /// use k8s_openapi::api::core::v1::ConfigMap;
@@ -140,9 +140,9 @@ impl Fault {
     }
 
     /// Only the requests of [`client_as(name)`](super::FakeCluster::client_as), or of a program whose `User-Agent` is
-    /// `name` up to its first slash.
+    /// `name` up to its first slash. So `operator` takes in the replicas `operator/a` and `operator/b`.
     pub fn client(self, name: impl Into<String>) -> Self {
-        Self { client: Some(crate::registry::manager_of(&name.into())), ..self }
+        Self { client: Some(name.into()), ..self }
     }
 
     /// Lets this many requests that fit pass first.
@@ -165,12 +165,12 @@ impl Fault {
         let target = asked.target.as_ref();
         self.effect.can_strike(asked.verb)
             && (self.verbs.is_empty() || self.verbs.iter().any(|verb| verb.covers(asked.verb)))
-            && is(&self.client, Some(&asked.client))
+            && self.client.as_ref().is_none_or(|client| asked.is_from(client))
             && is(&self.group, target.map(|target| &*target.resource.group))
             && is(&self.kind, target.map(|target| &*target.resource.kind))
             && is(&self.namespace, target.map(|target| &*target.namespace))
             && is(&self.name, target.map(|target| &*target.name))
-            && is(&self.subresource, target.map(|target| target.subresource.map_or("", |part| part.name())))
+            && is(&self.subresource, target.map(|_| &*asked.subresource))
     }
 }
 

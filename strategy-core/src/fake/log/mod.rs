@@ -1,6 +1,7 @@
 //! The write log. A write is kept as the JSON that it already is, and explained only when someone asks.
 
 mod diff;
+mod requests;
 mod table;
 mod write;
 
@@ -8,13 +9,16 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 
 pub(super) use self::diff::is_reordering;
+pub(super) use self::requests::RequestRecorder;
+pub use self::requests::{LoggedRequest, RequestLog};
 pub(super) use self::table::{describe, shorten};
 use self::write::Record;
 pub use self::write::{Outcome, Write};
+use super::asked::Asked;
 use super::{FakeCluster, Verb, lock};
 use crate::Context;
 use crate::limits::{WRITE_LOG_BYTES, WRITE_LOG_WRITES};
-use crate::registry::{self, ApiError, Observed, Target};
+use crate::registry::{self, ApiError, Observed};
 
 impl FakeCluster {
     /// What has been asked to change since the cluster was built, or since [`clear_writes`](Self::clear_writes).
@@ -160,9 +164,10 @@ impl Recorder {
         self.push(Record { verb: Verb::of_write(verb), target, manager, outcome, old, new, context });
     }
 
-    /// A write that a fault kept from the registry.
-    pub fn refuse(&self, verb: Verb, target: Target, manager: String, error: ApiError) {
-        let outcome = registry::Outcome::Refused(error);
+    /// A request that was kept from the registry. Only a write is noted.
+    pub fn refuse(&self, asked: &Asked, error: &ApiError) {
+        let Some(target) = asked.target.clone().filter(|_| asked.verb.is_write()) else { return };
+        let (verb, manager, outcome) = (asked.verb, asked.manager.clone(), registry::Outcome::Refused(error.clone()));
         self.push(Record { verb, target, manager, outcome, old: None, new: None, context: Context::default() });
     }
 

@@ -15,7 +15,7 @@ const FIELDS: usize = 4;
 
 /// Characters of a value, and of any cell.
 const VALUE_WIDTH: usize = 100;
-const CELL_WIDTH: usize = 300;
+pub(super) const CELL_WIDTH: usize = 300;
 
 impl Display for WriteLog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -25,15 +25,24 @@ impl Display for WriteLog {
         if self.is_empty() {
             return writeln!(f, "(no writes)");
         }
-        let rows: Vec<_> = [HEADINGS.map(str::to_owned)].into_iter().chain(self.iter().map(Write::cells)).collect();
-        let widths: [usize; HEADINGS.len()] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-        for row in rows {
-            let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-            writeln!(f, "{}", cells.join("  ").trim_end())?;
-        }
-        Ok(())
+        print(f, HEADINGS, self.iter().map(Write::cells))
     }
+}
+
+pub(super) fn print<const COLUMNS: usize>(
+    f: &mut fmt::Formatter<'_>,
+    headings: [&str; COLUMNS],
+    rows: impl Iterator<Item = [String; COLUMNS]>,
+) -> fmt::Result {
+    let rows = rows.map(|row| row.map(|cell| one_line(&cell, CELL_WIDTH)));
+    let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    for row in rows {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        writeln!(f, "{}", cells.join("  ").trim_end())?;
+    }
+    Ok(())
 }
 
 impl Debug for WriteLog {
@@ -44,7 +53,8 @@ impl Debug for WriteLog {
 
 impl Display for Write {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [_, verb, object, manager, outcome, generation, detail] = self.cells();
+        let [_, verb, object, manager, outcome, generation, detail] =
+            self.cells().map(|cell| one_line(&cell, CELL_WIDTH));
         write!(f, "{verb} {object} by {manager}: {outcome}")?;
         if !generation.is_empty() {
             write!(f, ", generation {generation}")?;
@@ -67,7 +77,6 @@ impl Write {
         };
         let (number, verb, outcome) = (self.number.to_string(), self.verb().to_string(), self.outcome().to_string());
         [number, verb, describe(self.target()), self.manager().into(), outcome, generation, self.detail()]
-            .map(|cell| one_line(&cell, CELL_WIDTH))
     }
 
     fn detail(&self) -> String {
@@ -114,7 +123,7 @@ pub(in crate::fake) fn shorten(change: &Change) -> String {
 }
 
 /// A user's text cannot start a row of its own, or steer the terminal.
-fn one_line(text: &str, width: usize) -> String {
+pub(super) fn one_line(text: &str, width: usize) -> String {
     let mut line = String::new();
     for (index, character) in text.chars().enumerate() {
         match character {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::diff::{self, Difference};
 use crate::fake::Verb;
-use crate::registry::{self, Target};
+use crate::registry::{self, ApiError, Target};
 use crate::{Change, Context, FieldPath};
 
 /// Changed fields that are tried for one explanation, since each costs as much as a write.
@@ -146,14 +146,7 @@ impl Write {
     #[must_use]
     pub fn refusal(&self) -> Option<String> {
         let registry::Outcome::Refused(error) = &self.record.outcome else { return None };
-        let status = &error.status;
-        let mut detail = status.message.clone();
-        if self.is_secret() {
-            let causes = status.details.iter().flat_map(|details| &details.causes);
-            let fields = causes.map(|cause| &*cause.field).filter(|field| !field.is_empty());
-            detail = fields.chain([HIDDEN]).collect::<Vec<_>>().join(" ");
-        }
-        Some(format!("{}: {detail}", format!("{} {}", status.code, status.reason).trim_end()))
+        Some(explain(error, self.is_secret()))
     }
 
     /// The generation that the write found, if the object was there and has one.
@@ -205,8 +198,23 @@ impl Write {
     }
 
     fn is_secret(&self) -> bool {
-        self.group().is_empty() && self.kind() == "Secret"
+        is_secret(self.target())
     }
+}
+
+pub(super) fn is_secret(target: &Target) -> bool {
+    target.resource.group.is_empty() && target.resource.kind == "Secret"
+}
+
+/// `409 Conflict: message`. A message that must stay `hidden` gives way to the names of the fields.
+pub(super) fn explain(ApiError { status, .. }: &ApiError, hidden: bool) -> String {
+    let mut detail = status.message.clone();
+    if hidden {
+        let causes = status.details.iter().flat_map(|details| &details.causes);
+        let fields = causes.map(|cause| &*cause.field).filter(|field| !field.is_empty());
+        detail = fields.chain([HIDDEN]).collect::<Vec<_>>().join(" ");
+    }
+    format!("{}: {detail}", format!("{} {}", status.code, status.reason).trim_end())
 }
 
 fn parse(json: Option<&Bytes>) -> Option<Value> {

@@ -91,13 +91,11 @@ impl FakeCluster {
     /// 10,000 new objects of one kind, or [30 seconds](super::FakeClusterBuilder::settle_timeout) of real time.
     pub async fn try_settle(&self) -> Result<(), Unsettled> {
         let controls = &*self.controls;
-        if let Some(collector) = &controls.collector {
-            collector.retry();
-        }
+        controls.controllers.retry();
         let mut watchdog = Watchdog::new(controls);
         loop {
             let seen = controls.activity.count();
-            self.wake_collector();
+            self.wake_controllers();
             let mut quiet = std::pin::pin!(self.quiet());
             loop {
                 watchdog.check(false)?;
@@ -122,8 +120,10 @@ impl FakeCluster {
         let started = Instant::now();
         loop {
             idle::for_at_least(controls.patience.quiet).await;
-            let collecting = controls.collector.as_ref().is_some_and(|collector| collector.is_busy());
-            if !collecting && !self.registry.is_deleting_definitions() && !controls.watches.any_behind() {
+            if !controls.controllers.are_busy()
+                && !self.registry.is_deleting_definitions()
+                && !controls.watches.any_behind()
+            {
                 return;
             }
             if started.elapsed() >= SLOWEST_READER {

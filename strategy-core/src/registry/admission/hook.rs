@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Admitted, Attributes, Operation, Plugin};
 use crate::overlay::{self, Change};
-use crate::registry::{ApiError, Subresource, json, typed};
+use crate::registry::{ApiError, Subresource, typed};
 use crate::storage::lock;
 
 /// What a [`Hook`] knows besides the object.
@@ -44,13 +44,17 @@ impl Review<Value> {
 }
 
 enum Failure {
-    /// The object is not one of the hook's type.
-    Unreadable(String),
+    /// The object is not one of the hook's type, or cannot be converted to its version.
+    Unreadable(ApiError),
     Refused(String),
 }
 
+fn unreadable(error: impl fmt::Display) -> Failure {
+    Failure::Unreadable(ApiError::bad_request(error))
+}
+
 fn read<K: DeserializeOwned>(object: &Value) -> Result<K, Failure> {
-    typed::read(object).map_err(|error| Failure::Unreadable(error.to_string()))
+    typed::read(object).map_err(unreadable)
 }
 
 /// Returns the changed object, if it changed it.
@@ -94,7 +98,7 @@ impl Hook {
     where
         K: kube::Resource<DynamicType = ()> + Serialize + DeserializeOwned,
     {
-        let write = |object: &K| serde_json::to_value(object).map_err(|error| Failure::Unreadable(error.to_string()));
+        let write = |object: &K| serde_json::to_value(object).map_err(unreadable);
         Self::new::<K>(
             true,
             Arc::new(move |object, review| {
@@ -146,13 +150,13 @@ impl Hook {
     }
 
     /// Returns the changed object, if the hook changed it.
-    async fn call(&self, request: &Attributes<'_>, object: &Value) -> Result<Option<Value>, ApiError> {
+    async fn call(&self, request: &Attributes<'_>, object: &Value) -> Result<Option<Value>, Failure> {
         let resource = &request.target.resource;
         let convert = async |object: &Value, to: &str| {
             if self.api_version == resource.api_version {
                 return Ok(object.clone());
             }
-            resource.rules.to_version(object, to).map_err(ApiError::internal)
+            resource.rules.to_version(object, to).map_err(ApiError::internal).map_err(Failure::Unreadable)
         };
         let (object, old) = match (request.operation, request.old) {
             (Operation::Delete, Some(stored)) => (stored, None),
@@ -167,16 +171,17 @@ impl Hook {
             (self.run)(&convert(object, &self.api_version).await?, &review)
         };
         lock(&review.warnings).drain(..).for_each(|text| request.warn(text));
-        match verdict {
-            Ok(Some(changed)) => convert(&changed, &resource.api_version).await.map(Some),
-            Ok(None) => Ok(None),
-            Err(Failure::Refused(why)) if self.code == 403 => {
-                Err(ApiError::forbidden(resource, json::meta_str(object, "name"), why))
+        let Some(changed) = verdict? else { return Ok(None) };
+        convert(&changed, &resource.api_version).await.map(Some)
+    }
+
+    fn refusal(&self, request: &Attributes<'_>, object: &Value, failure: Failure) -> ApiError {
+        match failure {
+            Failure::Refused(why) if self.code == 403 => {
+                ApiError::forbidden(&request.target.resource, request.name, why)
             }
-            Err(Failure::Refused(why)) => Err(ApiError::with_code(self.code, why)),
-            Err(Failure::Unreadable(why)) => {
-                Err(self.mutates.then(|| invalidity(request, object)).flatten().unwrap_or(ApiError::bad_request(why)))
-            }
+            Failure::Refused(why) => ApiError::with_code(self.code, why),
+            Failure::Unreadable(error) => self.mutates.then(|| invalidity(request, object)).flatten().unwrap_or(error),
         }
     }
 }
@@ -203,20 +208,23 @@ impl Plugin for Hook {
 
     fn mutate<'a>(&'a self, request: &'a Attributes<'a>, object: &'a mut Value) -> Admitted<'a, bool> {
         Box::pin(async move {
-            if self.mutates
-                && request.operation != Operation::Delete
-                && let Some(changed) = self.call(request, object).await?
-            {
-                *object = changed;
-                request.target.resource.rules.decode(object).map_err(ApiError::internal)?;
-                return Ok(true);
+            if !self.mutates || request.operation == Operation::Delete {
+                return Ok(false);
             }
-            Ok(false)
+            let changed = self.call(request, object).await.map_err(|failure| self.refusal(request, object, failure))?;
+            let Some(changed) = changed else { return Ok(false) };
+            *object = changed;
+            request.target.resource.rules.decode(object).map(|_| true).map_err(ApiError::internal)
         })
     }
 
     fn validate<'a>(&'a self, request: &'a Attributes<'a>, object: &'a Value) -> Admitted<'a, ()> {
-        Box::pin(async move { if self.mutates { Ok(()) } else { self.call(request, object).await.map(drop) } })
+        Box::pin(async move {
+            if self.mutates {
+                return Ok(());
+            }
+            self.call(request, object).await.map(drop).map_err(|failure| self.refusal(request, object, failure))
+        })
     }
 }
 

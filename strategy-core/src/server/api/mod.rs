@@ -10,9 +10,13 @@ mod options;
 mod table;
 mod view;
 
+use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, StatusCode};
 
+#[cfg(feature = "fake")]
+pub(crate) use self::objects::Created;
+use super::Body;
 use super::response::{self, Request, Response};
 use super::route::{Route, decoded_path};
 use crate::registry::{ApiError, Catalogue, Origin, Registry};
@@ -29,16 +33,18 @@ impl Api {
 
     pub async fn answer(&self, request: Request) -> Response {
         let (head, body) = request.into_parts();
-        let answer = match body::read(body).await {
-            Ok(body) => self.dispatch(&head, &body).await,
-            Err(error) => Err(error),
-        };
-        answer.unwrap_or_else(|error| response::failure(&error))
+        let route = Route::parse(&head.method, &head.uri);
+        let answer = async { self.dispatch(&head, route, &Self::read(body).await?).await };
+        answer.await.unwrap_or_else(|error| response::failure(&error))
     }
 
-    async fn dispatch(&self, head: &Parts, body: &[u8]) -> Result<Response, ApiError> {
+    pub async fn read(body: Body) -> Result<Bytes, ApiError> {
+        body::read(body).await
+    }
+
+    pub async fn dispatch(&self, head: &Parts, route: Option<Route>, body: &[u8]) -> Result<Response, ApiError> {
         let catalogue = self.registry.catalogue();
-        if let Some(route) = Route::parse(&head.method, &head.uri) {
+        if let Some(route) = route {
             return objects::answer(&self.registry, &catalogue, route, head, body).await;
         }
         let path = decoded_path(&head.uri);

@@ -9,9 +9,14 @@ use super::body::{self, Syntax};
 use super::discovery::subresource_verbs;
 use super::view::View;
 use super::{method_not_allowed, no_such_path, options};
+use crate::json::text;
 use crate::registry::{Answer, ApiError, Catalogue, Origin, Registry, Resource, Target};
 use crate::server::response::{self, Response};
 use crate::server::route::{Query, Route, Verb};
+
+/// An extension of the answer to a POST: the name of the object, which the URL lacks.
+#[derive(Clone)]
+pub(crate) struct Created(#[cfg_attr(not(feature = "fake"), allow(dead_code))] pub String);
 
 pub(super) async fn answer(
     registry: &Registry,
@@ -25,7 +30,10 @@ pub(super) async fn answer(
         return Ok(no_such_path(catalogue, &route.group));
     };
     let answer = async { perform(registry, route.verb, &target(resource, &route)?, head, body).await }.await;
-    let mut response = answer.unwrap_or_else(|error| response::failure(&error));
+    let mut response = answer.map_err(|mut error| {
+        error.warnings.extend(resource.deprecation.clone());
+        error
+    })?;
     response::warn(&mut response, resource.deprecation.as_slice());
     Ok(response)
 }
@@ -103,6 +111,9 @@ async fn perform(
     };
     let mut response = view.object(&object)?;
     *response.status_mut() = StatusCode::from_u16(code).map_err(ApiError::internal)?;
+    if verb == Verb::Create {
+        response.extensions_mut().insert(Created(text(&object.content()["metadata"]["name"]).to_owned()));
+    }
     response::warn(&mut response, &warnings);
     Ok(response)
 }

@@ -1,0 +1,186 @@
+//! The cluster's own controllers. They learn of writes as the log does, and make their own as clients.
+
+use std::sync::{Arc, Mutex};
+
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+use super::asked::Asked;
+use super::intercept::Exchange;
+use super::{FakeCluster, Verb, lock};
+use crate::registry::{
+    Answer, ApiError, Caller, Catalogue, DeleteOptions, ListOptions, Observed, PatchType, Served, Target, WriteOptions,
+};
+use crate::storage::Revision;
+
+pub(super) const MANAGER: &str = "kube-controller-manager";
+
+/// It spawns no task of its own, so whoever steps it decides what happens between any two steps.
+pub(super) trait Controller: Send + Sync {
+    /// Takes note of the work that a write calls for. Writes on several threads may come out of order.
+    fn observe(&self, write: &Observed);
+
+    fn has_work(&self) -> bool;
+
+    /// Does one piece of the work.
+    fn step<'a>(&'a self, client: &'a OwnClient) -> BoxFuture<'a, ()>;
+
+    /// Gives what could not be done another try. Each `settle` starts with it.
+    fn retry(&self) {}
+}
+
+pub(super) struct Controllers {
+    all: Vec<Arc<dyn Controller>>,
+    running: Mutex<bool>,
+}
+
+impl Controllers {
+    pub fn new(all: Vec<Arc<dyn Controller>>) -> Self {
+        Self { all, running: Mutex::new(false) }
+    }
+
+    pub fn observe(&self, write: &Observed) {
+        self.all.iter().for_each(|controller| controller.observe(write));
+    }
+
+    pub fn retry(&self) {
+        self.all.iter().for_each(|controller| controller.retry());
+    }
+
+    pub fn are_busy(&self) -> bool {
+        let running = lock(&self.running);
+        *running || self.have_work()
+    }
+
+    fn have_work(&self) -> bool {
+        self.all.iter().any(|controller| controller.has_work())
+    }
+}
+
+impl FakeCluster {
+    /// The controllers have a task only while they have work, so a cluster belongs to no runtime.
+    pub(super) fn wake_controllers(&self) {
+        let controllers = &self.controls.controllers;
+        let mut running = lock(&controllers.running);
+        if !*running
+            && controllers.have_work()
+            && let Ok(runtime) = Handle::try_current()
+        {
+            *running = true;
+            drop(running);
+            runtime.spawn(Shift { client: self.own_client(MANAGER), ended: false }.work());
+        }
+    }
+
+    pub(super) fn own_client(&self, name: &'static str) -> OwnClient {
+        OwnClient { cluster: self.clone(), name }
+    }
+}
+
+/// One run of the task. If its runtime stops first, the next runtime to use the cluster carries on.
+struct Shift {
+    client: OwnClient,
+    ended: bool,
+}
+
+impl Shift {
+    async fn work(mut self) {
+        let controllers = &self.client.cluster.controls.controllers;
+        while !self.ended {
+            for controller in controllers.all.iter().filter(|controller| controller.has_work()) {
+                // A client hears of its own write first, and may look at the cluster between any two steps.
+                tokio::task::yield_now().await;
+                controller.step(&self.client).await;
+            }
+            let mut running = lock(&controllers.running);
+            *running = controllers.have_work();
+            self.ended = !*running;
+        }
+    }
+}
+
+impl Drop for Shift {
+    fn drop(&mut self) {
+        if !self.ended {
+            *lock(&self.client.cluster.controls.controllers.running) = false;
+        }
+    }
+}
+
+/// A client with all rights, whose requests are intercepted and admitted as any others, but never turned into text.
+pub(super) struct OwnClient {
+    cluster: FakeCluster,
+    name: &'static str,
+}
+
+impl OwnClient {
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        self.cluster.registry.catalogue()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.cluster.now()
+    }
+
+    /// Rises with each change to what is stored.
+    pub async fn revision(&self) -> Option<Revision> {
+        self.cluster.registry.store().revision().await.ok()
+    }
+
+    pub async fn get(&self, target: &Target) -> Result<Served, ApiError> {
+        self.send(Verb::Get, target, self.cluster.registry.get(target, ""), |_| 200).await
+    }
+
+    pub async fn list(&self, target: &Target) -> Result<Vec<Served>, ApiError> {
+        let (registry, options) = (&self.cluster.registry, ListOptions::default());
+        Ok(self.send(Verb::List, target, registry.list(target, &options), |_| 200).await?.items)
+    }
+
+    pub async fn update(&self, target: &Target, object: Value) -> Result<Served, ApiError> {
+        let options = WriteOptions { caller: self.caller(), ..WriteOptions::default() };
+        self.write(Verb::Update, target, Box::pin(self.cluster.registry.update(target, object.into(), &options))).await
+    }
+
+    pub async fn patch(&self, target: &Target, kind: PatchType, patch: Value) -> Result<Served, ApiError> {
+        let options = WriteOptions { caller: self.caller(), ..WriteOptions::default() };
+        self.write(Verb::Patch, target, Box::pin(self.cluster.registry.patch(target, kind, patch.into(), &options)))
+            .await
+    }
+
+    pub async fn delete(&self, target: &Target, options: meta::DeleteOptions) -> Result<(), ApiError> {
+        let options = DeleteOptions { caller: self.caller(), options };
+        self.write(Verb::Delete, target, Box::pin(self.cluster.registry.delete(target, &options))).await.map(drop)
+    }
+
+    fn caller(&self) -> Caller {
+        Caller { user_agent: self.name.into(), ..Caller::default() }
+    }
+
+    async fn write(
+        &self,
+        verb: Verb,
+        target: &Target,
+        request: BoxFuture<'_, Result<Answer, ApiError>>,
+    ) -> Result<Served, ApiError> {
+        Ok(self.send(verb, target, request, |answer| answer.code).await?.object)
+    }
+
+    async fn send<T>(
+        &self,
+        verb: Verb,
+        target: &Target,
+        request: impl Future<Output = Result<T, ApiError>>,
+        code: fn(&T) -> u16,
+    ) -> Result<T, ApiError> {
+        let mut exchange = Exchange::new(&self.cluster, Asked::own(self.name, verb, target));
+        let answer = match exchange.before().await {
+            Ok(()) => request.await,
+            Err(fault) => Err(fault),
+        };
+        exchange.after(None, answer.as_ref().map(code)).await.map_err(ApiError::unclassified)?;
+        answer
+    }
+}
