@@ -7,6 +7,7 @@
 //! | --- | --- | --- |
 //! | `kube` | `kube` | A real cluster: watch predicate, fingerprint, CEL rules, admission webhook |
 //! | `fake` | `fake` | Controller tests, on a cluster inside the test's process |
+//! | `kube` and `fake` | `upgrade` | A test that new types do not break the CRD that was released |
 //! | `server`, `etcd` | `server`, `registry`, `storage` | An API server of your own, which does run the strategy |
 //! | `builtin` | `builtin` | The strategies of Kubernetes' own kinds |
 //! | `apply` | `apply`, `schema` | Field ownership and server-side apply, without a server |
@@ -57,6 +58,8 @@ pub mod server;
 #[cfg(feature = "server")]
 pub mod storage;
 mod strategy;
+#[cfg(all(feature = "kube", feature = "server"))]
+pub mod upgrade;
 
 #[doc(inline)]
 pub use derived::Tracked;

@@ -100,6 +100,15 @@ pub const SCHEMA_STEPS: usize = 10_000_000;
 /// Broken constraints, or unknown fields, that are named for one custom resource.
 pub const SCHEMA_ERRORS: usize = 100;
 
+/// Findings on one CRD for which the upgrade check looks for an object that shows them.
+pub const UPGRADE_EXAMPLES: usize = 50;
+
+/// States that the upgrade check visits to tell whether one pattern takes all that another does.
+pub const UPGRADE_PATTERN_STATES: usize = 50_000;
+
+/// States that it visits for all patterns together.
+pub const UPGRADE_PATTERN_STATES_IN_ALL: usize = 20 * UPGRADE_PATTERN_STATES;
+
 /// Writes that a fake cluster's log holds. Older ones are forgotten.
 pub const WRITE_LOG_WRITES: usize = 4096;
 

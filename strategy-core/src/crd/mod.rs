@@ -11,6 +11,8 @@ mod node;
 mod pattern;
 mod place;
 mod shape;
+#[cfg(feature = "kube")]
+pub(crate) mod subschema;
 mod url;
 mod values;
 

@@ -11,6 +11,14 @@ pub(super) fn key_text(mut encoded: &[u8]) -> String {
     Tree::read(&mut encoded).map_or(Value::Null, |tree| tree.json()).to_string()
 }
 
+#[cfg(all(feature = "kube", feature = "server"))]
+impl super::Tape {
+    /// What it holds, for people to read. A quantity is null.
+    pub(crate) fn to_json(&self) -> Value {
+        Tree::read(&mut self.bytes()).map_or(Value::Null, |tree| tree.json())
+    }
+}
+
 #[derive(PartialEq)]
 pub(super) enum Tree<'a> {
     Scalar(Scalar<'a>),

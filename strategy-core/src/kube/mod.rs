@@ -14,8 +14,10 @@
 mod controller;
 mod events;
 mod fingerprint;
-mod rules;
+pub(crate) mod rules;
 mod status;
+#[cfg(feature = "server")]
+mod version_type;
 mod webhook;
 
 pub use controller::{ControllerError, Handled, Observed, TrackedController};
@@ -23,4 +25,6 @@ pub use events::{filter_events, predicate};
 pub use fingerprint::{Fingerprint, fingerprint};
 pub use rules::{CrdError, add_immutability_rules, crd};
 pub use status::{Freshness, condition, is_condition_true, set_condition};
+#[cfg(feature = "server")]
+pub(crate) use version_type::{Unreadable, VersionType};
 pub use webhook::Webhook;

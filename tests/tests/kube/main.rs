@@ -7,4 +7,5 @@ mod manifest;
 mod operator;
 mod rules;
 mod status;
+mod upgrade;
 mod webhook;

@@ -54,7 +54,7 @@ pub(super) fn compare(probe: &Probe<'_>, path: &[WireStep]) -> Result<Comparison
     Ok(Comparison { anchor, field_path, cost: test.total_cost(), rule: test.text })
 }
 
-pub(super) fn field_path(steps: &[WireStep]) -> FieldPath {
+pub(crate) fn field_path(steps: &[WireStep]) -> FieldPath {
     steps.iter().fold(FieldPath::default(), |path, step| match step {
         WireStep::Field(name) => path.field(name),
         WireStep::Key(key) => path.key(key),

@@ -3,8 +3,8 @@
 mod cost;
 mod expression;
 mod probe;
-mod sample;
-mod schema;
+pub(crate) mod sample;
+pub(crate) mod schema;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceDefinition, JSONSchemaProps as Schema, ValidationRule,
@@ -15,6 +15,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::expression::Comparison;
+#[cfg(feature = "server")]
+pub(crate) use self::expression::field_path;
 use self::probe::Probe;
 use crate::equality::WireStep;
 use crate::limits::{CEL_RULE_ESTIMATE, CEL_SCHEMA_ESTIMATE};

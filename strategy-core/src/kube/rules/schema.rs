@@ -7,7 +7,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use crate::equality::WireStep;
 
 /// The schema of a list's items or a map's values.
-pub(super) fn element(schema: &Schema) -> Option<&Schema> {
+pub(crate) fn element(schema: &Schema) -> Option<&Schema> {
     match (&schema.items, &schema.additional_properties) {
         (Some(JSONSchemaPropsOrArray::Schema(element)), _) | (_, Some(JSONSchemaPropsOrBool::Schema(element))) => {
             Some(element)
@@ -16,19 +16,19 @@ pub(super) fn element(schema: &Schema) -> Option<&Schema> {
     }
 }
 
-pub(super) fn child<'a>(schema: &'a Schema, step: &WireStep) -> Option<&'a Schema> {
+pub(crate) fn child<'a>(schema: &'a Schema, step: &WireStep) -> Option<&'a Schema> {
     match step {
         WireStep::Field(name) => schema.properties.as_ref()?.get(name),
         WireStep::Key(_) | WireStep::Each => element(schema),
     }
 }
 
-pub(super) fn requires(schema: &Schema, name: &str) -> bool {
+pub(crate) fn requires(schema: &Schema, name: &str) -> bool {
     schema.required.iter().flatten().any(|required| required == name)
 }
 
 /// A Rust enum is a `oneOf` of the fields that each variant requires.
-pub(super) fn variants(schema: &Schema) -> impl Iterator<Item = &Schema> + Clone {
+pub(crate) fn variants(schema: &Schema) -> impl Iterator<Item = &Schema> + Clone {
     schema.one_of.iter().chain(&schema.any_of).flatten()
 }
 

@@ -1,10 +1,14 @@
 //! Objects made up from a schema, with which to ask serde and the strategy what the schema does not tell.
 
+mod edges;
+
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use serde_path_to_error::Segment;
 
+#[cfg(feature = "server")]
+pub(crate) use self::edges::edges;
 use super::schema::{child, element, requires, variants};
 use crate::equality::WireStep;
 
@@ -12,18 +16,17 @@ use crate::equality::WireStep;
 const KEY: &str = "1";
 
 /// Objects that between them have every field which can be made up.
-pub(super) struct Samples<K> {
-    pub(super) objects: Vec<K>,
+pub(crate) struct Samples<K> {
+    pub(crate) objects: Vec<K>,
     /// Why a field is in none of them.
-    pub(super) left_out: Option<String>,
+    pub(crate) left_out: Option<String>,
 }
 
 /// Makes one object with the variants of the example, and one for each variant of the widest enum. Their scalars differ
 /// too, because serde may skip a certain value.
-pub(super) fn full<K: DeserializeOwned>(schema: &Schema, example: &Value) -> Samples<K> {
+pub(crate) fn full<K: DeserializeOwned>(schema: &Schema, example: &Value) -> Samples<K> {
     let mut samples = Samples { objects: Vec::new(), left_out: None };
-    for variation in 0..=widest_enum(schema).max(1) {
-        let mut object = with_metadata(make(schema, example, Extent::Full { variation }));
+    for mut object in variations(schema, example) {
         loop {
             match serde_path_to_error::deserialize(&object) {
                 Ok(typed) => break samples.objects.push(typed),
@@ -39,6 +42,17 @@ pub(super) fn full<K: DeserializeOwned>(schema: &Schema, example: &Value) -> Sam
     samples
 }
 
+/// The objects of [`full`], before a type has seen them.
+pub(crate) fn variations(schema: &Schema, example: &Value) -> impl Iterator<Item = Value> {
+    (0..=widest_enum(schema).max(1)).map(|variation| with_metadata(make(schema, example, Extent::Full { variation })))
+}
+
+/// Any value of the schema's shape, the same for the same seed. It may break the schema's constraints.
+#[cfg_attr(not(feature = "server"), allow(dead_code))]
+pub(crate) fn drawn(schema: &Schema, seed: u64) -> Value {
+    make(schema, &Value::Null, Extent::Drawn { seed, depth: 0 })
+}
+
 fn widest_enum(schema: &Schema) -> usize {
     let children = schema.properties.iter().flatten().map(|(_, field)| field).chain(element(schema));
     children.map(widest_enum).fold(variants(schema).count(), usize::max)
@@ -51,11 +65,35 @@ enum Extent {
     Full {
         variation: usize,
     },
+    Drawn {
+        seed: u64,
+        depth: u32,
+    },
 }
 
 impl Extent {
     fn pick<T>(self, choices: impl Iterator<Item = T> + Clone) -> Option<T> {
-        choices.cycle().nth(if let Self::Full { variation } = self { variation } else { 0 })
+        let index = match self {
+            Self::Least => 0,
+            Self::Full { variation } => variation,
+            Self::Drawn { seed, .. } => (seed % choices.clone().count().max(1) as u64) as usize,
+        };
+        choices.cycle().nth(index)
+    }
+
+    /// The extent of the field or item at this position.
+    fn inner(self, position: usize) -> Self {
+        let Self::Drawn { seed, depth } = self else { return self };
+        Self::Drawn { seed: fastrand::Rng::with_seed(seed ^ position as u64).u64(..), depth: depth + 1 }
+    }
+
+    /// Whether an optional field of this extent is made. Deep ones are drawn less often, to keep objects small.
+    fn has_optional(self) -> bool {
+        match self {
+            Self::Least => false,
+            Self::Full { .. } => true,
+            Self::Drawn { seed, depth } => fastrand::Rng::with_seed(!seed).u32(..depth + 2) < 3,
+        }
     }
 }
 
@@ -77,7 +115,7 @@ fn remove_optional(schema: &Schema, value: &mut Value, path: &[&Segment]) -> boo
 }
 
 /// The least object that has `value` at `path`, or that has all of the path but its end.
-pub(super) fn around(schema: &Schema, example: &Value, path: &[WireStep], value: Option<Value>) -> Value {
+pub(crate) fn around(schema: &Schema, example: &Value, path: &[WireStep], value: Option<Value>) -> Value {
     with_metadata(enclose(schema, example, path, value).unwrap_or_default())
 }
 
@@ -95,7 +133,7 @@ fn enclose(schema: &Schema, example: &Value, path: &[WireStep], value: Option<Va
 }
 
 /// The least value of `schema`, which lies at `path`.
-pub(super) fn least(schema: &Schema, example: &Value, path: &[WireStep]) -> Value {
+pub(crate) fn least(schema: &Schema, example: &Value, path: &[WireStep]) -> Value {
     make(schema, path.iter().fold(example, |example, step| follow(example, step).1), Extent::Least)
 }
 
@@ -119,6 +157,9 @@ fn with_metadata(mut object: Value) -> Value {
 }
 
 fn make(schema: &Schema, example: &Value, extent: Extent) -> Value {
+    if let Extent::Drawn { .. } = extent {
+        return draw(schema, extent);
+    }
     let choice = extent.pick(schema.enum_.iter().flatten().filter(|choice| !choice.0.is_null()));
     let (key, inner_example) = first_element(example);
     let inner = element(schema).filter(|_| extent != Extent::Least || schema.min_items > Some(0));
@@ -136,6 +177,18 @@ fn make(schema: &Schema, example: &Value, extent: Extent) -> Value {
     }
 }
 
+fn draw(schema: &Schema, extent: Extent) -> Value {
+    let least = schema.min_items.or(schema.min_properties).unwrap_or(0).clamp(0, 32) as usize;
+    let count = least + extent.pick([1, 0, 2, 1].into_iter()).unwrap_or_default();
+    let elements = |element| (0..count).map(move |index| (index, draw(element, extent.inner(index))));
+    match element(schema) {
+        Some(element) if schema.items.is_some() => elements(element).map(|(_, item)| item).collect(),
+        Some(element) => elements(element).map(|(index, value)| ((index + 1).to_string(), value)).collect(),
+        None if schema.properties.is_some() => fields(schema, &Value::Null, extent, None).into(),
+        None => extent.pick(edges::edges(schema).iter()).cloned().unwrap_or_default(),
+    }
+}
+
 /// An array or a tuple needs all its items. serde knows none that is longer than 32.
 fn list(schema: &Schema, item: Option<Value>) -> Value {
     item.iter().cycle().take(schema.min_items.unwrap_or(1).clamp(1, 32) as usize).cloned().collect()
@@ -147,25 +200,30 @@ fn fields(schema: &Schema, example: &Value, extent: Extent, wanted: Option<&str>
     let in_example = |variant: &&Schema| variant.required.iter().flatten().all(|name| !example[name].is_null());
     let variant = variants(schema).find(has_wanted);
     let variant = variant.or_else(|| extent.pick(variants(schema).filter(in_example).chain(variants(schema))));
-    let is_needed = |name: &str| {
+    let is_needed = |name: &str, extent: Extent| {
         requires(schema, name)
             || variant.is_some_and(|variant| requires(variant, name))
-            || (extent != Extent::Least && !variants(schema).any(|other| requires(other, name)))
+            || (extent.has_optional() && !variants(schema).any(|other| requires(other, name)))
     };
-    let needed = schema.properties.iter().flatten().filter(|(name, _)| is_needed(name));
-    needed.map(|(name, field)| (name.clone(), make(field, &example[name], extent))).collect()
+    let all = schema.properties.iter().flatten().enumerate().map(|(position, field)| (field, extent.inner(position)));
+    let needed = all.filter(|((name, _), extent)| is_needed(name, *extent));
+    needed.map(|((name, field), extent)| (name.clone(), make(field, &example[name], extent))).collect()
 }
 
 fn text(format: &str) -> &'static str {
     match format {
         "byte" => "dGVh",
+        "cidr" => "192.0.2.0/24",
         "date" => "2020-01-01",
         "date-time" => "2020-01-01T00:00:00Z",
         "duration" => "1s",
+        "email" => "a@example.com",
+        "hostname" => "example.com",
         "ip" | "ipv4" => "192.0.2.1",
         "ipv6" => "2001:db8::1",
+        "mac" => "00:00:5e:00:53:01",
         "uri" => "https://example.com/",
-        "uuid" => "00000000-0000-4000-8000-000000000000",
+        "uuid" | "uuid4" => "00000000-0000-4000-8000-000000000000",
         _ => "1",
     }
 }
