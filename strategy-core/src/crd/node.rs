@@ -1,6 +1,6 @@
 //! An OpenAPI schema in the form that objects are checked against.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -8,8 +8,9 @@ use super::cel::Rule;
 use super::format::Format;
 use super::pattern::Pattern;
 use super::place::Place;
+use crate::cel_cost::Extent;
+use crate::cel_name;
 use crate::json::{items, text};
-use crate::limits::REQUEST_BODY_BYTES;
 
 /// The fields that every resource has, whatever its schema says.
 pub(super) const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
@@ -108,8 +109,8 @@ pub(super) struct Node {
     pub(super) defaulted: Vec<String>,
     /// The length of `default` as JSON.
     pub(super) default_bytes: usize,
-    /// The length of the shortest value as JSON, as Kubernetes reckons it for the cost of rules.
-    pub(super) least_bytes: usize,
+    /// What the cost of rules is estimated from.
+    pub(super) extent: Option<Extent>,
 
     // Whether this node or one below it has any, so that a walk can skip the rest.
     pub(super) has_defaults: bool,
@@ -134,7 +135,7 @@ impl Node {
         let defaulted = node.properties.iter().filter(|(_, property)| property.default.is_some());
         node.defaulted = defaulted.map(|(name, _)| name.clone()).collect();
         node.default_bytes = node.default.as_ref().map_or(0, |default| default.to_string().len());
-        node.least_bytes = node.shortest_json();
+        node.extent = node.measure(schema["format"].as_str());
         node.has_defaults = node.default.is_some() || node.children().any(|child| child.has_defaults);
         node.has_embedded = node.is_embedded || node.children().any(|child| child.has_embedded);
         node.has_rules = !node.rules.is_empty() || node.children().any(|child| child.has_rules);
@@ -187,20 +188,22 @@ impl Node {
         }
     }
 
-    fn shortest_json(&self) -> usize {
-        // A name has its quotes, a colon and a comma.
-        let field = |name: &String| match self.properties.get(name) {
-            Some(field) if field.default.is_some() => 0,
-            field => name.len() + 4 + field.map_or(2, |field| field.least_bytes),
-        };
-        match (self.ty, self.format.as_ref().map(Format::name)) {
-            (Type::Integer | Type::IntOrString | Type::Number, _) => 1,
-            (Type::Boolean, _) => 4,
-            (Type::String, Some("duration")) => 3,
-            (Type::String, Some("date")) => 12,
-            (Type::String, Some("date-time")) => 21,
-            _ => self.required.iter().map(field).fold(2, usize::saturating_add).min(REQUEST_BODY_BYTES),
-        }
+    fn measure(&self, format: Option<&str>) -> Option<Extent> {
+        Some(match (self.ty, self.entries()) {
+            (Type::Any, _) => return None,
+            (Type::Boolean, _) => Extent::BOOLEAN,
+            (Type::Integer | Type::Number, _) => Extent::NUMBER,
+            (Type::IntOrString, _) => Extent::int_or_string(self.length.max),
+            (Type::String, _) => Extent::string(format, self.length.max, self.choices.iter()),
+            (Type::Array, _) => Extent::list(self.items.as_ref()?.extent?, self.item_count.max),
+            (Type::Object, Some(value)) => Extent::map(value.extent?, self.entry_count.max),
+            (Type::Object, None) => {
+                let required = BTreeSet::from_iter(&self.required).into_iter();
+                let required = required.filter_map(|name| self.properties.get_key_value(name));
+                let written = required.filter(|(_, field)| field.default.is_none());
+                Extent::object(written.filter_map(|(name, field)| Some((name, field.extent?))))
+            }
+        })
     }
 
     fn children(&self) -> impl Iterator<Item = &Node> {
@@ -218,6 +221,20 @@ impl Node {
     /// The schema of a field or of a map's entry.
     pub(super) fn child(&self, key: &str) -> Option<&Node> {
         self.properties.get(key).or_else(|| self.entries())
+    }
+
+    /// The field that a rule selects with this identifier.
+    pub(super) fn escaped_property(&self, identifier: &str) -> Option<&Node> {
+        let is_spelled = |name: &str| cel_name::escape(name).is_some_and(|escaped| escaped == identifier);
+        if is_spelled(identifier) {
+            return self.properties.get(identifier);
+        }
+        self.properties.iter().find(|(name, _)| is_spelled(name)).map(|(_, property)| property)
+    }
+
+    /// Whether this is an object with fields rather than a map.
+    pub(super) fn is_struct(&self) -> bool {
+        self.ty == Type::Object && matches!(self.additional, Additional::Unspecified)
     }
 
     /// The place of a field or of a map's entry.

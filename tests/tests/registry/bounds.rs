@@ -141,16 +141,22 @@ async fn nested_double_negations_compile_in_linear_time() {
 
 #[tokio::test]
 async fn a_rule_stops_when_its_budget_is_spent() {
-    let doubling = (0..40).fold("[self]".to_owned(), |rule, _| rule + ".map(s, s + s)") + ".size() > 0";
+    let doubling = (0..40).fold("[t]".to_owned(), |rule, _| rule + ".map(s, s + s)") + ".size() > 0";
     let rules = [
         &doubling,
-        "self.replace('x', self).size() > 0",
-        "[url('/?' + dyn(self))].all(u, dyn(self).split('', 1000).all(c, u.getScheme() == ''))",
-        "sets.contains(dyn(self).split(''), dyn(self).split(''))",
-        "dyn(self).split('').all(a, dyn(self).split('').all(b, a == b))",
+        "t.replace('x', t).size() > 0",
+        "[url('/?' + t)].all(u, t.split('').all(c, u.getScheme() == ''))",
+        "sets.contains(t.split(''), t.split(''))",
+        "t.split('').all(a, t.split('').all(b, a == b))",
+        "t.split('').all(c, self.one == self.other)",
     ];
+    let text = json!({"type": "object", "properties": {"text": {"type": "string"}, "unread": {"type": "string"}}});
+    let schema = json!({"type": "object", "properties": {"one": text, "other": text}});
+    let long = json!({"text": "x".repeat(20_000), "unread": "x".repeat(20_000)});
     for rule in rules {
-        let reply = write(with_rule(json!({"type": "string"}), rule), json!("x".repeat(20_000))).await;
+        // The estimate takes an item of a literal for as small as `self`, and so lets each of them in.
+        let rule = format!("[self.one.text].all(t, {rule})");
+        let reply = write(with_rule(schema.clone(), &rule), json!({"one": long, "other": long})).await;
         assert_refused(&reply, 422, "cost budget");
     }
 }

@@ -93,8 +93,9 @@ async fn schemas_are_bounded(client: &Client) {
         assert_eq!(reply.code, 422, "{what}: {:.300}", reply.body.to_string());
     }
 
-    // A billion steps. `dyn` hides them from the estimate, so the rule is stopped when it runs.
-    assert_eq!(define(list("dyn(self).all(a, dyn(self).all(b, self.all(c, a == c)))")).await.code, 201);
+    // A billion steps. The estimate takes `x[0]` for an item of `self`, so the rule is stopped when it runs.
+    let hidden = "[[self]].all(x, x[0].all(a, x[0].all(b, x[0].all(c, a == c))))";
+    assert_eq!(define(list(hidden)).await.code, 201);
     let (started, bag) = (Instant::now(), bag("a", &json!(vec![1; 1000]).to_string()));
     let reply = send(client, "POST /apis/example.org/v1/bags", "json", bag.replace(".com", ".org")).await;
     println!("a costly rule: {:.0?}", started.elapsed());

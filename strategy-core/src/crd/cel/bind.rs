@@ -13,7 +13,7 @@ use super::signatures::Kind;
 use crate::cel_name;
 use crate::crd::correlate::identity;
 use crate::crd::format::{self, Format};
-use crate::crd::node::{Additional, ListType, Node, Type};
+use crate::crd::node::{ListType, Node, Type};
 use crate::json;
 
 /// The fields of `metadata` that a rule can always read.
@@ -72,7 +72,7 @@ fn items_of(node: &Node, items: &[Value], successors: &[Value]) -> Cel {
 }
 
 fn entries_of(node: &Node, entries: &Map<String, Value>, successor: Option<&Value>) -> Cel {
-    let is_struct = node.ty == Type::Object && matches!(node.additional, Additional::Unspecified);
+    let is_struct = node.is_struct();
     let unspecified = Node::default();
     let mut bound = HashMap::with_capacity(entries.len());
     for (key, entry) in entries.iter().filter(|(_, entry)| !(is_struct && entry.is_null())) {

@@ -1,175 +1,264 @@
 //! What Kubernetes reckons an expression to cost on the largest value that its schema allows.
 //!
-//! This is a lower bound of that figure: whatever is not known here counts as nothing, so no rule that Kubernetes
-//! accepts is refused. kube-cel's estimate is a rough one with sizes of its own, and errs both ways.
+//! Where the type check does not know a type, the cheapest that fits is assumed, so no rule that Kubernetes accepts is
+//! refused. kube-cel's estimate is a rough one with sizes of its own, and errs both ways.
 
-use kube_cel::cel::common::ast::{CallExpr, Expr, IdedExpr, LiteralValue, operators as op};
+use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators as op};
 
-use super::bind::string_kind;
 use super::loops::{NO_KEY, is_loop};
 use super::program::name_of;
 use super::signatures::Kind;
-use crate::crd::node::{Node, Type};
-use crate::json::text;
-use crate::limits::REQUEST_BODY_BYTES;
+use super::sizes::{ITEMS, KEYS, SizePath, Sizes};
+use super::types::Findings;
+use crate::cel_cost::{NEW_LIST, NEW_MAP, ROUND, of_traversing, scaled};
+use crate::crd::node::Node;
 
-/// What a request has room for inside one pair of quotes or brackets.
-const ROOM: f64 = (REQUEST_BODY_BYTES - 2) as f64;
-
-/// The cost of making a list.
-const NEW_LIST: f64 = 10.0;
-
-/// What is known of an expression. Figures are floats since they may pass any integer, long after they are too large.
-#[derive(Clone, Copy, Default)]
-struct Estimate<'a> {
-    cost: f64,
-    /// The most bytes, items or entries of its value.
-    size: f64,
-    ty: Type,
-    /// The schema of its value.
-    node: Option<&'a Node>,
-    /// The loop variable that it is a part of.
-    variable: Option<usize>,
-}
-
-impl<'a> Estimate<'a> {
-    fn of(node: &'a Node) -> Self {
-        let declared = |most: Option<i64>| most.map(|most| most.max(0) as f64);
-        let fitting = |each: &Node, punctuation| (ROOM / (each.least_bytes + punctuation) as f64).floor();
-        let longest_choice = || node.choices.iter().map(|choice| text(choice).len() as f64).reduce(f64::max);
-        let size = match node.ty {
-            Type::String if string_kind(node) != Kind::Str => return Self::default(),
-            Type::String => declared(node.length.max).map(|most| most * 4.0).or_else(longest_choice).or(Some(ROOM)),
-            Type::IntOrString => Some(declared(node.length.max).map_or(ROOM, |most| ROOM.min(most * 4.0))),
-            Type::Array => declared(node.item_count.max).or(node.items.as_deref().map(|item| fitting(item, 1))),
-            _ => node.entries().map(|value| declared(node.entry_count.max).unwrap_or(fitting(value, 6))),
-        };
-        Self { size: size.unwrap_or(0.0), ty: node.ty, node: Some(node), ..Self::default() }
-    }
-
-    fn sized(ty: Type, size: f64) -> Self {
-        Self { ty, size, ..Self::default() }
-    }
-
-    fn part(self, pick: impl FnOnce(&'a Node) -> Option<&'a Node>) -> Self {
-        Self { variable: self.variable, ..self.node.and_then(pick).map(Self::of).unwrap_or_default() }
-    }
-
-    fn element(self) -> Self {
-        self.part(|node| node.items.as_deref().or(node.entries()))
-    }
-
-    fn costing(self, cost: f64) -> Self {
-        Self { cost, ..self }
-    }
-}
+const UNBOUNDED: u64 = u64::MAX;
 
 /// The cost of an expression whose loops are lowered.
-pub(super) fn cost(tree: &IdedExpr, node: &Node, old_is_optional: bool) -> u64 {
-    let old = if old_is_optional { Estimate::default() } else { Estimate::of(node) };
-    Estimator { variables: vec![("oldSelf", old, 0), ("self", Estimate::of(node), 0)] }.visit(tree).cost as u64
+pub(super) fn cost(tree: &IdedExpr, node: &Node, findings: &Findings) -> u64 {
+    let mut estimator = Estimator { findings, sizes: Sizes::new(node), variables: Vec::new(), cost: 0 };
+    estimator.visit(tree);
+    estimator.cost
+}
+
+/// What is known of the value of an expression.
+#[derive(Clone, Copy)]
+struct Operand {
+    kind: Kind,
+    /// The kind of its items or values.
+    held: Kind,
+    path: SizePath,
+    /// The most bytes, items or entries.
+    size: Option<u64>,
+    /// The size of an item or a value, if the rule itself made them.
+    held_size: Option<u64>,
+    /// The least size, which only a literal has.
+    least: u64,
+}
+
+impl Operand {
+    fn size(self) -> u64 {
+        self.size.unwrap_or(UNBOUNDED)
+    }
+
+    /// The size as an operand of an operator, where a value of a type that is not known may be a number.
+    fn compared_size(self) -> u64 {
+        let is_small = |kind: Kind| kind.is_scalar() || kind == Kind::Dyn;
+        let may_be_small = is_small(self.kind) || (self.kind == Kind::Optional && is_small(self.held));
+        self.size.unwrap_or(if may_be_small { 1 } else { UNBOUNDED })
+    }
+
+    fn may_be_text(self) -> bool {
+        matches!(self.kind, Kind::Str | Kind::Bytes) || (self.kind == Kind::Dyn && self.size.is_some())
+    }
 }
 
 struct Estimator<'a> {
-    /// Each with the number of times that it was read.
-    variables: Vec<(&'a str, Estimate<'a>, usize)>,
+    findings: &'a Findings,
+    sizes: Sizes<'a>,
+    variables: Vec<(&'a str, SizePath)>,
+    cost: u64,
 }
 
 impl<'a> Estimator<'a> {
-    fn visit(&mut self, tree: &'a IdedExpr) -> Estimate<'a> {
+    fn charge(&mut self, cost: u64) {
+        self.cost = self.cost.saturating_add(cost);
+    }
+
+    /// Visits without charging, and returns the cost.
+    fn apart(&mut self, tree: &'a IdedExpr) -> (Operand, u64) {
+        let before = std::mem::take(&mut self.cost);
+        (self.visit(tree), std::mem::replace(&mut self.cost, before))
+    }
+
+    fn visit(&mut self, tree: &'a IdedExpr) -> Operand {
+        let (kind, held) = self.findings.kinds_of(tree);
+        let mut value = Operand { kind, held, path: SizePath::NONE, size: None, held_size: None, least: 0 };
         match &tree.expr {
-            Expr::Literal(LiteralValue::String(text)) => Estimate::sized(Type::String, text.chars().count() as f64),
-            Expr::Literal(LiteralValue::Double(_) | LiteralValue::Int(_)) => Estimate::sized(Type::Number, 1.0),
-            Expr::Ident(name) if let Some((_, value, reads)) = self.variables.iter_mut().rfind(|it| it.0 == name) => {
-                *reads += 1;
-                value.costing(1.0)
+            Expr::Literal(literal) => {
+                value.least = match literal {
+                    LiteralValue::String(text) => text.chars().count() as u64,
+                    LiteralValue::Bytes(bytes) => bytes.inner().len() as u64,
+                    _ => 1,
+                };
+                value.size = Some(value.least);
+            }
+            Expr::Ident(name) => {
+                self.charge(1);
+                let bound = self.variables.iter().rfind(|(variable, _)| variable == name).map(|(_, path)| *path);
+                value.path = bound.unwrap_or_else(|| self.sizes.step(SizePath::NONE, name));
             }
             Expr::Select(select) => {
                 let object = self.visit(&select.operand);
-                let field = if select.test { Estimate::default() } else { object.part(|it| it.child(&select.field)) };
-                field.costing(object.cost + f64::from(!select.test && object.ty == Type::Object))
+                if !select.test {
+                    self.charge(matches!(object.kind, Kind::Map | Kind::Object).into());
+                    value.path = self.sizes.step(object.path, &select.field);
+                }
             }
             Expr::List(list) => {
-                let items: f64 = list.elements.iter().map(|item| self.visit(item).cost).sum();
-                Estimate::sized(Type::Array, list.elements.len() as f64).costing(NEW_LIST + items)
+                self.charge(NEW_LIST);
+                let longest = list.elements.iter().map(|item| self.visit(item).compared_size()).max();
+                (value.size, value.held_size) = (Some(list.elements.len() as u64), longest.or(Some(0)));
             }
-            Expr::Call(call) if is_loop(call) => self.visit_loop(call),
-            Expr::Call(call) => self.visit_call(call),
-            _ => Estimate::default(),
+            Expr::Map(map) => {
+                self.charge(NEW_MAP);
+                for entry in &map.entries {
+                    if let EntryExpr::MapEntry(entry) = &entry.expr {
+                        self.visit(&entry.key);
+                        value.held_size = value.held_size.max(Some(self.visit(&entry.value).compared_size()));
+                    }
+                }
+                value.size = Some(map.entries.len() as u64);
+            }
+            Expr::Call(call) if is_loop(call) => self.visit_loop(call, &mut value),
+            Expr::Call(call) if call.func_name == op::CONDITIONAL => self.visit_choice(call, &mut value),
+            Expr::Call(call) => self.visit_call(call, &mut value),
+            _ => {}
+        }
+        value.size = value.size.or_else(|| self.sizes.at(value.path)).or(kind.is_scalar().then_some(1));
+        value
+    }
+
+    fn visit_choice(&mut self, call: &'a CallExpr, value: &mut Operand) {
+        let [condition, yes, no] = call.args.as_slice() else { return };
+        self.visit(condition);
+        let [(yes, yes_cost), (no, no_cost)] = [yes, no].map(|branch| self.apart(branch));
+        self.charge(yes_cost.max(no_cost));
+        value.size = Some(yes.compared_size().max(no.compared_size())).filter(|_| yes.size.or(no.size).is_some());
+        value.held_size = yes.held_size.zip(no.held_size).map(|(yes, no)| yes.max(no));
+    }
+
+    /// The figures are those of the expressions that each macro stands for.
+    fn visit_loop(&mut self, call: &'a CallExpr, value: &mut Operand) {
+        let [range_tree, key, element, filter, body] = call.args.as_slice() else { return };
+        let (key, element) = (name_of(key).unwrap_or(NO_KEY), name_of(element).unwrap_or(NO_KEY));
+        let (range, range_cost) = self.apart(range_tree);
+        let outer = self.variables.len();
+        let mut bind = |name, step| self.variables.push((name, self.sizes.step(range.path, step)));
+        match range.kind {
+            Kind::Optional => self.variables.push((element, SizePath::NONE)),
+            Kind::List if key == NO_KEY => bind(element, ITEMS),
+            _ if key == NO_KEY => bind(element, KEYS),
+            _ => [(key, KEYS), (element, ITEMS)].into_iter().for_each(|(name, step)| bind(name, step)),
+        }
+        let [(_, filter_cost), (result, body_cost)] = [filter, body].map(|part| self.apart(part));
+        self.variables.truncate(outer);
+
+        // Kubernetes asks for the size of the range only now, when the body may have changed its path.
+        let rounds = match range_tree.expr {
+            Expr::Ident(_) | Expr::Select(_) => self.sizes.at(range.path).unwrap_or(UNBOUNDED),
+            _ => range.size(),
+        };
+        let (start, round, rounds) = match call.func_name.as_str() {
+            "@all" => (1, ROUND, rounds),
+            "@exists" => (1, ROUND + 1, rounds),
+            "@existsOne" => (2, 2, rounds),
+            "@transformList" => (NEW_LIST + 1, NEW_LIST + 2, rounds),
+            "@transformMap" => (NEW_MAP + 1, 3, rounds),
+            "@transformMapEntry" => (NEW_MAP + 1, 2, rounds),
+            "@optMap" => (range_cost.saturating_add(NEW_LIST + 3), 0, 1),
+            _ => (range_cost.saturating_add(NEW_LIST + 2), 0, 1),
+        };
+        let round = body_cost.saturating_add(filter_cost).saturating_add(round);
+        self.charge(round.saturating_mul(rounds).saturating_add(range_cost).saturating_add(start));
+        if matches!(value.kind, Kind::List | Kind::Map) {
+            value.size = Some(rounds);
+            value.held_size = (value.kind == Kind::List).then(|| result.compared_size());
         }
     }
 
-    /// Kubernetes can take one field of a loop variable for another that is read later, and then uses the wrong size.
-    fn reads(&self, of: Estimate<'_>) -> Option<usize> {
-        of.variable.and_then(|index| self.variables.get(index)).map(|variable| variable.2)
+    fn visit_call(&mut self, call: &'a CallExpr, value: &mut Operand) {
+        // The receiver comes last, as in Kubernetes, where the order bears on paths.
+        let mut operands: Vec<_> = call.args.iter().map(|argument| self.visit(argument)).collect();
+        let receiver = call.target.as_deref().map(|receiver| self.visit(receiver));
+        operands.splice(..0, receiver);
+        let cost = match (call.func_name.as_str(), operands.as_slice()) {
+            (op::LOGICAL_AND | op::LOGICAL_OR, _) => 0,
+            ("dyn", [only]) => {
+                (value.size, value.held_size) = (only.size, only.held_size);
+                1
+            }
+            (op::INDEX, [container, _]) if container.kind != Kind::Optional => {
+                (value.path, value.size) = (self.sizes.step(container.path, ITEMS), container.held_size);
+                1
+            }
+            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, Kind::Cidr | Kind::Ip) => 1,
+            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, Kind::Quantity | Kind::Semver) => 1,
+            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, Kind::Format | Kind::Url) => {
+                of_traversing(if a.kind == Kind::Format { 64 } else { b.size.unwrap_or(1) })
+            }
+            (op::EQUALS | op::NOT_EQUALS, [a, b]) => of_traversing(a.compared_size().min(b.compared_size())),
+            (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, [a, b])
+                if a.may_be_text() && b.may_be_text() =>
+            {
+                of_traversing(a.size().min(b.size()))
+            }
+            (op::IN, [_, list]) if list.kind == Kind::List => list.size(),
+            (op::ADD, [a, b]) if value.kind == Kind::List || (a.may_be_text() && b.may_be_text()) => {
+                value.size = Some(a.size().saturating_add(b.size()));
+                value.held_size = a.held_size.zip(b.held_size).map(|(a, b)| a.max(b));
+                if value.kind == Kind::List { 1 } else { of_traversing(value.size()) }
+            }
+            (_, [first, rest @ ..]) => {
+                let (cost, size) = self.function(call, *first, rest);
+                value.size = size;
+                cost
+            }
+            (_, []) => 1,
+        };
+        self.charge(cost);
     }
 
-    fn visit_loop(&mut self, call: &'a CallExpr) -> Estimate<'a> {
-        let [range, key, value, filter, body] = call.args.as_slice() else { return Estimate::default() };
-        let (key, value) = (name_of(key).unwrap_or(NO_KEY), name_of(value).unwrap_or(NO_KEY));
-        let range = self.visit(range);
-        let element = if key == NO_KEY && range.ty == Type::Object { Estimate::default() } else { range.element() };
-        let (outer, reads) = (self.variables.len(), self.reads(range));
-        let element = Estimate { variable: Some(outer + 1), ..element };
-        self.variables.extend([(key, Estimate::default(), 0), (value, element, 0)]);
-        let round = self.visit(filter).cost + self.visit(body).cost;
-        self.variables.truncate(outer);
-        let (result, start, step) = match call.func_name.as_str() {
-            _ if self.reads(range) != reads => return Estimate::default().costing(range.cost),
-            "@all" => (Estimate::default(), 1.0, 3.0),
-            "@exists" => (Estimate::default(), 1.0, 4.0),
-            "@existsOne" => (Estimate::default(), 2.0, 2.0),
-            "@transformList" => (Estimate::sized(Type::Array, range.size), NEW_LIST + 1.0, NEW_LIST + 2.0),
-            _ => return Estimate::default().costing(range.cost),
-        };
-        result.costing(range.cost + start + range.size * (step + round))
-    }
-
-    fn visit_call(&mut self, call: &'a CallExpr) -> Estimate<'a> {
-        let mut trees = call.target.as_deref().into_iter().chain(&call.args);
-        let first = trees.next().map(|tree| self.visit(tree)).unwrap_or_default();
-        let reads = self.reads(first);
-        let rest: Vec<_> = trees.map(|tree| self.visit(tree)).collect();
-        let tenth = |size: f64| (size / 10.0).ceil();
-        let nothing = Estimate::default();
-        let are_texts = first.ty == Type::String && rest.iter().all(|other| other.ty == Type::String);
-        let (result, own) = match (call.func_name.as_str(), rest.as_slice()) {
-            (op::CONDITIONAL, [yes, no]) => return nothing.costing(first.cost + yes.cost.max(no.cost)),
-            (op::INDEX, _) if self.reads(first) == reads => (first.element(), 1.0),
-            (op::EQUALS | op::NOT_EQUALS, [other]) => (nothing, tenth(first.size.min(other.size))),
-            (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, [other]) => {
-                let is_number = [first.ty, other.ty].iter().any(|ty| matches!(ty, Type::Integer | Type::Number));
-                (nothing, if is_number { 1.0 } else { tenth(first.size.min(other.size)) })
+    /// The cost of a call of the library, and the size of its result.
+    fn function(&self, call: &CallExpr, first: Operand, rest: &[Operand]) -> (u64, Option<u64>) {
+        let (size, once, twice) = (first.size(), of_traversing(first.size()), scaled(first.size(), 0.2));
+        let item_size = || self.sizes.of_items(first.path).unwrap_or(UNBOUNDED);
+        let holds_texts = matches!(first.held, Kind::Str | Kind::Bytes);
+        let searching =
+            |pattern: &Operand| of_traversing(size.saturating_add(1)).saturating_mul(scaled(pattern.size(), 0.25));
+        let of_text = |operand: &Operand| if operand.may_be_text() { of_traversing(operand.size()) } else { 0 };
+        match (call.func_name.as_str(), rest) {
+            ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf", _) if first.kind == Kind::List => {
+                (size.saturating_mul(if holds_texts { of_traversing(item_size()) + 1 } else { 1 }), None)
             }
-            (op::IN, [list]) if list.ty == Type::Array => (nothing, list.size),
-            (op::ADD, [other]) if are_texts => {
-                (Estimate::sized(Type::String, first.size + other.size), tenth(first.size + other.size))
+            ("sets.contains" | "sets.intersects" | "sets.equivalent", [other]) => {
+                let ways = if call.func_name == "sets.equivalent" { 2 } else { 1 };
+                (size.saturating_mul(other.size()).saturating_mul(ways).saturating_add(1), None)
             }
-            // Kubernetes knows no bound for the length of the result.
-            ("string", []) if matches!(first.ty, Type::Boolean | Type::Integer | Type::Number) => {
-                (Estimate::sized(Type::String, u64::MAX as f64), 0.0)
+            ("join", separator) => {
+                let glue = separator.first().map_or(0, |glue| glue.size().saturating_mul(size.saturating_sub(1)));
+                let joined = size.saturating_mul(item_size()).saturating_add(glue);
+                (of_traversing(joined), Some(joined))
             }
-            ("size", []) => (Estimate::sized(Type::Integer, 1.0), 1.0),
-            (op::LOGICAL_NOT | op::SUBSTRACT | op::MULTIPLY | op::DIVIDE | op::MODULO, _) => (nothing, 1.0),
-            ("sets.contains" | "sets.intersects" | "sets.equivalent", [other]) => (nothing, first.size * other.size),
-            _ if call.target.is_none() => (nothing, 0.0),
-            ("matches" | "find" | "findAll", [pattern, ..]) => {
-                (nothing, tenth(first.size + 1.0) * (pattern.size / 4.0).ceil())
+            ("matches", [pattern]) if call.target.is_some() => (searching(pattern), None),
+            ("find" | "findAll", [pattern, ..]) => (searching(pattern), Some(size)),
+            ("contains", [part]) => (once.saturating_mul(of_traversing(part.size())), None),
+            ("startsWith" | "endsWith", [part]) => (of_traversing(part.size()), None),
+            ("lowerAscii" | "upperAscii" | "substring" | "trim" | "url", _) => (once, Some(size)),
+            ("split", _) => match call.args.get(1).map(|limit| &limit.expr) {
+                Some(Expr::Literal(LiteralValue::Int(limit))) => (twice, Some(*limit.inner() as u64)),
+                _ => (twice, Some(size)),
+            },
+            ("replace", [from, to, ..]) => {
+                let replaced = match from.least {
+                    0 => size.saturating_add(1).saturating_mul(to.size()).saturating_add(size),
+                    least if to.size() <= least => size,
+                    least => size.div_ceil(least).saturating_mul(to.size()),
+                };
+                (twice, Some(replaced))
             }
-            ("contains", [part]) => (nothing, tenth(first.size) * tenth(part.size)),
-            ("startsWith" | "endsWith", [part]) => (nothing, tenth(part.size)),
-            ("lowerAscii" | "upperAscii" | "substring" | "trim", _) => {
-                (Estimate::sized(Type::String, first.size), tenth(first.size))
-            }
-            ("split", [_]) => (Estimate::sized(Type::Array, first.size), tenth(2.0 * first.size)),
-            ("split" | "replace", _) => (nothing, tenth(2.0 * first.size)),
-            ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf", _) if first.ty == Type::Array => {
-                let item = first.element();
-                (nothing, first.size * (1.0 + if item.ty == Type::String { tenth(item.size) } else { 0.0 }))
-            }
-            ("join", _) => (nothing, tenth(first.size * first.element().size)),
-            _ => (nothing, 0.0),
-        };
-        result.costing(own + first.cost + rest.iter().map(|other| other.cost).sum::<f64>())
+            ("strings.quote", []) => (once, Some(size.saturating_add(1).saturating_mul(2))),
+            ("bytes", []) if first.kind != Kind::Bytes => (once, Some(size.saturating_mul(4))),
+            ("string", []) if first.kind != Kind::Str && first.may_be_text() => (once, Some(size)),
+            ("ip", []) if first.kind == Kind::Cidr => (1, None),
+            ("indexOf" | "lastIndexOf" | "format" | "quantity" | "isQuantity" | "semver" | "isSemver", _)
+            | ("ip" | "isIP" | "cidr" | "isCIDR", _) => (once, None),
+            ("ip.isCanonical", []) => (twice, None),
+            ("containsIP", [address]) => (4 + of_text(address), None),
+            ("containsCIDR", [range]) => (7 + of_text(range), None),
+            ("validate", [text]) => (of_traversing(text.size()).saturating_mul(32), None),
+            _ => (1, None),
+        }
     }
 }

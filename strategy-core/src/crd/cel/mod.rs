@@ -12,8 +12,10 @@ mod meter;
 mod overloads;
 mod program;
 mod signatures;
+mod sizes;
 mod source;
 mod types;
+mod unread;
 
 use std::sync::OnceLock;
 
@@ -172,7 +174,8 @@ impl Walk {
         let is_transition = |rule: &Rule| rule.condition(node).as_ref().is_ok_and(|program| program.uses_old_self);
         let old = old.filter(|old| !old.is_null() && node.rules.iter().any(is_transition));
         let old = old.map(|old| bind::value(node, old, Some(new)));
-        let plain = library::scope(bind::value(node, new, None), old.clone());
+        let new = bind::value(node, new, None);
+        let plain = library::scope(new.clone(), old.clone());
         for rule in &node.rules {
             let program = match rule.condition(node) {
                 Ok(program) if program.uses_old_self && old.is_none() && !rule.is_old_optional() => continue,
@@ -182,11 +185,18 @@ impl Walk {
                     continue;
                 }
             };
-            let mut scope = plain.new_inner_scope();
-            if rule.is_old_optional() {
-                scope.add_variable_from_value("oldSelf", library::optional(old.clone()));
-            }
             let mut run = |program: &Program| {
+                let (mut scope, mut old, mut visited) = (plain.new_inner_scope(), old.clone(), 0);
+                if let Some(named) = &program.named {
+                    scope.add_variable_from_value("self", named.hide_others(node, &new, &mut visited));
+                    old = old.filter(|_| program.uses_old_self).map(|old| named.hide_others(node, &old, &mut visited));
+                    self.budget = self.budget.saturating_sub(visited / meter::VALUES_PER_UNIT);
+                }
+                if rule.is_old_optional() {
+                    scope.add_variable_from_value("oldSelf", library::optional(old));
+                } else if let Some(old) = old.filter(|_| program.named.is_some()) {
+                    scope.add_variable_from_value("oldSelf", old);
+                }
                 let (outcome, cost) = program.run(&scope, self.budget.min(CEL_CALL_COST));
                 self.budget -= cost.ok_or_else(|| {
                     let detail = "validation failed due to running out of cost budget, no further validation rules \

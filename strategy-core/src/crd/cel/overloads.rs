@@ -1,4 +1,4 @@
-//! Calls that the interpreter gets wrong for some types. The type check finds them, and they are rewritten here.
+//! Calls that the interpreter gets wrong or slow for some types. The type check finds them, and they are rewritten here.
 
 use std::collections::HashMap;
 use std::mem;
@@ -9,6 +9,7 @@ use kube_cel::cel::common::ast::{Expr, IdedExpr, LiteralValue, operators as op};
 use kube_cel::cel::extractors::This;
 use kube_cel::cel::{Context, Value};
 
+use super::meter;
 use super::program::{call, literal, operands};
 use super::signatures::Kind;
 
@@ -47,6 +48,8 @@ pub(super) fn choose(name: &str, operands: &[Kind], item: Kind) -> Option<&'stat
             _,
         ) => Some(if name == op::EQUALS { "@equal" } else { "@unequal" }),
         (op::ADD, [Duration, Timestamp], _) => Some("@add"),
+        ("size", [List | Map], _) => Some(meter::COUNT),
+        (op::IN, [Str, Map], _) => Some(meter::HAS_KEY),
         ("sum", _, Double) => Some("@sumDoubles"),
         ("sum", _, Duration) => Some("@sumDurations"),
         _ => None,
@@ -55,7 +58,12 @@ pub(super) fn choose(name: &str, operands: &[Kind], item: Kind) -> Option<&'stat
 
 pub(super) fn apply(tree: &mut IdedExpr, chosen: &Overloads) {
     match (&mut tree.expr, chosen.get(&tree.id)) {
-        (Expr::Call(call), Some(name)) => call.func_name = (*name).into(),
+        (Expr::Call(call), Some(name)) => {
+            call.func_name = (*name).into();
+            if *name == meter::COUNT {
+                call.args.extend(call.target.take().map(|receiver| *receiver));
+            }
+        }
         (Expr::Select(select), Some(name)) => {
             let field = literal(LiteralValue::String(select.field.as_str().into()));
             *tree = call(name, vec![call(op::OPT_INDEX, vec![mem::take(&mut select.operand), field])]);

@@ -8,6 +8,7 @@ use kube_cel::cel::{Context, ExecutionError, ResolveResult};
 
 use super::signatures::{self, Kind};
 use super::source::plain;
+use super::unread::Named;
 use super::{estimate, loops, meter, overloads, types};
 use crate::crd::node::Node;
 use crate::limits::{CEL_DEPTH, CEL_EXPRESSION_BYTES};
@@ -23,6 +24,8 @@ const STACK_PER_SOURCE_BYTE: usize = 4 << 10;
 pub(in crate::crd) struct Program {
     tree: IdedExpr,
     depth: usize,
+    /// The only fields that it can read, if it pays to hide the others.
+    pub(super) named: Option<Named>,
     pub(in crate::crd) uses_old_self: bool,
     /// Kubernetes estimates the cost of one run to be no less.
     pub(in crate::crd) estimate: u64,
@@ -42,11 +45,11 @@ impl Program {
             }
             loops::lower(&mut tree)?;
             signatures::join_names(&mut tree);
-            let types::Findings { uses_old_self, overloads } = types::check(&tree, node, old_is_optional, result)?;
-            let estimate = estimate::cost(&tree, node, old_is_optional);
-            overloads::apply(&mut tree, &overloads);
+            let findings = types::check(&tree, node, old_is_optional, result)?;
+            let (estimate, named) = (estimate::cost(&tree, node, &findings), Named::by(&mut tree));
+            overloads::apply(&mut tree, &findings.overloads);
             meter::instrument(&mut tree);
-            Ok(Self { depth: depth(&mut tree), tree, uses_old_self, estimate })
+            Ok(Self { depth: depth(&mut tree), tree, named, uses_old_self: findings.uses_old_self, estimate })
         };
         let outcome = on_large_stack(source.len() * STACK_PER_SOURCE_BYTE, compile)
             .unwrap_or_else(|| Err("the expression is malformed".into()));

@@ -36,6 +36,11 @@ impl Kind {
         if self == Str { "string".into() } else { format!("{self:?}").to_lowercase() }
     }
 
+    /// Whether all its values have one size.
+    pub(super) fn is_scalar(self) -> bool {
+        matches!(self, Bool | Double | Duration | Int | Timestamp | Uint)
+    }
+
     pub(super) fn fits(self, other: Self) -> bool {
         match (self, other) {
             (Dyn, _) | (_, Dyn) => true,

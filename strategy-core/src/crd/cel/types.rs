@@ -2,7 +2,8 @@
 //!
 //! What this cannot be sure of passes, so it refuses less than Kubernetes' type checker does.
 
-use std::mem;
+use std::collections::HashMap;
+use std::{mem, ptr};
 
 use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, ListExpr, LiteralValue, operators as op};
 
@@ -12,8 +13,7 @@ use super::overloads::{self, Overloads};
 use super::program::name_of;
 use super::signatures::{self, Kind};
 use super::{library, literals};
-use crate::cel_name;
-use crate::crd::node::{Additional, Node, Type};
+use crate::crd::node::{Additional, Node, RESOURCE_FIELDS, Type};
 
 #[derive(Clone, Copy)]
 enum Known<'a> {
@@ -21,6 +21,8 @@ enum Known<'a> {
     ListOf(Kind),
     /// An object, a map or a list.
     Container(&'a Node),
+    /// An optional value of a schema.
+    Optional(&'a Node),
     Metadata,
 }
 
@@ -41,6 +43,7 @@ impl<'a> Known<'a> {
     fn kind(self) -> Kind {
         match self {
             Self::Only(kind) => kind,
+            Self::Optional(_) => Kind::Optional,
             Self::Container(Node { ty: Type::Array, .. }) | Self::ListOf(_) => Kind::List,
             Self::Container(Node { additional: Additional::Unspecified, .. }) | Self::Metadata => Kind::Object,
             Self::Container(node) => node.entries().map_or(Kind::Dyn, |_| Kind::Map),
@@ -51,6 +54,7 @@ impl<'a> Known<'a> {
         match self {
             Self::Container(node) => node.items.as_deref().or(node.entries()).map_or(NOTHING, Self::of),
             Self::ListOf(kind) => Self::Only(kind),
+            Self::Optional(node) => Self::of(node),
             _ => NOTHING,
         }
     }
@@ -60,6 +64,7 @@ impl<'a> Known<'a> {
             Self::Only(Kind::Dyn | Kind::Map | Kind::Object) => Some(NOTHING),
             Self::Only(Kind::Optional) => Some(self),
             Self::Only(_) | Self::ListOf(_) => None,
+            Self::Optional(_) => return self.optional_field(name),
             Self::Metadata => METADATA_FIELDS.contains(&name).then_some(Self::Only(Kind::Str)),
             Self::Container(node) if !matches!(node.additional, Additional::Unspecified) => Some(self.element()),
             Self::Container(node) if node.is_resource() && name == "metadata" => {
@@ -69,12 +74,24 @@ impl<'a> Known<'a> {
                 Some(Self::Only(Kind::Str))
             }
             Self::Container(node) => {
-                let is_escaped = |(key, _): &(&String, _)| cel_name::escape(key).is_some_and(|escaped| escaped == name);
-                let property = node.properties.get(name).or_else(|| Some(node.properties.iter().find(is_escaped)?.1));
+                let property = node.properties.get(name).or_else(|| node.escaped_property(name));
                 property.filter(|property| property.ty != Type::Any).map(Self::of)
             }
         };
         found.ok_or_else(|| format!("undefined field '{name}'"))
+    }
+
+    /// The result of `.?name`.
+    fn optional_field(self, name: &str) -> Result<Self, String> {
+        let object = if self.kind() == Kind::Optional { self.element() } else { self };
+        object.field(name)?;
+        let field = match object {
+            Self::Container(node) if !node.is_resource() || !RESOURCE_FIELDS.contains(&name) => {
+                node.child(name).or_else(|| node.escaped_property(name))
+            }
+            _ => None,
+        };
+        Ok(field.map_or(Self::Only(Kind::Optional), Self::Optional))
     }
 }
 
@@ -82,11 +99,20 @@ impl<'a> Known<'a> {
 pub(super) struct Findings {
     pub(super) uses_old_self: bool,
     pub(super) overloads: Overloads,
+    /// By address, since the expressions that stand for loops have no id.
+    kinds: HashMap<*const IdedExpr, (Kind, Kind)>,
+}
+
+impl Findings {
+    /// The kind of a part of the checked expression, and the kind of what it holds.
+    pub(super) fn kinds_of(&self, tree: &IdedExpr) -> (Kind, Kind) {
+        self.kinds.get(&ptr::from_ref(tree)).copied().unwrap_or((Kind::Dyn, Kind::Dyn))
+    }
 }
 
 /// Checks an expression whose loops are lowered.
 pub(super) fn check(tree: &IdedExpr, node: &Node, old_is_optional: bool, result: Kind) -> Result<Findings, String> {
-    let old = if old_is_optional { Known::Only(Kind::Optional) } else { Known::of(node) };
+    let old = if old_is_optional { Known::Optional(node) } else { Known::of(node) };
     let variables = vec![("oldSelf", old), ("self", Known::of(node))];
     let mut checker = Checker { variables, findings: Findings::default(), in_format: false };
     let fits = checker.infer(tree)?.kind().fits(result);
@@ -102,7 +128,7 @@ struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     fn infer(&mut self, tree: &'a IdedExpr) -> Result<Known<'a>, String> {
-        Ok(match &tree.expr {
+        let known = match &tree.expr {
             Expr::Literal(literal) => Known::Only(match literal {
                 LiteralValue::Boolean(_) => Kind::Bool,
                 LiteralValue::Bytes(_) => Kind::Bytes,
@@ -138,7 +164,9 @@ impl<'a> Checker<'a> {
                 self.common(&keys).and(self.common(&values)).map(|_| Known::Only(Kind::Map))?
             }
             _ => return Err("a rule cannot construct objects".into()),
-        })
+        };
+        self.findings.kinds.insert(tree, (known.kind(), known.element().kind()));
+        Ok(known)
     }
 
     fn variable(&mut self, name: &str) -> Result<Known<'a>, String> {
@@ -192,7 +220,12 @@ impl<'a> Checker<'a> {
             Known::Container(node) if node.ty == Type::Object && key == NO_KEY => Known::Only(Kind::Str),
             range => range.element(),
         };
-        self.variables.extend([(key, NOTHING), (value, element)]);
+        let key_kind = match range.kind() {
+            Kind::List => Kind::Int,
+            Kind::Map if matches!(range, Known::Container(_)) => Kind::Str,
+            _ => Kind::Dyn,
+        };
+        self.variables.extend([(key, Known::Only(key_kind)), (value, element)]);
         let only_filters = name_of(body) == Some(value) && range.kind() == Kind::List;
         let (filter, body) = (self.infer(filter)?.kind(), self.infer(body)?.kind());
         self.variables.truncate(self.variables.len() - 2);
@@ -234,8 +267,9 @@ impl<'a> Checker<'a> {
             ("findAll" | "split", _) => Ok(Known::ListOf(Kind::Str)),
             (op::INDEX | "max" | "min" | "sum", &[container, ..]) if result == Kind::Dyn => Ok(container.element()),
             (op::OPT_SELECT, &[object, _]) if let Expr::Literal(LiteralValue::String(field)) = &call.args[1].expr => {
-                object.field(field.inner()).map(|_| Known::Only(result))
+                object.optional_field(field.inner())
             }
+            ("value" | "orValue", &[optional, ..]) => Ok(optional.element()),
             _ => Ok(Known::Only(result)),
         }
     }

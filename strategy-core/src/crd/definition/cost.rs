@@ -35,7 +35,7 @@ pub(super) fn check(root: &Site<'_>, errors: &mut Errors) {
 /// `count` is how many values of this schema one object can hold, if the lists and maps above all say.
 fn collect(site: &Site<'_>, count: Option<u64>, costs: &mut Vec<(FieldPath, u64)>) {
     let node = site.node;
-    let runs = count.unwrap_or((REQUEST_BODY_BYTES / (node.least_bytes + 1)) as u64);
+    let runs = count.unwrap_or(REQUEST_BODY_BYTES as u64 / (node.extent.map_or(1, |it| it.least_bytes) + 1));
     for (index, rule) in node.rules.iter().enumerate() {
         let Ok(condition) = rule.condition(node) else { continue };
         let at = |key| site.at("x-kubernetes-validations").index(index).field(key);

@@ -47,8 +47,7 @@ static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| {
     for (name, _) in loops::MACROS {
         library.add_function(&format!("@{name}"), loops::run);
     }
-    library.add_function(meter::WEIGH, meter::weigh);
-    library.add_function(meter::PREPAY, meter::prepay);
+    meter::add_to(&mut library);
     for name in TYPE_NAMES {
         library.add_variable_from_value(name, type_value(name));
     }
