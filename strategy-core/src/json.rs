@@ -21,6 +21,49 @@ pub(crate) fn has_condition(object: &Value, name: &str) -> bool {
     items(&object["status"]["conditions"]).iter().any(|it| it["type"] == name && it["status"] == "True")
 }
 
+/// Sets a field below `target`, and makes its parents objects.
+#[cfg(feature = "server")]
+pub(crate) fn set_at<'a>(mut target: &mut Value, path: impl IntoIterator<Item = &'a str>, value: Value) {
+    for name in path {
+        if !target.is_object() {
+            *target = Map::new().into();
+        }
+        target = &mut target[name];
+    }
+    *target = value;
+}
+
+/// Writes JSON with the fields of each object in the order of its Go struct.
+#[cfg(feature = "server")]
+pub(crate) struct InOrder<'a> {
+    value: &'a Value,
+    field: &'a str,
+    order: fn(&str) -> &'static str,
+}
+
+#[cfg(feature = "server")]
+impl<'a> InOrder<'a> {
+    /// `order` gives the names, with spaces between them, for the object in a field. Others follow, by name.
+    pub(crate) fn new(value: &'a Value, order: fn(&str) -> &'static str) -> Self {
+        Self { value, field: "", order }
+    }
+}
+
+#[cfg(feature = "server")]
+impl serde::Serialize for InOrder<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.value {
+            Value::Array(items) => serializer.collect_seq(items.iter().map(|value| Self { value, ..*self })),
+            Value::Object(fields) => {
+                let (order, mut fields) = ((self.order)(self.field), Vec::from_iter(sorted(fields)));
+                fields.sort_by_key(|(name, _)| order.split(' ').take_while(|earlier| earlier != name).count());
+                serializer.collect_map(fields.into_iter().map(|(field, value)| (field, Self { value, field, ..*self })))
+            }
+            scalar => scalar.serialize(serializer),
+        }
+    }
+}
+
 /// False when something in the build has switched on serde_json's `preserve_order`.
 static MAPS_ARE_SORTED: LazyLock<bool> =
     LazyLock::new(|| Map::from_iter(["b", "a"].map(|key| (key.to_owned(), Value::Null))).keys().is_sorted());

@@ -5,7 +5,7 @@
 
 pub(crate) mod decode;
 pub(crate) mod table;
-mod time;
+pub(crate) mod time;
 
 #[cfg(feature = "server")]
 pub(crate) use self::decode::{OBJECT_META, clean, clean_metadata, drop_fractions};

@@ -12,6 +12,7 @@ use http_body_util::StreamBody;
 use serde_json::Value;
 
 use super::Body;
+use crate::json::InOrder;
 use crate::limits;
 use crate::registry::ApiError;
 
@@ -52,11 +53,26 @@ pub(super) fn text(code: StatusCode, text: impl Into<Bytes>) -> Response {
 pub(crate) fn status(error: &ApiError) -> Value {
     let mut status = serde_json::json!(error.status);
     (status["kind"], status["apiVersion"]) = ("Status".into(), "v1".into());
+    if status["metadata"].is_null() {
+        status["metadata"] = serde_json::json!({});
+    }
     status
 }
 
+/// A `Status` as Kubernetes writes it. Clients put that text into their errors, and tests compare those.
+pub(super) fn status_line(status: &Value) -> Bytes {
+    let order = |field: &str| match field {
+        "details" => "name group kind uid causes",
+        "causes" => "reason message field",
+        _ => "kind apiVersion metadata status message reason details code",
+    };
+    let mut line = serde_json::to_vec(&InOrder::new(status, order)).unwrap_or_default();
+    line.push(b'\n');
+    line.into()
+}
+
 pub(crate) fn failure(error: &ApiError) -> Response {
-    let mut response = json(&status(error));
+    let mut response = whole(JSON, status_line(&status(error)));
     *response.status_mut() = StatusCode::from_u16(error.code()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let stated = error.status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
     if stated > 0 || error.code() == 429 {

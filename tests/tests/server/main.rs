@@ -9,6 +9,7 @@ mod hostile;
 mod kubectl;
 mod pki;
 mod port;
+mod protobuf;
 mod representations;
 mod support;
 mod tables;

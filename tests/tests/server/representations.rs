@@ -72,12 +72,33 @@ async fn yaml_answers_read_back_as_the_json_ones() {
 }
 
 #[tokio::test]
-async fn protobuf_is_refused_by_name() {
+async fn a_status_is_written_as_kubernetes_writes_it() {
     let client = FakeCluster::new().client();
-    let reply = send(&client, &format!("POST {MAPS}"), "application/vnd.kubernetes.protobuf", "k8s\0").await;
-    assert_eq!(reply.code, 415);
-    assert!(reply.body["message"].as_str().unwrap().contains("does not read protobuf"));
+    let answer = async |request: http::request::Builder, body: &str| {
+        let response = client.send(request.body(body.as_bytes().to_vec().into()).unwrap()).await.unwrap();
+        String::from_utf8(response.into_body().collect_bytes().await.unwrap().into()).unwrap()
+    };
+    let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
+    let invalid = concat!(
+        r#"{"kind":"Status","apiVersion":"v1","metadata":{},"status":"Failure","message":"ClusterRole.rbac.authorization"#,
+        r#".k8s.io \"a\" is invalid: rules[0].verbs: Required value: verbs must contain at least one value","#,
+        r#""reason":"Invalid","details":{"name":"a","group":"rbac.authorization.k8s.io","kind":"ClusterRole","causes":[{"#,
+        r#""reason":"FieldValueRequired","message":"Required value: verbs must contain at least one value","#,
+        r#""field":"rules[0].verbs"}]},"code":422}"#,
+        "\n",
+    );
+    let role = r#"{"metadata": {"name": "a"}, "rules": [{"nonResourceURLs": ["/a"]}]}"#;
+    assert_eq!(answer(http::Request::post(roles), role).await, invalid);
 
+    let uid = create(&client, MAPS, json!({"metadata": {"name": "a"}})).await["metadata"]["uid"].take();
+    let start = r#"{"kind":"Status","apiVersion":"v1","metadata":{},"status":"Success","details":"#;
+    let deleted = format!("{start}{{\"name\":\"a\",\"kind\":\"configmaps\",\"uid\":{uid}}}}}\n");
+    assert_eq!(answer(http::Request::delete(format!("{MAPS}/a")), "").await, deleted);
+}
+
+#[tokio::test]
+async fn answers_are_never_protobuf() {
+    let client = FakeCluster::new().client();
     let accept = |types: &str| json!({"Accept": types});
     assert_eq!(get_with(&client, MAPS, accept("application/vnd.kubernetes.protobuf")).await.code, 406);
     assert_eq!(get_with(&client, MAPS, accept("application/vnd.kubernetes.protobuf, */*")).await.code, 200);

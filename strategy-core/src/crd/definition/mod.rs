@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 pub(crate) use self::approval::is_protected;
 pub(crate) use self::names::establish;
 use crate::go_types;
-use crate::json::{items, text};
+use crate::json::{items, set_at, text};
 use crate::{FieldError, FieldPath};
 
 /// Removes unknown fields, whose paths it returns, and empty ones.
@@ -92,15 +92,8 @@ fn record_storage_version(crd: &mut Value) {
     }
 }
 
-/// Sets a field, and makes its parents objects.
-fn set(mut target: &mut Value, path: &str, value: Value) {
-    for name in path.split('/').skip(1) {
-        if !target.is_object() {
-            *target = json!({});
-        }
-        target = &mut target[name];
-    }
-    *target = value;
+fn set(target: &mut Value, pointer: &str, value: Value) {
+    set_at(target, pointer.split('/').skip(1), value);
 }
 
 #[derive(Default)]

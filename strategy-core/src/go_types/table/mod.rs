@@ -48,6 +48,8 @@ struct Fields {
 pub(crate) struct Field {
     pub name: &'static str,
     pub shape: Shape,
+    #[cfg_attr(not(feature = "server"), allow(dead_code))]
+    pub numbers: Vec<u64>,
     pub ownership: Ownership,
     pub patch_strategy: Option<&'static str>,
     pub patch_key: Option<&'static str>,
@@ -113,6 +115,13 @@ impl Type {
         TYPES.binary_search_by_key(&name, |known| known.name).ok().map(|index| &TYPES[index])
     }
 
+    /// The type of a kind. Its package is named after the first label of its group.
+    #[cfg(feature = "server")]
+    pub fn of_kind(api_version: &str, kind: &str) -> Option<&'static Self> {
+        let (group, version) = api_version.split_once('/').unwrap_or(("core", api_version));
+        Self::named(&format!("{}.{version}.{kind}", group.split('.').next()?))
+    }
+
     fn parsed(&self) -> &Fields {
         self.fields.get_or_init(|| {
             let all: Vec<Field> = self.lines.lines().filter_map(Field::parse).collect();
@@ -143,6 +152,7 @@ impl Field {
         let mut field = Self {
             name: words.next()?,
             shape: Shape::parse(words.next()?),
+            numbers: Vec::new(),
             ownership: Ownership::Usual,
             patch_strategy: None,
             patch_key: None,
@@ -153,6 +163,7 @@ impl Field {
         };
         for word in words {
             match word.split_once('=').unwrap_or((word, "")) {
+                ("pb", numbers) => field.numbers = numbers.split('.').flat_map(str::parse).collect(),
                 ("keys", keys) => field.ownership = Ownership::Keys(keys),
                 ("set", _) => field.ownership = Ownership::Set,
                 ("atomic", _) => field.ownership = Ownership::Atomic,

@@ -9,7 +9,9 @@ use http::header::CONTENT_TYPE;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 
 use super::json::{self, WholeFloat};
-use crate::registry::{ApiError, Body, FieldValidation, PatchType, Resource};
+use super::protobuf;
+use crate::go_types::table::Type;
+use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, Resource, Subresource, Target};
 use crate::server::response::JSON;
 use crate::storage::Entry;
 use crate::{limits, manifest, server};
@@ -52,7 +54,7 @@ fn content_type(headers: &HeaderMap) -> String {
 
 fn unsupported(content_type: &str, accepted: &[&str]) -> ApiError {
     let cause = match content_type {
-        PROTOBUF => "this server does not read protobuf bodies, so send JSON",
+        PROTOBUF => "a custom resource or a patch cannot be sent as protobuf",
         _ => "the body of the request was in an unknown format",
     };
     ApiError::new(
@@ -66,15 +68,35 @@ fn unsupported(content_type: &str, accepted: &[&str]) -> ApiError {
 pub(super) enum Syntax {
     Json,
     Yaml,
+    Protobuf(&'static Type),
 }
 
 impl Syntax {
-    /// The syntax of a body that is a whole object.
-    pub fn of_object(headers: &HeaderMap) -> Result<Self, ApiError> {
+    /// The syntax of the whole object that is written to a target.
+    pub fn of_object(headers: &HeaderMap, target: &Target) -> Result<Self, ApiError> {
+        let resource = &target.resource;
+        match target.subresource.map(Subresource::name) {
+            Some("scale") => Self::of_builtin(headers, "autoscaling/v1", "Scale"),
+            Some("eviction") => Self::of_builtin(headers, "policy/v1", "Eviction"),
+            Some("binding") => Self::of_builtin(headers, "v1", "Binding"),
+            _ if resource.origin == Origin::Builtin => Self::of_builtin(headers, &resource.api_version, &resource.kind),
+            _ => Self::of_text(&content_type(headers), &[JSON, YAML]),
+        }
+    }
+
+    /// The syntax of a body of one of Kubernetes' own types.
+    pub fn of_builtin(headers: &HeaderMap, api_version: &str, kind: &str) -> Result<Self, ApiError> {
         match content_type(headers).as_str() {
+            PROTOBUF if let Some(of) = Type::of_kind(api_version, kind) => Ok(Self::Protobuf(of)),
+            other => Self::of_text(other, &[JSON, YAML, PROTOBUF]),
+        }
+    }
+
+    fn of_text(content_type: &str, accepted: &[&str]) -> Result<Self, ApiError> {
+        match content_type {
             "" | JSON => Ok(Self::Json),
             YAML => Ok(Self::Yaml),
-            other => Err(unsupported(other, &[JSON, YAML])),
+            other => Err(unsupported(other, accepted)),
         }
     }
 
@@ -104,6 +126,7 @@ impl Syntax {
             |cause: &dyn std::fmt::Display| ApiError::bad_request(format!("error decoding {subject}: {cause}"));
         match self {
             Self::Json => json::parse(bytes, WholeFloat::Float).map_err(|error| malformed(&error)),
+            Self::Protobuf(of) => protobuf::parse(bytes, of).map(Body::from).map_err(|cause| malformed(&cause)),
             // kube and client-go send JSON under the YAML content type.
             Self::Yaml if let Ok(body) = json::parse(bytes, WholeFloat::Integer) => Ok(body),
             Self::Yaml => {

@@ -7,6 +7,7 @@ mod json;
 mod objects;
 mod openapi;
 mod options;
+mod protobuf;
 mod table;
 mod view;
 

@@ -87,16 +87,19 @@ async fn perform(
         }
         #[cfg(feature = "builtin")]
         Verb::Create if target.subresource.is_some() => {
-            let (syntax, options) = (Syntax::of_object(&head.headers)?, options::write(head, &query, "CreateOptions")?);
+            let (syntax, options) =
+                (Syntax::of_object(&head.headers, target)?, options::write(head, &query, "CreateOptions")?);
             Box::pin(registry.evict(target, syntax.parse(body, "Eviction", options.field_validation)?, &options))
                 .await?
         }
         Verb::Create => {
-            let (syntax, options) = (Syntax::of_object(&head.headers)?, options::write(head, &query, "CreateOptions")?);
+            let (syntax, options) =
+                (Syntax::of_object(&head.headers, target)?, options::write(head, &query, "CreateOptions")?);
             registry.create(target, syntax.parse(body, kind, options.field_validation)?, &options).await?
         }
         Verb::Update => {
-            let (syntax, options) = (Syntax::of_object(&head.headers)?, options::write(head, &query, "UpdateOptions")?);
+            let (syntax, options) =
+                (Syntax::of_object(&head.headers, target)?, options::write(head, &query, "UpdateOptions")?);
             let body = syntax.parse_update(body, kind, options.field_validation, registry.guess(target))?;
             registry.update(target, body, &options).await?
         }

@@ -72,7 +72,11 @@ fn delete_from_query(query: &Query<'_>) -> Result<meta::DeleteOptions, ApiError>
 }
 
 fn delete_from_body(head: &Parts, body: &[u8]) -> Result<meta::DeleteOptions, ApiError> {
-    let body = Syntax::of_object(&head.headers)?.parse(body, "DeleteOptions", FieldValidation::Ignore)?;
+    let body = Syntax::of_builtin(&head.headers, "meta.k8s.io/v1", "DeleteOptions")?.parse(
+        body,
+        "DeleteOptions",
+        FieldValidation::Ignore,
+    )?;
     let options = serde_json::from_value::<Option<meta::DeleteOptions>>(body.value)
         .map_err(|error| ApiError::bad_request(format_args!("error decoding DeleteOptions: {error}")))?
         .unwrap_or_default();

@@ -26,6 +26,8 @@ pub(super) struct View {
     /// The `apiVersion` of tables and of metadata-only answers.
     meta_version: &'static str,
     yaml: bool,
+    /// Other answers need not be decoded to tell.
+    may_be_status: bool,
 }
 
 enum Form {
@@ -70,7 +72,14 @@ impl View {
             _ => Form::Metadata,
         };
         let meta_version = if offer.version == "v1beta1" { "meta.k8s.io/v1beta1" } else { "meta.k8s.io/v1" };
-        Ok(Self { resource: target.resource.clone(), form, meta_version, yaml: offer.media_type == YAML })
+        let may_be_status = verb == Verb::Delete || (verb == Verb::Create && target.subresource.is_some());
+        Ok(Self {
+            resource: target.resource.clone(),
+            form,
+            meta_version,
+            yaml: offer.media_type == YAML,
+            may_be_status,
+        })
     }
 
     pub fn object(&self, object: &Served) -> Result<Response, ApiError> {
@@ -150,8 +159,10 @@ impl View {
 
     fn single(&self, object: &Served, with_columns: bool) -> Bytes {
         match &self.form {
+            _ if self.may_be_status && object["kind"] == "Status" && object["apiVersion"] == "v1" => {
+                response::status_line(object)
+            }
             Form::Whole => object.json(),
-            _ if object["kind"] == "Status" && object["apiVersion"] == "v1" => object.json(),
             Form::Metadata => encode(&self.metadata_of(object)),
             Form::Table(table, row_object) => {
                 let mut envelope = self.table_envelope(table, with_columns);
