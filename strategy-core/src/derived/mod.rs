@@ -9,6 +9,7 @@ mod collection;
 mod cursor;
 mod declared;
 mod gates;
+mod outdated;
 mod pair;
 mod part;
 mod probe;
@@ -26,6 +27,7 @@ pub use declared::{Declared, Tracked, changes, immutable_errors, next_generation
 pub(crate) use declared::{immutable_paths, tracked_tape};
 pub use gates::{GateRule, drop_gated};
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+pub use outdated::{Original, OriginalFallback, same_but_for_metadata};
 pub use pair::{Pair, PairFallback};
 pub use part::{Part, Paths};
 pub use root::{Metadata, TwinFallback, carry_status, clear_status};

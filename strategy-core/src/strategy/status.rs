@@ -134,6 +134,7 @@ impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
     const NAMESPACED: bool = S::NAMESPACED;
     const UNCONDITIONAL_UPDATE: bool = S::UNCONDITIONAL_UPDATE;
     const GATES: &'static [Gate] = S::GATES;
+    const RATCHETS: bool = S::RATCHETS;
 
     fn validate_update(new: &S::Object, old: &S::Object, cx: &Context) -> Vec<FieldError> {
         S::validate_status(new, old, cx)
@@ -145,6 +146,14 @@ impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
 
     fn check_immutable(new: &S::Object, old: &S::Object) -> Vec<FieldError> {
         S::check_immutable(new, old)
+    }
+
+    fn duplicate(object: &S::Object) -> Option<S::Object> {
+        Some(object.clone())
+    }
+
+    fn same_but_for_metadata(a: &S::Object, b: &S::Object) -> bool {
+        S::same_but_for_metadata(a, b)
     }
 
     fn canonicalize(object: &mut S::Object) {

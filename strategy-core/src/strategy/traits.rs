@@ -84,6 +84,10 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     /// names to the API server, which knows the rule of each kind.
     const VALIDATES_NAME: bool = true;
 
+    /// Whether an update is excused for what the stored object has wrong. Kubernetes' own kinds excuse nothing.
+    #[doc(hidden)]
+    const RATCHETS: bool = true;
+
     /// Makes a name from `metadata.generateName`.
     #[must_use]
     fn generate_name(prefix: &str, cx: &Context) -> String {
@@ -126,6 +130,18 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     #[doc(hidden)]
     fn check_immutable(new: &Self::Object, old: &Self::Object) -> Vec<FieldError> {
         Vec::new()
+    }
+
+    /// A copy of the object, if its type can be cloned.
+    #[doc(hidden)]
+    fn duplicate(object: &Self::Object) -> Option<Self::Object> {
+        None
+    }
+
+    /// Whether two prepared objects differ in nothing but metadata. By hand, the generation is all that tells.
+    #[doc(hidden)]
+    fn same_but_for_metadata(a: &Self::Object, b: &Self::Object) -> bool {
+        Self::object_meta(a).generation == Self::object_meta(b).generation
     }
 
     /// Advice for the writer of a valid object. `old` is `None` on create.

@@ -191,8 +191,17 @@ fn strategy(declaration: &Declaration) -> TokenStream {
         }
     });
     let (gates, hooks) = (declared::gates(tags), hooks::strategy_methods(tags));
+    let ratchets = std::env::var_os("CARGO_CRATE_NAME").is_none_or(|name| name != "strategy_core");
     let validates_name = tags.has("validate_name");
     quote! {
+        const RATCHETS: bool = #ratchets;
+        fn duplicate(__object: &Self::Object) -> ::core::option::Option<Self::Object> {
+            use __rt::OriginalFallback as _;
+            __rt::Original(__object).duplicate()
+        }
+        fn same_but_for_metadata(__a: &Self::Object, __b: &Self::Object) -> bool {
+            __rt::same_but_for_metadata::<Self>(__a, __b)
+        }
         const VALIDATES_NAME: bool = #validates_name;
         const NAMESPACED: bool = #namespaced;
         const CREATE_ON_UPDATE: bool = #create_on_update;
