@@ -3,6 +3,7 @@
 mod delete;
 mod error;
 pub(crate) mod metadata;
+pub(crate) mod ratchet;
 mod rules;
 mod write;
 

@@ -59,11 +59,7 @@ impl<S: Strategy> Rules for Static<S> {
     }
 
     fn validate(&self, new: &S::Object, old: Option<&S::Object>, cx: &Context) -> Vec<FieldError> {
-        let mut errors = S::validate(new, cx);
-        if let Some(old) = old {
-            errors.append(&mut S::validate_update(new, old, cx));
-        }
-        errors
+        super::ratchet::errors::<S>(new, old, cx)
     }
 
     fn warnings(&self, new: &S::Object, old: Option<&S::Object>, cx: &Context) -> Vec<String> {

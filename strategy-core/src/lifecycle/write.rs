@@ -41,6 +41,9 @@ pub fn before_create<S: Strategy>(object: &mut S::Object, cx: &Context) -> Resul
 /// deletion fields, validate, warn, canonicalize. Comparing `resourceVersion` is left to the store. For a write to the
 /// status subresource, use [`StatusOf<S>`](crate::StatusOf) as the strategy.
 ///
+/// A write that changes only metadata is not refused for a fault that `old` has, and no write is refused for what a
+/// prepare hook would do to an immutable field of `old` anyway. To find that out, the hooks run again on a copy of `old`.
+///
 /// ```
 /// use k8s_openapi::api::core::v1::Secret;
 /// use strategy_core::prelude::*;

@@ -3,6 +3,7 @@
 //! The JSON may hold fields that the type does not know, and lack ones that the type writes as null or as a default.
 //! Neither is a change.
 
+pub(crate) mod fit;
 mod origins;
 
 use std::collections::BTreeSet;
@@ -27,6 +28,17 @@ pub(crate) struct Change<'a> {
 pub(crate) fn carry(sent: &mut Value, change: Change<'_>, dropped: &[Dropped]) {
     let dropped = dropped.iter().map(|dropped| below("", dropped.path.as_str())).collect();
     Overlay { dropped }.value(sent, change, "");
+}
+
+/// Makes `to` the same as `from` at `path`, where null counts as absent.
+pub(crate) fn copy(to: &mut Value, from: &Value, path: &[&str]) {
+    let (Some((name, rest)), Value::Object(fields)) = (path.split_first(), to) else { return };
+    match &from[name] {
+        Value::Null if rest.is_empty() => drop(fields.remove(*name)),
+        value if rest.is_empty() => drop(fields.insert((*name).to_owned(), value.clone())),
+        Value::Null if !fields.contains_key(*name) => {}
+        value => copy(fields.entry(*name).or_insert_with(|| Map::new().into()), value, rest),
+    }
 }
 
 /// A path with a dot after each step, since JSON does not tell a map's key from a field.
@@ -74,7 +86,9 @@ impl Overlay {
             return;
         }
         let (field, path) = (sent.entry(name).or_insert(Value::Null), below(path, name));
-        if !change.after.is_null() {
+        // A dropped field that serde gives a default reads the same when it is absent, as it is stored.
+        let is_reset = self.dropped.contains(&path) && parent.stored.is_object() && parent.stored.get(name).is_none();
+        if !change.after.is_null() && !is_reset {
             return self.value(field, change, &path);
         }
         let nearest_drop = self.dropped.range::<String, _>(&path..).next().filter(|drop| drop.starts_with(&path));

@@ -1,10 +1,15 @@
 //! The one bridge from objects as JSON to a strategy on a Rust type. Nothing else is generic over the kind.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Context, Error, StatusOf, Strategy, before_create, before_update};
+use super::custom::untyped::{self, JsonRules};
+use crate::crd::Verdict;
+use crate::overlay::{self, fit::{self, JsonWrite, TypedWrite}};
+use crate::{Context, Error, FieldPath, StatusOf, Strategy, before_create, before_update};
 
 /// What to do to an object. Each step but the first has the stored object.
 #[derive(Clone, Copy)]
@@ -16,46 +21,97 @@ pub(crate) enum Step<'a> {
     Prepare(&'a Value),
 }
 
-/// [`run`] for some strategy.
+impl<'a> Step<'a> {
+    pub(crate) fn stored(self) -> Option<&'a Value> {
+        match self {
+            Self::Create => None,
+            Self::Update(old) | Self::Status(old) | Self::Prepare(old) => Some(old),
+        }
+    }
+}
+
+/// Takes a step of some strategy.
 pub(crate) type Run = fn(&mut Value, Step<'_>, &Context) -> Result<Vec<String>, Error>;
 
 /// How objects move between JSON and their Rust type.
+#[cfg(feature = "builtin")]
 pub(crate) trait Codec {
     fn read<T: DeserializeOwned>(object: &Value) -> serde_json::Result<T>;
     fn write<T: Serialize>(object: &T, over: &mut Value) -> serde_json::Result<()>;
 }
 
-/// serde_json's own conversions, which fit any type.
-pub(crate) struct SerdeJson;
-
-impl Codec for SerdeJson {
-    fn read<T: DeserializeOwned>(object: &Value) -> serde_json::Result<T> {
-        T::deserialize(object)
-    }
-
-    fn write<T: Serialize>(object: &T, over: &mut Value) -> serde_json::Result<()> {
-        serde_json::to_value(object).map(|written| *over = written)
-    }
-}
-
 /// Takes `object` through `S::Object` and back, and returns the warnings. A refused object is left as it was.
+#[cfg(feature = "builtin")]
 pub(crate) fn run<S, C: Codec>(object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error>
 where
     S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
 {
     let read = |object: &Value| C::read::<S::Object>(object).map_err(unfit);
-    let mut new = read(object)?;
-    let warnings = match step {
-        Step::Create => before_create::<S>(&mut new, cx)?,
-        Step::Update(old) => before_update::<S>(&mut new, &read(old)?, cx)?,
-        Step::Status(old) => before_update::<StatusOf<S>>(&mut new, &read(old)?, cx)?,
-        Step::Prepare(old) => {
-            S::prepare_for_update(&mut new, &read(old)?, cx);
-            Vec::new()
-        }
-    };
+    let (mut new, old) = (read(object)?, step.stored().map(read).transpose()?);
+    let warnings = take_step::<S>(&mut new, old.as_ref(), step, cx)?;
     C::write(&new, object).map_err(unfit)?;
     Ok(warnings)
+}
+
+/// As `run`, for a user's kind, whose stored objects may be older than its type.
+pub(crate) fn run_own<S>(object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error>
+where
+    S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
+{
+    let (stored, is_status) = (step.stored(), matches!(step, Step::Status(_)));
+    let write = JsonWrite { new: object, old: stored, status: S::STATUS, is_status };
+    let Some(TypedWrite { mut new, old, mended, lacks_status }) = write.read().map_err(unfit)? else {
+        let mut effective = write.effective();
+        let mut warnings = untyped::before_write(&MetadataOnly { namespaced: S::NAMESPACED }, &mut effective, stored, cx)?;
+        warnings.push(fit::not_compared(&FieldPath::default()));
+        *object = effective;
+        return Ok(warnings);
+    };
+    let mut warnings = take_step::<S>(&mut new, old.as_ref(), step, cx)?;
+    if let Some(old) = old.filter(|_| !mended.is_empty() && !is_status) {
+        // The strategy could not see that change.
+        S::object_meta_mut(&mut new).generation = S::object_meta(&old).generation.map(|it| it.saturating_add(1));
+    }
+    warnings.extend(mended.iter().map(fit::not_compared));
+    *object = serde_json::to_value(new).map_err(unfit)?;
+    if let Some((status, stored)) = S::STATUS.zip(stored).filter(|_| lacks_status) {
+        overlay::copy(object, stored, status.path);
+    }
+    Ok(warnings)
+}
+
+fn take_step<S: Strategy<Object: Clone>>(
+    new: &mut S::Object,
+    old: Option<&S::Object>,
+    step: Step<'_>,
+    cx: &Context,
+) -> Result<Vec<String>, Error> {
+    match (step, old) {
+        (Step::Create, _) | (_, None) => before_create::<S>(new, cx),
+        (Step::Update(_), Some(old)) => before_update::<S>(new, old, cx),
+        (Step::Status(_), Some(old)) => before_update::<StatusOf<S>>(new, old, cx),
+        (Step::Prepare(_), Some(old)) => {
+            S::prepare_for_update(new, old, cx);
+            Ok(Vec::new())
+        }
+    }
+}
+
+/// What is left of a strategy for an object that its type cannot read.
+struct MetadataOnly {
+    namespaced: bool,
+}
+
+impl JsonRules for MetadataOnly {
+    fn namespaced(&self) -> bool {
+        self.namespaced
+    }
+
+    fn prepare(&self, _: &mut Value, _: Option<&Value>) {}
+
+    fn validate(&self, _: &Value, _: Option<&Value>) -> Verdict {
+        Verdict::default()
+    }
 }
 
 /// Whether preparing `new` raises the generation. An object that is none of the kind's counts as changed.
@@ -67,6 +123,6 @@ pub(super) fn read<T: DeserializeOwned>(object: &Value) -> Result<T, Error> {
     T::deserialize(object).map_err(unfit)
 }
 
-fn unfit(error: serde_json::Error) -> Error {
+fn unfit(error: impl Display) -> Error {
     Error::BadRequest(format!("the object does not fit the Rust type of its kind: {error}"))
 }

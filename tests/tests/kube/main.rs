@@ -5,6 +5,7 @@ mod controller;
 mod events;
 mod manifest;
 mod operator;
+mod outdated;
 mod rules;
 mod status;
 mod upgrade;

@@ -1,6 +1,7 @@
 //! A strategy as an admission webhook.
 
 mod configuration;
+mod mutation;
 mod service;
 
 use std::fmt;
@@ -14,8 +15,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::lifecycle::{Rules, Static};
-use crate::overlay::{self, Change};
-use crate::{Context, Dropped, Error, FieldError, FieldErrorKind, StatusOf, Strategy};
+use crate::overlay::fit::{self, JsonWrite, TypedWrite};
+use crate::{Context, Dropped, Error, FieldError, FieldPath, StatusOf, Strategy};
 
 /// Runs a strategy for a real API server: its gates and prepare hooks as a mutating webhook, and its validation and
 /// warnings as a validating one.
@@ -91,28 +92,18 @@ where
     ///
     /// The patch leaves alone the fields that the Rust type does not know, and the generation and the reset of status,
     /// which are the API server's. An object that does not fit the type is refused.
+    ///
+    /// An API server may call it twice for one write, so a hook must leave its own result as it is. On create the object
+    /// has no uid yet, and under `generateName` no name.
     #[must_use]
     pub fn mutate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
         self.answer(request, |write, response| {
-            // Without the stored object nobody can tell whether a gated field is in use, and a drop could lose data.
-            let Some((mut new, Ok(old))) = write.read::<K>()? else { return Ok(response) };
-            let before = to_json(&new)?;
-            let dropped = if write.is_status {
-                Static::<StatusOf<S>>::RULES.prepare(&mut new, old.as_ref(), &write.cx)
+            let Some(typed) = write.read::<S>()? else { return Ok(response) };
+            let (patch, dropped) = if write.is_status {
+                mutation::patch::<StatusOf<S>>(write, S::STATUS, typed)?
             } else {
-                Static::<S>::RULES.prepare(&mut new, old.as_ref(), &write.cx)
+                mutation::patch::<S>(write, S::STATUS, typed)?
             };
-            let prepared = to_json(&new)?;
-            let (mut after, status_from) =
-                if write.is_status { (before.clone(), &prepared) } else { (prepared.clone(), &before) };
-            copy(&mut after, &before, &["metadata", "generation"]);
-            if let Some(status) = S::STATUS {
-                copy(&mut after, status_from, status.path);
-            }
-            let stored = write.old.as_ref().unwrap_or(&Value::Null);
-            let mut changed = write.new.clone();
-            overlay::carry(&mut changed, Change { before: &before, after: &after, stored }, &dropped);
-            let patch = json_patch::diff(&write.new, &changed);
             let response = with_warnings(response, dropped.iter().map(Dropped::to_string).collect());
             if patch.is_empty() { Ok(response) } else { response.with_patch(patch).map_err(bad_request) }
         })
@@ -121,22 +112,23 @@ where
     /// Refuses an invalid object with all its field errors, and passes a valid one with the strategy's warnings.
     ///
     /// An object that was stored before the webhook may not fit the Rust type. It can still be mended, finalized and
-    /// given a status, with a warning that it was not compared.
+    /// given a status, with a warning about what was not compared.
     #[must_use]
     pub fn validate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
         self.answer(request, |write, response| {
-            let not_compared = || "the stored object does not fit its type, so nothing was compared with it".to_owned();
-            let Some((new, old)) = write.read::<K>()? else { return Ok(with_warnings(response, vec![not_compared()])) };
+            let Some(TypedWrite { new, old, mended, .. }) = write.read::<S>()? else {
+                return Ok(with_warnings(response, vec![fit::not_compared(&FieldPath::default())]));
+            };
             let (mut errors, mut warnings) = if write.is_status {
-                check::<StatusOf<S>>(&new, old.iter().flatten().next(), &write.cx)
+                check::<StatusOf<S>>(&new, old.as_ref(), &write.cx)
             } else {
-                check::<S>(&new, old.iter().flatten().next(), &write.cx)
+                check::<S>(&new, old.as_ref(), &write.cx)
             };
             let name = write.name();
-            if write.old.is_none() && !name.is_empty() {
+            if S::VALIDATES_NAME && write.old.is_none() && !name.is_empty() {
                 errors.extend(S::validate_name(name).err().map(|why| FieldError::invalid("metadata.name", name, why)));
             }
-            warnings.extend(old.is_err().then(not_compared));
+            warnings.extend(mended.iter().map(fit::not_compared));
             if errors.is_empty() { Ok(with_warnings(response, warnings)) } else { Err(write.invalid(errors)) }
         })
     }
@@ -188,18 +180,10 @@ where
     }
 }
 
-/// The new object, and the stored one if there is one and it fits the type.
-type Objects<K> = (K, Result<Option<K>, Box<FieldError>>);
-
 impl Write {
-    /// `None` if neither object fits the type, but the write leaves the content as it is.
-    fn read<K: DeserializeOwned>(&self) -> Result<Option<Objects<K>>, Error> {
-        let old = self.old.as_ref().map(read).transpose();
-        match read(&self.new) {
-            Ok(new) => Ok(Some((new, old))),
-            Err(_) if old.is_err() && (self.is_status || self.changes_only_metadata()) => Ok(None),
-            Err(error) => Err(self.invalid(vec![*error])),
-        }
+    fn read<S: Strategy<Object: DeserializeOwned>>(&self) -> Result<Option<TypedWrite<S::Object>>, Error> {
+        let write = JsonWrite { new: &self.new, old: self.old.as_ref(), status: S::STATUS, is_status: self.is_status };
+        write.read().map_err(|error| self.invalid(vec![*error]))
     }
 
     fn name(&self) -> &str {
@@ -209,27 +193,12 @@ impl Write {
     fn invalid(&self, errors: Vec<FieldError>) -> Error {
         Error::invalid(self.name(), errors)
     }
-
-    fn changes_only_metadata(&self) -> bool {
-        let content = |object: &Value| {
-            let mut fields = object.as_object()?.clone();
-            fields.remove("metadata");
-            Some(fields)
-        };
-        content(&self.new) == self.old.as_ref().and_then(content)
-    }
 }
 
 fn check<S: Strategy>(new: &S::Object, old: Option<&S::Object>, cx: &Context) -> (Vec<FieldError>, Vec<String>) {
     let errors = Static::<S>::RULES.validate(new, old, cx);
     let warnings = if errors.is_empty() { S::warnings(new, old, cx) } else { Vec::new() };
     (errors, warnings)
-}
-
-fn read<K: DeserializeOwned>(object: &Value) -> Result<K, Box<FieldError>> {
-    serde_path_to_error::deserialize(object).map_err(|error| {
-        FieldError::new(FieldErrorKind::TypeInvalid, error.path().to_string(), error.inner().to_string()).into()
-    })
 }
 
 fn to_json(object: &impl Serialize) -> Result<Value, Error> {
@@ -245,15 +214,4 @@ fn with_warnings(mut response: AdmissionResponse, warnings: Vec<String>) -> Admi
     let warnings: Vec<_> = warnings.iter().map(|warning| warning.replace(char::is_control, " ")).collect();
     response.warnings = Some(warnings).filter(|warnings| !warnings.is_empty());
     response
-}
-
-/// Makes `to` the same as `from` at `path`.
-fn copy(to: &mut Value, from: &Value, path: &[&str]) {
-    match (path.split_first(), to) {
-        (None, to) => to.clone_from(from),
-        (Some((name, rest)), Value::Object(fields)) => {
-            copy(fields.entry(*name).or_insert(Value::Null), &from[name], rest);
-        }
-        _ => {}
-    }
 }

@@ -88,7 +88,7 @@ impl OwnKind {
         S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
     {
         let rules = OwnRules {
-            run: typed::run::<S, typed::SerdeJson>,
+            run: typed::run_own::<S>,
             grace_period: |object, requested| S::grace_period(&typed::read(object).ok()?, requested),
             status: S::STATUS,
             create_on_update: S::CREATE_ON_UPDATE,
