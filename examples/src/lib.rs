@@ -2,4 +2,5 @@
 
 pub mod database;
 pub mod operator;
+pub mod share;
 pub mod signal;

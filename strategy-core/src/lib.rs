@@ -25,9 +25,11 @@ pub mod builtin;
 mod cel_cost;
 #[cfg(any(feature = "kube", feature = "server"))]
 mod cel_name;
+#[cfg(feature = "kube")]
+mod conversion;
 #[cfg(feature = "server")]
 mod crd;
-#[cfg(feature = "server")]
+#[cfg(any(feature = "kube", feature = "server"))]
 mod crypto;
 #[doc(hidden)]
 pub mod derived;

@@ -18,6 +18,12 @@ pub const HEADER_BYTES: usize = 256 * KIB;
 /// Bytes in one admission review, which holds two objects.
 pub const ADMISSION_REVIEW_BYTES: usize = 3 * REQUEST_BODY_BYTES;
 
+/// Bytes in one conversion review, which holds every object of a list.
+pub const CONVERSION_REVIEW_BYTES: usize = 128 * MIB;
+
+/// Open connections to the port of the webhooks. One more waits to be accepted.
+pub const WEBHOOK_CONNECTIONS: usize = 1024;
+
 /// Levels of maps and lists in one JSON or YAML document.
 pub const NESTING_DEPTH: usize = 127;
 

@@ -9,7 +9,8 @@
 //! | Restart pods when one does | [`fingerprint`] |
 //! | Tell whether status is up to date | [`Freshness`], [`condition`], [`set_condition`], [`is_condition_true`] |
 //! | Make the API server refuse changes to immutable fields | [`crd`] |
-//! | Run gates and hooks during admission | [`Webhook`] |
+//! | Run gates and hooks during admission | [`Webhooks`], or one [`Webhook`] |
+//! | Serve a kind in several versions | [`Versions`] |
 
 mod controller;
 mod events;
@@ -18,6 +19,7 @@ pub(crate) mod rules;
 mod status;
 #[cfg(feature = "server")]
 mod version_type;
+mod versions;
 mod webhook;
 
 pub use controller::{ControllerError, Handled, Observed, TrackedController};
@@ -27,4 +29,5 @@ pub use rules::{CrdError, add_immutability_rules, crd};
 pub use status::{Freshness, condition, is_condition_true, set_condition};
 #[cfg(feature = "server")]
 pub(crate) use version_type::{Unreadable, VersionType};
-pub use webhook::Webhook;
+pub use versions::{ConversionError, Versioned, Versions};
+pub use webhook::{Listening, Webhook, WebhookAddress, Webhooks};

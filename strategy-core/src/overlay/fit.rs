@@ -126,7 +126,8 @@ fn mend<K: DeserializeOwned>(mut old: Value, new: &Value, mended: &mut Vec<Field
             let parent: String = parents.iter().flat_map(|step| ["/", step]).collect();
             let name = last.replace("~1", "/").replace("~0", "~");
             let (to, from) = (old.pointer_mut(&parent)?, new.pointer(&parent)?);
-            (to.is_object() && from.is_object() && to.get(&name) != from.get(&name).filter(|it| !it.is_null())).then(|| copy(to, from, &[&name]))
+            (to.is_object() && from.is_object() && to.get(&name) != from.get(&name).filter(|it| !it.is_null()))
+                .then(|| copy(to, from, &[&name]))
         };
         if let Some(length) = (1..=steps.len()).rev().find(|length| take(&steps[..*length]).is_some()) {
             mended.push(steps[..length].join(".").into());

@@ -30,6 +30,21 @@ pub(crate) fn carry(sent: &mut Value, change: Change<'_>, dropped: &[Dropped]) {
     Overlay { dropped }.value(sent, change, "");
 }
 
+/// To a Rust type a null field is an absent one. Nulls in maps, lists and free-form values are data, and stay.
+pub(crate) fn drop_null_fields(value: &mut Value, schema: &Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|name, value| {
+            let declared = schema["properties"].get(name);
+            if let Some(schema) = declared.or(schema.get("additionalProperties")) {
+                drop_null_fields(value, schema);
+            }
+            declared.is_none() || !value.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_null_fields(item, &schema["items"])),
+        _ => {}
+    }
+}
+
 /// Makes `to` the same as `from` at `path`, where null counts as absent.
 pub(crate) fn copy(to: &mut Value, from: &Value, path: &[&str]) {
     let (Some((name, rest)), Value::Object(fields)) = (path.split_first(), to) else { return };

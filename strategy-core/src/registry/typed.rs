@@ -8,7 +8,10 @@ use serde_json::Value;
 
 use super::custom::untyped::{self, JsonRules};
 use crate::crd::Verdict;
-use crate::overlay::{self, fit::{self, JsonWrite, TypedWrite}};
+use crate::overlay::{
+    self,
+    fit::{self, JsonWrite, TypedWrite},
+};
 use crate::{Context, Error, FieldPath, StatusOf, Strategy, before_create, before_update};
 
 /// What to do to an object. Each step but the first has the stored object.
@@ -62,7 +65,8 @@ where
     let write = JsonWrite { new: object, old: stored, status: S::STATUS, is_status };
     let Some(TypedWrite { mut new, old, mended, lacks_status }) = write.read().map_err(unfit)? else {
         let mut effective = write.effective();
-        let mut warnings = untyped::before_write(&MetadataOnly { namespaced: S::NAMESPACED }, &mut effective, stored, cx)?;
+        let mut warnings =
+            untyped::before_write(&MetadataOnly { namespaced: S::NAMESPACED }, &mut effective, stored, cx)?;
         warnings.push(fit::not_compared(&FieldPath::default()));
         *object = effective;
         return Ok(warnings);

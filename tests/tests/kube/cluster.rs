@@ -6,11 +6,13 @@ use std::time::Duration;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::Namespace;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
 use kube::discovery::ApiResource;
 use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::{Value, json};
 use strategy_core::fake::FakeCluster;
+use strategy_core::kube::{WebhookAddress, Webhooks};
 use strategy_tests::reference::Reference;
 
 pub struct Cluster {
@@ -36,7 +38,7 @@ impl Cluster {
         Self::new(reference.client().await, Some(reference)).await
     }
 
-    async fn new(client: Client, reference: Option<Arc<Reference>>) -> Self {
+    pub async fn new(client: Client, reference: Option<Arc<Reference>>) -> Self {
         let metadata = ObjectMeta { generate_name: Some("kube-test-".into()), ..ObjectMeta::default() };
         let namespace = Namespace { metadata, ..Namespace::default() };
         let namespace = Api::all(client.clone()).create(&PostParams::default(), &namespace).await.unwrap().name_any();
@@ -50,6 +52,18 @@ impl Cluster {
     /// For objects that the Rust type would write in another way.
     pub fn untyped<K: Resource<DynamicType = ()>>(&self) -> Api<DynamicObject> {
         Api::namespaced_with(self.client.clone(), &self.namespace, &ApiResource::erase::<K>(&()))
+    }
+
+    /// Has the webhooks called for this namespace alone.
+    pub async fn register(&self, webhooks: &Webhooks, address: &WebhookAddress) {
+        let name = format!("{}.hooks.example.com", self.namespace);
+        let (mut mutating, mut validating) = webhooks.configurations(&name, address);
+        let label = ("kubernetes.io/metadata.name".to_owned(), self.namespace.clone());
+        let selector = LabelSelector { match_labels: Some([label].into()), ..LabelSelector::default() };
+        mutating.webhooks.as_mut().unwrap()[0].namespace_selector = Some(selector.clone());
+        validating.webhooks.as_mut().unwrap()[0].namespace_selector = Some(selector);
+        Api::all(self.client.clone()).create(&PostParams::default(), &mutating).await.unwrap();
+        Api::all(self.client.clone()).create(&PostParams::default(), &validating).await.unwrap();
     }
 
     /// Applies the CRD of `K`, and waits until it is served.

@@ -9,4 +9,5 @@ mod outdated;
 mod rules;
 mod status;
 mod upgrade;
+mod versions;
 mod webhook;

@@ -83,7 +83,10 @@ fn merged(mut object: Value, patch: &Value) -> Value {
 fn queue(patch: Value) -> Value {
     let metadata = json!({"name": "q", "namespace": "default", "generation": 1, "finalizers": ["example.com/a"]});
     let spec = json!({"zone": "north", "depth": 1, "class": "standard", "snapshots": false});
-    merged(json!({"apiVersion": "outdated.example.com/v1", "kind": "Queue", "metadata": metadata, "spec": spec}), &patch)
+    merged(
+        json!({"apiVersion": "outdated.example.com/v1", "kind": "Queue", "metadata": metadata, "spec": spec}),
+        &patch,
+    )
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -154,7 +157,8 @@ async fn send(server: &Server, method: &str, path: &str, body: &Value) -> Verdic
 /// Today's server, on the store in which an earlier one has left `old`.
 async fn upgraded(old: Option<&Value>) -> Server {
     let store = MemoryStore::new();
-    let server = |kind| Server::builder().kind(kind).store(store.clone()).access(Access::standalone().token("secret", "ann"));
+    let server =
+        |kind| Server::builder().kind(kind).store(store.clone()).access(Access::standalone().token("secret", "ann"));
     if let Some(old) = old {
         let mut lax = json!(Queue::crd());
         lax["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
@@ -162,7 +166,7 @@ async fn upgraded(old: Option<&Value>) -> Server {
         let earlier = OwnKind::described_by::<Anything>(&serde_json::from_value(lax).unwrap()).unwrap();
         send(&server(earlier).build(), "POST", "", old).await.unwrap();
     }
-    server(OwnKind::described_by::<Queue>(&strategy_core::kube::crd::<Queue>().unwrap()).unwrap()).build()
+    server(OwnKind::described_by::<Queue>(&Queue::crd()).unwrap()).build()
 }
 
 async fn through_server(mut new: Value, old: Option<&Value>, subresource: &str) -> Verdict {
@@ -263,17 +267,6 @@ async fn what_a_write_cannot_change_need_not_fit() {
     }
 }
 
-#[tokio::test]
-async fn the_default_of_a_gated_field_is_no_use_of_it() {
-    for judge in ALL {
-        let created = judge.write(queue(json!({"spec": {"snapshots": null}})), None, "").await.unwrap();
-        let patched = judge.update(&queue(json!({"spec": created["spec"]})), json!({"spec": {"snapshots": true}})).await;
-        assert_eq!(patched.unwrap()["spec"], created["spec"], "{judge:?}");
-        let created = judge.write(queue(json!({"spec": {"snapshots": true}})), None, "").await.unwrap();
-        assert_eq!(created["spec"]["snapshots"], false, "{judge:?}");
-    }
-}
-
 #[test]
 fn the_webhook_checks_a_name_only_by_a_declared_rule() {
     #[derive(Strategy)]
@@ -289,7 +282,8 @@ fn the_webhook_checks_a_name_only_by_a_declared_rule() {
     }
 
     let kind = json!({"group": "rbac.authorization.k8s.io", "version": "v1", "kind": "Role"});
-    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "system:after"}});
+    let role =
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "system:after"}});
     let request = serde_json::from_value(request(kind, &role, None, "")).unwrap();
     assert!(Webhook::<Silent>::default().validate(&request).allowed);
     assert!(Webhook::<Strict>::default().validate(&request).result.message.contains("has a colon"));

@@ -8,6 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::Resource;
 
 use super::Webhook;
+use super::address::at;
 use super::service::{MUTATE, VALIDATE};
 use crate::Strategy;
 
@@ -34,47 +35,48 @@ impl<S: Strategy<Object = K>, K: Resource<DynamicType = ()>> Webhook<S> {
         name: &str,
         client: &WebhookClientConfig,
     ) -> (MutatingWebhookConfiguration, ValidatingWebhookConfiguration) {
-        let plural = K::plural(&());
-        let status = S::STATUS.map(|_| format!("{plural}/status"));
-        let rule = RuleWithOperations {
-            api_groups: Some(vec![K::group(&()).into()]),
-            api_versions: Some(vec![K::version(&()).into()]),
-            operations: Some(vec!["CREATE".into(), "UPDATE".into()]),
-            resources: Some([plural.into()].into_iter().chain(status).collect()),
-            scope: None,
-        };
-        let mutating = MutatingWebhook {
-            name: name.into(),
-            admission_review_versions: vec!["v1".into()],
-            client_config: at(MUTATE, client),
-            // A later webhook could put a gated field back.
-            reinvocation_policy: Some("IfNeeded".into()),
-            rules: Some(vec![rule.clone()]),
-            side_effects: "None".into(),
-            ..Default::default()
-        };
-        let validating = ValidatingWebhook {
-            name: name.into(),
-            admission_review_versions: vec!["v1".into()],
-            client_config: at(VALIDATE, client),
-            rules: Some(vec![rule]),
-            side_effects: "None".into(),
-            ..Default::default()
-        };
-        let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
-        (
-            MutatingWebhookConfiguration { metadata: metadata.clone(), webhooks: Some(vec![mutating]) },
-            ValidatingWebhookConfiguration { metadata, webhooks: Some(vec![validating]) },
-        )
+        for_rules(name, client, vec![rule::<S, K>()])
     }
 }
 
-fn at(endpoint: &str, client: &WebhookClientConfig) -> WebhookClientConfig {
-    let extended = |base: &str| format!("{}{endpoint}", base.trim_end_matches('/'));
-    let mut client = client.clone();
-    client.url = client.url.as_deref().map(extended);
-    if let Some(service) = &mut client.service {
-        service.path = Some(extended(service.path.as_deref().unwrap_or_default()));
+pub(super) fn rule<S: Strategy, K: Resource<DynamicType = ()>>() -> RuleWithOperations {
+    let plural = K::plural(&());
+    let status = S::STATUS.map(|_| format!("{plural}/status"));
+    RuleWithOperations {
+        api_groups: Some(vec![K::group(&()).into()]),
+        api_versions: Some(vec![K::version(&()).into()]),
+        operations: Some(vec!["CREATE".into(), "UPDATE".into()]),
+        resources: Some([plural.into()].into_iter().chain(status).collect()),
+        scope: None,
     }
-    client
+}
+
+pub(super) fn for_rules(
+    name: &str,
+    client: &WebhookClientConfig,
+    rules: Vec<RuleWithOperations>,
+) -> (MutatingWebhookConfiguration, ValidatingWebhookConfiguration) {
+    let mutating = MutatingWebhook {
+        name: name.into(),
+        admission_review_versions: vec!["v1".into()],
+        client_config: at(MUTATE, client),
+        // A later webhook could put a gated field back.
+        reinvocation_policy: Some("IfNeeded".into()),
+        rules: Some(rules.clone()),
+        side_effects: "None".into(),
+        ..Default::default()
+    };
+    let validating = ValidatingWebhook {
+        name: name.into(),
+        admission_review_versions: vec!["v1".into()],
+        client_config: at(VALIDATE, client),
+        rules: Some(rules),
+        side_effects: "None".into(),
+        ..Default::default()
+    };
+    let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
+    (
+        MutatingWebhookConfiguration { metadata: metadata.clone(), webhooks: Some(vec![mutating]) },
+        ValidatingWebhookConfiguration { metadata, webhooks: Some(vec![validating]) },
+    )
 }

@@ -1,11 +1,15 @@
 //! A strategy as an admission webhook.
 
+mod address;
 mod configuration;
+mod listen;
 mod mutation;
 mod service;
+mod several;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use kube::Resource;
 use kube::core::DynamicObject;
@@ -14,6 +18,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use self::address::WebhookAddress;
+pub use self::listen::Listening;
+use self::service::AdmissionStep;
+pub(super) use self::several::Admission;
+pub use self::several::Webhooks;
+use super::Versions;
 use crate::lifecycle::{Rules, Static};
 use crate::overlay::fit::{self, JsonWrite, TypedWrite};
 use crate::{Context, Dropped, Error, FieldError, FieldPath, StatusOf, Strategy};
@@ -22,7 +32,7 @@ use crate::{Context, Dropped, Error, FieldError, FieldPath, StatusOf, Strategy};
 /// warnings as a validating one.
 ///
 /// Call [`mutate`](Self::mutate) and [`validate`](Self::validate) from your own handlers, or serve the webhook as a
-/// tower service. [`configurations`](Self::configurations) registers it. It has no side effects, so a dry run gets the
+/// tower service, alone or among other [`Webhooks`]. [`configurations`](Self::configurations) registers it. It has no side effects, so a dry run gets the
 /// same answer.
 ///
 /// ```
@@ -47,19 +57,21 @@ use crate::{Context, Dropped, Error, FieldError, FieldPath, StatusOf, Strategy};
 /// ```
 pub struct Webhook<S> {
     cx: Context,
+    /// The other versions of the kind, whose rules hold too.
+    versions: Option<Arc<Versions>>,
     strategy: PhantomData<fn() -> S>,
 }
 
 /// Each gate is at its default.
 impl<S> Default for Webhook<S> {
     fn default() -> Self {
-        Self { cx: Context::default(), strategy: PhantomData }
+        Self { cx: Context::default(), versions: None, strategy: PhantomData }
     }
 }
 
 impl<S> Clone for Webhook<S> {
     fn clone(&self) -> Self {
-        Self { cx: self.cx.clone(), strategy: PhantomData }
+        Self { cx: self.cx.clone(), versions: self.versions.clone(), strategy: PhantomData }
     }
 }
 
@@ -85,7 +97,7 @@ where
     /// A webhook that runs the strategy with the gates of `cx`.
     #[must_use]
     pub fn new(cx: Context) -> Self {
-        Self { cx, strategy: PhantomData }
+        Self { cx, ..Self::default() }
     }
 
     /// Drops gated fields, with a warning for each, and runs the prepare hooks.
@@ -100,9 +112,9 @@ where
         self.answer(request, |write, response| {
             let Some(typed) = write.read::<S>()? else { return Ok(response) };
             let (patch, dropped) = if write.is_status {
-                mutation::patch::<StatusOf<S>>(write, S::STATUS, typed)?
+                mutation::patch::<StatusOf<S>>(&write, S::STATUS, typed)?
             } else {
-                mutation::patch::<S>(write, S::STATUS, typed)?
+                mutation::patch::<S>(&write, S::STATUS, typed)?
             };
             let response = with_warnings(response, dropped.iter().map(Dropped::to_string).collect());
             if patch.is_empty() { Ok(response) } else { response.with_patch(patch).map_err(bad_request) }
@@ -116,6 +128,7 @@ where
     #[must_use]
     pub fn validate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
         self.answer(request, |write, response| {
+            let write = &Write { new: write.of::<S>().effective(), ..write };
             let Some(TypedWrite { new, old, mended, .. }) = write.read::<S>()? else {
                 return Ok(with_warnings(response, vec![fit::not_compared(&FieldPath::default())]));
             };
@@ -128,19 +141,28 @@ where
             if S::VALIDATES_NAME && write.old.is_none() && !name.is_empty() {
                 errors.extend(S::validate_name(name).err().map(|why| FieldError::invalid("metadata.name", name, why)));
             }
+            if let Some(versions) = self.versions.as_ref().filter(|_| errors.is_empty()) {
+                errors = versions.check_others(&write.new, write.old.as_ref(), &write.cx);
+            }
             warnings.extend(mended.iter().map(fit::not_compared));
             if errors.is_empty() { Ok(with_warnings(response, warnings)) } else { Err(write.invalid(errors)) }
         })
     }
 
+    fn decide(&self, step: AdmissionStep, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
+        match step {
+            AdmissionStep::Mutate => self.mutate(request),
+            AdmissionStep::Validate => self.validate(request),
+        }
+    }
+
     fn answer(
         &self,
         request: &AdmissionRequest<DynamicObject>,
-        decide: impl FnOnce(&Write, AdmissionResponse) -> Result<AdmissionResponse, Error>,
+        decide: impl FnOnce(Write, AdmissionResponse) -> Result<AdmissionResponse, Error>,
     ) -> AdmissionResponse {
         let mut response = AdmissionResponse::from(request);
-        let outcome =
-            self.write_of(request).and_then(|write| write.map(|it| decide(&it, response.clone())).transpose());
+        let outcome = self.write_of(request).and_then(|write| write.map(|it| decide(it, response.clone())).transpose());
         match outcome {
             Ok(decided) => decided.unwrap_or(response),
             Err(error) => {
@@ -182,8 +204,11 @@ where
 
 impl Write {
     fn read<S: Strategy<Object: DeserializeOwned>>(&self) -> Result<Option<TypedWrite<S::Object>>, Error> {
-        let write = JsonWrite { new: &self.new, old: self.old.as_ref(), status: S::STATUS, is_status: self.is_status };
-        write.read().map_err(|error| self.invalid(vec![*error]))
+        self.of::<S>().read().map_err(|error| self.invalid(vec![*error]))
+    }
+
+    fn of<S: Strategy>(&self) -> JsonWrite<'_> {
+        JsonWrite { new: &self.new, old: self.old.as_ref(), status: S::STATUS, is_status: self.is_status }
     }
 
     fn name(&self) -> &str {

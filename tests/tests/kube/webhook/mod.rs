@@ -1,5 +1,6 @@
 //! The admission webhook.
 
+pub mod listen;
 mod reviews;
 mod service;
 mod tls;

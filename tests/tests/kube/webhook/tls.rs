@@ -1,58 +1,23 @@
 //! A real API server calls the webhook.
 
-use std::sync::Arc;
-
-use hyper::server::conn::http1;
-use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
-use k8s_openapi::ByteString;
-use k8s_openapi::api::admissionregistration::v1::WebhookClientConfig;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::CustomResourceExt;
 use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
-use kube::{Api, CustomResourceExt};
-use rustls::ServerConfig;
 use serde_json::{Value, json};
-use strategy_core::Context;
-use strategy_core::kube::Webhook;
-use tokio::net::TcpListener;
-use tokio_rustls::TlsAcceptor;
+use strategy_core::kube::Webhooks;
 
+use super::listen::Mounted;
 use super::{Engine, engine};
 use crate::cluster::{Cluster, eventually, object, refusal};
-
-async fn serve() -> WebhookClientConfig {
-    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    #[allow(deprecated, reason = "rustls has no other way to take the provider that is built in")]
-    let tls = ServerConfig::builder().with_no_client_auth();
-    let tls = tls.with_single_cert(vec![issued.cert.der().clone()], issued.signing_key.into()).unwrap();
-    let (acceptor, listener) = (TlsAcceptor::from(Arc::new(tls)), TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let url = format!("https://{}/engines", listener.local_addr().unwrap());
-    tokio::spawn(async move {
-        loop {
-            let handshake = acceptor.accept(listener.accept().await.unwrap().0);
-            tokio::spawn(async {
-                let service = TowerToHyperService::new(Webhook::<Engine>::new(Context::default()));
-                http1::Builder::new().serve_connection(TokioIo::new(handshake.await.ok()?), service).await.ok()
-            });
-        }
-    });
-    WebhookClientConfig { url: Some(url), ca_bundle: Some(ByteString(issued.cert.pem().into())), service: None }
-}
 
 fn sent(fields: Value) -> DynamicObject {
     object::<Engine>("e", engine(fields)["spec"].take())
 }
 
-/// Registers the webhook for the test's namespace alone, and waits until both steps are called.
-async fn register(cluster: &Cluster) {
-    let name = format!("{}.hooks.example.com", cluster.namespace);
-    let (mut mutating, mut validating) = Webhook::<Engine>::configurations(&name, &serve().await);
-    let label = ("kubernetes.io/metadata.name".to_owned(), cluster.namespace.clone());
-    let selector = LabelSelector { match_labels: Some([label].into()), ..LabelSelector::default() };
-    mutating.webhooks.as_mut().unwrap()[0].namespace_selector = Some(selector.clone());
-    validating.webhooks.as_mut().unwrap()[0].namespace_selector = Some(selector);
-    Api::all(cluster.client.clone()).create(&PostParams::default(), &mutating).await.unwrap();
-    Api::all(cluster.client.clone()).create(&PostParams::default(), &validating).await.unwrap();
+/// Waits until both steps are called.
+async fn register(cluster: &Cluster) -> Mounted {
+    let webhooks = Webhooks::default().strategy::<Engine>();
+    let mounted = Mounted::serve(&webhooks).await;
+    cluster.register(&webhooks, &mounted.address()).await;
 
     let (engines, dry_run) = (cluster.untyped::<Engine>(), PostParams { dry_run: true, ..PostParams::default() });
     eventually("a dry run reaches both steps", async || {
@@ -61,6 +26,7 @@ async fn register(cluster: &Cluster) {
         (mutated.data["spec"].get("turbo").is_none() && validated.is_err()).then_some(())
     })
     .await;
+    mounted
 }
 
 #[tokio::test]
@@ -72,7 +38,7 @@ async fn a_real_server_runs_the_strategy_over_tls() {
     let schema = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     schema["properties"]["spec"]["properties"]["newer"] = json!({"type": "string"});
     cluster.install::<Engine>(&serde_json::from_value(crd).unwrap()).await;
-    register(&cluster).await;
+    let _serving = register(&cluster).await;
 
     let (engines, options) = (cluster.untyped::<Engine>(), PatchParams::default());
     let fields = json!({"turbo": "on", "stages": null, "newer": "kept", "parts": []});

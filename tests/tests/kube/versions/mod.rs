@@ -1,0 +1,4 @@
+//! A kind in several versions.
+
+mod partial;
+mod upgrade;

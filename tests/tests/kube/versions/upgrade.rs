@@ -1,0 +1,112 @@
+//! The example kind goes from one version to two, with the same answers wherever it is served.
+
+use std::sync::Arc;
+
+use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
+use kube::{Api, Resource, ResourceExt};
+use serde_json::{Value, json};
+use strategy_core::kube::{WebhookAddress, Webhooks};
+use strategy_examples::share::{self, v1, v1alpha1};
+use strategy_tests::reference::Reference;
+
+use crate::cluster::{Cluster, eventually, object, refusal};
+use crate::webhook::listen::Mounted;
+
+/// The shares of a namespace, through one version.
+struct Shares {
+    api: Api<DynamicObject>,
+    api_version: String,
+}
+
+impl Shares {
+    fn of<K: Resource<DynamicType = ()>>(cluster: &Cluster) -> Self {
+        Self { api: cluster.untyped::<K>(), api_version: K::api_version(&()).into() }
+    }
+
+    async fn apply(&self, manager: &str, spec: Value) -> kube::Result<Value> {
+        let share = json!({"apiVersion": self.api_version, "kind": "Share", "metadata": {"name": "a"}, "spec": spec});
+        Ok(self.api.patch("a", &PatchParams::apply(manager), &Patch::Apply(share)).await?.data["spec"].take())
+    }
+
+    async fn merge(&self, patch: Value) -> kube::Result<DynamicObject> {
+        self.api.patch("a", &PatchParams::default(), &Patch::Merge(patch)).await
+    }
+
+    async fn get(&self) -> DynamicObject {
+        self.api.get("a").await.unwrap()
+    }
+}
+
+fn first_spec() -> Value {
+    json!({"server": "nas:2049", "size": "1Gi", "readOnly": true, "description": "Photos"})
+}
+
+/// The share that `first_spec` has made is applied and changed through both versions.
+async fn live_in_both_versions(cluster: &Cluster) {
+    let (old, new) = (Shares::of::<v1alpha1::Share>(cluster), Shares::of::<v1::Share>(cluster));
+    let server = json!({"host": "nas", "port": 2049});
+    let whole = json!({"server": server, "capacity": "1Gi", "access": "ReadOnly", "description": "Photos"});
+    assert_eq!(new.api.list(&Default::default()).await.unwrap().items[0].data["spec"], whole);
+
+    // A second manager in the new version makes each apply in the old one convert parts, and the other way round.
+    assert_eq!(new.apply("quota", json!({"capacity": "1Gi"})).await.unwrap(), whole);
+    let given_up = old.apply("owner", json!({"server": "nas:2049", "description": "Photos"})).await.unwrap();
+    assert_eq!(given_up, json!({"server": "nas:2049", "size": "1Gi", "readOnly": false, "description": "Photos"}));
+    let conflict = refusal(old.apply("owner", json!({"server": "nas:2049", "size": "2Gi"})).await);
+    assert!(conflict.code == 409 && conflict.message.contains("quota"), "{conflict:?}");
+    let incomplete = refusal(old.apply("owner", json!({"description": "Photos"})).await);
+    assert!(incomplete.code == 422 && incomplete.message.contains("server"), "{incomplete:?}");
+
+    let moved = new.apply("owner", json!({"server": server})).await.unwrap();
+    assert_eq!(moved, json!({"server": server, "capacity": "1Gi", "access": "ReadWrite"}));
+    let owned = |share: DynamicObject, manager| {
+        let entry = share.managed_fields().iter().find(|it| it.manager.as_deref() == Some(manager)).cloned().unwrap();
+        (entry.api_version.unwrap(), entry.fields_v1.unwrap().0["f:spec"].clone())
+    };
+    assert_eq!(
+        owned(old.get().await, "owner"),
+        ("example.com/v1".into(), json!({"f:server": {"f:host": {}, "f:port": {}}}))
+    );
+    new.apply("quota", json!({"capacity": "2Gi"})).await.unwrap();
+
+    // Only v1 has these rules.
+    for (change, field) in
+        [(json!({"server": "other:2049"}), "spec.server.host"), (json!({"server": "nas"}), "HOST:PORT")]
+    {
+        let refused = refusal(old.merge(json!({"spec": change})).await);
+        assert!(refused.code == 422 && refused.message.contains(field), "{refused:?}");
+    }
+    old.merge(json!({"spec": {"server": "nas:111"}})).await.unwrap();
+    old.api.patch_status("a", &Default::default(), &Patch::Merge(json!({"status": {"mounts": 2}}))).await.unwrap();
+    let spec = json!({"server": {"host": "nas", "port": 111}, "capacity": "2Gi", "access": "ReadWrite"});
+    assert_eq!(new.get().await.data, json!({"spec": spec, "status": {"mounts": 2}}));
+}
+
+fn webhooks() -> Webhooks {
+    Webhooks::default().versions(&share::versions())
+}
+
+async fn upgrade(cluster: Cluster, address: &WebhookAddress) {
+    cluster.install::<v1alpha1::Share>(&strategy_core::kube::crd::<v1alpha1::Share>().unwrap()).await;
+    let old = Shares::of::<v1alpha1::Share>(&cluster);
+    old.apply("owner", first_spec()).await.unwrap();
+
+    cluster.install::<v1::Share>(&share::versions().crd(address).unwrap()).await;
+    cluster.register(&webhooks(), address).await;
+    let dry_run = PostParams { dry_run: true, field_manager: None };
+    let portless = object::<v1alpha1::Share>("b", json!({"server": "nas", "size": "1Gi"}));
+    let is_validated = async || {
+        matches!(old.api.create(&dry_run, &portless).await, Err(kube::Error::Api(it)) if it.code == 422).then_some(())
+    };
+    eventually("the webhook validates", is_validated).await;
+    live_in_both_versions(&cluster).await;
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver"]
+async fn on_a_real_server() {
+    // A CRD cannot go back to one version, so no other test may have used the server.
+    let reference = Arc::new(Reference::start(&[]));
+    let mounted = Mounted::serve(&webhooks()).await;
+    upgrade(Cluster::new(reference.client().await, Some(reference)).await, &mounted.address()).await;
+}
