@@ -61,7 +61,7 @@ pub(super) fn convert(routes: &Routes<'_>, way: &Way, given: &Value) -> Result<V
             fields.remove(name);
         }
     }
-    trials.sift(&mut converted);
+    trials.sift(&mut converted, routes.schema(&way.to));
     Ok(converted)
 }
 
@@ -109,24 +109,34 @@ impl Trials<'_> {
         }
     }
 
+    fn results(&self) -> impl Iterator<Item = &Value> {
+        self.other_required.iter().copied().chain(self.other_defaults.iter().map(|[result, _]| *result))
+    }
+
     /// Removes what came from holes, and tells whether anything of `value` stays.
-    fn sift(&self, value: &mut Value) -> bool {
-        let from_required = self.other_required.iter().any(|other| *other != value);
-        if !from_required && self.other_defaults.iter().all(|[other, _]| *other == value) {
+    fn sift(&self, value: &mut Value, schema: &Value) -> bool {
+        if self.results().all(|other| other == value) {
             return true;
         }
         match value {
             Value::Object(fields) if !fields.is_empty() => {
-                fields.retain(|name, value| self.at(name.as_str()).sift(value));
+                fields.retain(|name, value| {
+                    let (trials, declared) = (self.at(name.as_str()), schema["properties"].get(name));
+                    // A map's key that no stand-in changes was given, although all of its value may be holes.
+                    let is_given_key = declared.is_none() && trials.results().all(Value::is_object);
+                    trials.sift(value, declared.unwrap_or(&schema["additionalProperties"])) || is_given_key
+                });
                 !fields.is_empty() || self.given.is_object()
             }
             Value::Array(items) if !items.is_empty() => {
                 let mut indices = 0_usize..;
-                items.retain_mut(|item| indices.next().is_some_and(|index| self.at(index).sift(item)));
+                items
+                    .retain_mut(|item| indices.next().is_some_and(|index| self.at(index).sift(item, &schema["items"])));
                 !items.is_empty()
             }
             // A value that joins a given field and a default, such as a host and its port, is true, and stays.
             _ => {
+                let from_required = self.other_required.iter().any(|other| *other != value);
                 let depends_on_given =
                     *self.alone != *value || self.other_defaults.iter().any(|[with, without]| with != without);
                 !from_required && !self.alone.is_null() && depends_on_given

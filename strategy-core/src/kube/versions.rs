@@ -1,6 +1,5 @@
 //! The versions of a kind, declared once.
 
-use std::collections::HashSet;
 use std::fmt::{self, Display};
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
@@ -232,8 +231,7 @@ impl Versions {
             };
             let mut errors = check(new);
             if let Some(rewritten) = old.filter(|_| !errors.is_empty()).and_then(|old| (written.rewritten)(old, cx)) {
-                let excused: HashSet<_> = check(&rewritten).iter().map(FieldError::to_string).collect();
-                errors.retain(|error| !excused.contains(&error.to_string()));
+                ratchet::remove(&mut errors, &check(&rewritten));
             }
             for error in errors.iter_mut().filter(|error| !error.path.as_str().is_empty()) {
                 error.detail = format!("{} (as {})", error.detail, other.api_version).trim_start().to_owned();

@@ -17,6 +17,7 @@ pub(crate) trait Rules {
     fn validate_name(&self, name: &str) -> Result<(), String>;
     fn prepare(&self, new: &mut Self::Object, old: Option<&Self::Object>, cx: &Context) -> Vec<Dropped>;
     fn validate(&self, new: &Self::Object, old: Option<&Self::Object>, cx: &Context) -> Vec<FieldError>;
+    fn excuse(&self, _errors: &mut Vec<FieldError>, _new: &Self::Object, _old: &Self::Object, _cx: &Context) {}
     fn warnings(&self, new: &Self::Object, old: Option<&Self::Object>, cx: &Context) -> Vec<String>;
     fn canonicalize(&self, object: &mut Self::Object);
 }
@@ -59,7 +60,16 @@ impl<S: Strategy> Rules for Static<S> {
     }
 
     fn validate(&self, new: &S::Object, old: Option<&S::Object>, cx: &Context) -> Vec<FieldError> {
-        super::ratchet::errors::<S>(new, old, cx)
+        let mut errors = S::check_rules(new, old);
+        errors.append(&mut S::validate(new, cx));
+        if let Some(old) = old {
+            errors.append(&mut S::validate_update(new, old, cx));
+        }
+        errors
+    }
+
+    fn excuse(&self, errors: &mut Vec<FieldError>, new: &S::Object, old: &S::Object, cx: &Context) {
+        super::ratchet::excuse::<S>(errors, new, old, cx);
     }
 
     fn warnings(&self, new: &S::Object, old: Option<&S::Object>, cx: &Context) -> Vec<String> {

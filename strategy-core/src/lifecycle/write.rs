@@ -98,9 +98,18 @@ fn finish<R: Rules>(
     cx: &Context,
 ) -> Result<Vec<String>, Error> {
     let duplicates = metadata::drop_duplicate_owners(R::meta_mut(new));
-    let errors = rules.validate(new, old, cx);
-    let mut warnings =
-        judge(R::meta(new), old.map(R::meta), &|name| rules.validate_name(name), errors, duplicates, dropped)?;
+    let (meta, stored) = (R::meta(new), old.map(R::meta));
+    let mut errors = match stored {
+        Some(stored) => metadata::validate_update(meta, stored),
+        None => metadata::validate_create(meta, &|name| rules.validate_name(name)),
+    };
+    let mut others = rules.validate(new, old, cx);
+    // Excusing runs the hooks again, which cannot save a write whose metadata is invalid.
+    if let Some(old) = old.filter(|_| errors.is_empty()) {
+        rules.excuse(&mut others, new, old, cx);
+    }
+    errors.append(&mut others);
+    let mut warnings = judge(meta, stored, errors, duplicates, dropped)?;
     warnings.append(&mut rules.warnings(new, old, cx));
     rules.canonicalize(new);
     Ok(warnings)
@@ -108,20 +117,14 @@ fn finish<R: Rules>(
 
 // What follows is not generic, and so is compiled once for all kinds.
 
-/// Puts the faults of the metadata before `others`. If there are none at all, returns the warnings.
+/// If there are no errors, returns the warnings.
 fn judge(
     meta: &ObjectMeta,
     stored: Option<&ObjectMeta>,
-    check_name: metadata::NameCheck<'_>,
-    mut others: Vec<FieldError>,
+    errors: Vec<FieldError>,
     duplicates: Option<String>,
     dropped: &[Dropped],
 ) -> Result<Vec<String>, Error> {
-    let mut errors = match stored {
-        Some(stored) => metadata::validate_update(meta, stored),
-        None => metadata::validate_create(meta, check_name),
-    };
-    errors.append(&mut others);
     Error::unless_valid(meta.name.as_deref(), errors)?;
     let warnings = duplicates.into_iter().chain(dropped.iter().map(Dropped::to_string));
     Ok(warnings.chain(metadata::finalizer_warnings(meta, stored)).collect())

@@ -152,8 +152,9 @@ impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
         Some(object.clone())
     }
 
-    fn same_but_for_metadata(a: &S::Object, b: &S::Object) -> bool {
-        S::same_but_for_metadata(a, b)
+    /// A write to the status answers for all of it, also if that is unchanged.
+    fn same_but_for_metadata(_: &S::Object, _: &S::Object) -> bool {
+        false
     }
 
     fn canonicalize(object: &mut S::Object) {

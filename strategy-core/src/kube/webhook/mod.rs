@@ -221,7 +221,10 @@ impl Write {
 }
 
 fn check<S: Strategy>(new: &S::Object, old: Option<&S::Object>, cx: &Context) -> (Vec<FieldError>, Vec<String>) {
-    let errors = Static::<S>::RULES.validate(new, old, cx);
+    let mut errors = Static::<S>::RULES.validate(new, old, cx);
+    if let Some(old) = old {
+        Static::<S>::RULES.excuse(&mut errors, new, old, cx);
+    }
     let warnings = if errors.is_empty() { S::warnings(new, old, cx) } else { Vec::new() };
     (errors, warnings)
 }
