@@ -14,6 +14,7 @@ mod json;
 mod kind;
 pub(crate) mod namespaces;
 mod observer;
+mod quirks;
 mod read;
 mod request;
 mod resource;
@@ -21,6 +22,7 @@ mod seed;
 mod selector;
 mod served;
 pub(crate) mod typed;
+mod versions;
 mod watch;
 mod write;
 
@@ -35,12 +37,14 @@ pub(crate) use self::catalogue::Catalogue;
 pub use self::custom::{Conversion, DefinitionError, OwnKind};
 use self::definitions::DefinitionLifecycle;
 pub(crate) use self::error::ApiError;
-pub(crate) use self::kind::Kind;
+pub(crate) use self::kind::{Format, Kind};
 use self::namespaces::NamespaceLifecycle;
 pub(crate) use self::observer::{Observed, Observer, Outcome, Verb};
+use self::quirks::Quirks;
 pub(crate) use self::request::*;
 pub(crate) use self::resource::{Dependents, Origin, Resource, ScalePaths};
 pub(crate) use self::served::Served;
+pub(crate) use self::versions::{ConversionWebhook, ConversionWebhooks, Versions};
 #[cfg(feature = "fake")]
 pub(crate) use self::write::{change::MODIFIED, manager_of};
 use crate::Context;
@@ -56,6 +60,8 @@ pub(crate) struct Config {
     /// Of several versions of one kind, the first is the one that is stored.
     pub own_kinds: Vec<OwnKind>,
     pub conversions: Vec<Conversion>,
+    /// For the CRDs that name a webhook and have no `Conversion`.
+    pub conversion_webhooks: Option<ConversionWebhooks>,
     /// The admission chain, after the plugins that every registry has.
     pub plugins: Vec<Arc<dyn Plugin>>,
     pub observer: Option<Arc<dyn Observer>>,
@@ -73,6 +79,7 @@ impl Config {
             resources: &[],
             own_kinds: Vec::new(),
             conversions: Vec::new(),
+            conversion_webhooks: None,
             plugins: Vec::new(),
             observer: None,
             context: Context::default(),
@@ -95,6 +102,7 @@ struct Shared {
     /// The objects that have taken something which their peers compete for, and are not stored yet.
     reserved: tokio::sync::Mutex<Vec<Weak<Value>>>,
     conversions: Arc<[Conversion]>,
+    conversion_webhooks: Option<ConversionWebhooks>,
     plugins: Vec<Arc<dyn Plugin>>,
     observer: Option<Arc<dyn Observer>>,
     context: Context,
@@ -115,6 +123,7 @@ impl Registry {
             lingering: Arc::default(),
             reserved: Default::default(),
             conversions,
+            conversion_webhooks: config.conversion_webhooks,
             plugins: lifecycles.into_iter().chain(config.plugins).collect(),
             observer: config.observer,
             context: config.context,

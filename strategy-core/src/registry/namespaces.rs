@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Admitted, ApiError, Attributes, Operation, Plugin, Target, json};
+use super::{Admitted, ApiError, Attributes, Operation, Plugin, Target};
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 const TERMINATING: &str = "Terminating";
@@ -42,11 +42,13 @@ pub(crate) fn terminating(target: &Target, name: &str) -> ApiError {
     ApiError::forbidden(&target.resource, name, why).with_cause("NamespaceTerminating", "metadata.namespace", cause)
 }
 
-pub(super) fn mark_terminating(namespace: &mut Value) {
-    json::set(json::map_at(namespace, "status"), "phase", Some(TERMINATING.into()));
-}
-
-/// A namespace has a second list of finalizers, which holds it until it is emptied.
-pub(super) fn is_held(namespace: &Value) -> bool {
-    !json::items(&namespace["spec"]["finalizers"]).is_empty()
-}
+#[cfg(feature = "builtin")]
+pub(super) const QUIRKS: super::Quirks = super::Quirks {
+    start_deletion: Some(|namespace, finalizers, _| {
+        super::json::set_meta(namespace, "finalizers", finalizers);
+        super::json::set(super::json::map_at(namespace, "status"), "phase", Some(TERMINATING.into()));
+    }),
+    // A second list of finalizers holds it until it is emptied.
+    is_held: |namespace| namespace["spec"]["finalizers"].get(0).is_some(),
+    ..super::Quirks::BUILTIN
+};

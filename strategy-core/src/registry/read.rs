@@ -24,7 +24,7 @@ impl Registry {
         self.require_reached(revision(resource_version)?).await?;
         let entry = self.store().get(&target.key(&target.name)).await?;
         let entry = entry.ok_or_else(|| ApiError::not_found(&target.resource, &target.name))?;
-        let object = Served::read(&target.resource, &entry)?;
+        let object = Served::read(&target.resource, &entry).await?;
         match target.subresource {
             None => Ok(object.shown(&target.resource)),
             Some(Subresource::Scale) => scale::read(&target.resource, &object),
@@ -78,7 +78,7 @@ impl Registry {
             let count = batch.entries.len();
             let batch_end = batch.entries.last().map(|last| last.key().to_owned());
             for (index, entry) in batch.entries.into_iter().enumerate() {
-                let object = Served::read(&target.resource, &entry)?;
+                let object = Served::read(&target.resource, &entry).await?;
                 if !selector.matches(&object) {
                     continue;
                 }

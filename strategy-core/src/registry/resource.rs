@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Kind, Subresource};
+use super::{ConversionWebhook, Kind, Quirks, Subresource, Versions};
 
 pub(crate) struct Resource {
     /// Empty for the core group.
@@ -23,8 +23,10 @@ pub(crate) struct Resource {
     pub scale: Option<ScalePaths>,
     /// Names the objects in the store, as `plural.group`. Resources with the same collection serve the same objects.
     pub collection: String,
-    /// Whether `Kind::to_served` may change a stored object. If not, reads decode nothing.
-    pub read_conversion: bool,
+    /// Without them, reads decode nothing.
+    pub versions: Option<Arc<dyn Versions>>,
+    /// Converts in place of `versions`.
+    pub webhook: Option<Arc<dyn ConversionWebhook>>,
     pub origin: Origin,
     /// This version's entry in the `spec.versions` of a CRD, with its schema and printer columns.
     pub definition: Option<Arc<Value>>,
@@ -35,9 +37,10 @@ pub(crate) struct Resource {
     pub delete_collection: bool,
     /// Whether a finished deletion answers with the object rather than a `Status`.
     pub returns_deleted_object: bool,
-    /// Whether `Kind::strategic_merge` is there.
+    /// Whether `Format::strategic_merge` is there.
     pub strategic_merge: bool,
     pub dependents: Dependents,
+    pub quirks: Quirks,
     pub rules: Box<dyn Kind>,
 }
 
@@ -90,7 +93,8 @@ impl Resource {
             subresources: Vec::new(),
             scale: None,
             collection: qualified(plural, group),
-            read_conversion: false,
+            versions: None,
+            webhook: None,
             origin: Origin::Builtin,
             definition: None,
             deprecation: None,
@@ -100,6 +104,7 @@ impl Resource {
             returns_deleted_object: false,
             strategic_merge: false,
             dependents: Dependents::Deleted,
+            quirks: Quirks::BUILTIN,
             rules,
         }
     }

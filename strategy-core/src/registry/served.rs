@@ -24,16 +24,18 @@ enum Form {
 }
 
 impl Served {
-    pub(super) fn read(resource: &Resource, entry: &Entry) -> Result<Self, ApiError> {
-        if resource.read_conversion && !resource.rules.is_served_as_stored(entry.content()?) {
-            return Ok(resource.rules.to_served(entry.object()?).map_err(ApiError::internal)?.into());
+    pub(super) async fn read(resource: &Resource, entry: &Entry) -> Result<Self, ApiError> {
+        if let Some(versions) = &resource.versions
+            && !versions.is_served_as_stored(entry.content()?, &resource.api_version)
+        {
+            return Ok(Box::pin(resource.to_served(entry.object()?)).await?.into());
         }
         Ok(Self(Form::Stored { json: entry.json()?, entry: entry.clone() }))
     }
 
     /// The object as an answer or an event shows it.
     pub(super) fn shown(self, resource: &Resource) -> Self {
-        resource.rules.to_shown(&self).map_or(self, Self::from)
+        resource.quirks.shown.and_then(|shown| shown(&self)).map_or(self, Self::from)
     }
 
     /// For a reader with no use for `managedFields`, which may be missing. Dereferencing may have to build them.

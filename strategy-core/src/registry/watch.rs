@@ -110,24 +110,25 @@ impl Watcher {
                 () = sleep_until(self.next_bookmark.map_or(self.deadline, |due| due.min(self.deadline))) => continue,
             };
             let Some(change) = change.transpose()? else { return Ok(None) };
-            if let Some(event) = self.event(&change)? {
+            if let Some(event) = self.event(&change).await? {
                 self.told = change.entry().revision();
                 return Ok(Some(event));
             }
         }
     }
 
-    fn event(&self, change: &Change) -> Result<Option<WatchEvent>, ApiError> {
-        let shown = |entry: &Entry| Served::read(&self.resource, entry).map(|object| object.shown(&self.resource));
-        let selected = |entry| shown(entry).map(|object| Some(object).filter(|object| self.selector.matches(object)));
+    async fn event(&mut self, change: &Change) -> Result<Option<WatchEvent>, ApiError> {
+        let (resource, selector) = (&*self.resource, &self.selector);
+        let shown = async |entry: &Entry| Served::read(resource, entry).await.map(|object| object.shown(resource));
+        let selected = |object: Served| selector.matches(&object).then_some(object);
         Ok(match change {
-            Change::Created(entry) => selected(entry)?.map(WatchEvent::Added),
-            Change::Deleted { last, .. } => selected(last)?.map(WatchEvent::Deleted),
+            Change::Created(entry) => selected(shown(entry).await?).map(WatchEvent::Added),
+            Change::Deleted { last, .. } => selected(shown(last).await?).map(WatchEvent::Deleted),
             Change::Updated { old, new } => {
-                match (self.selector.is_empty() || selected(old)?.is_some(), selected(new)?) {
+                match (selector.is_empty() || selector.matches(&shown(old).await?), selected(shown(new).await?)) {
                     (true, Some(object)) => Some(WatchEvent::Modified(object)),
                     (false, Some(object)) => Some(WatchEvent::Added(object)),
-                    (true, None) => Some(WatchEvent::Deleted(shown(&old.at(new.revision()))?)),
+                    (true, None) => Some(WatchEvent::Deleted(shown(&old.at(new.revision())).await?)),
                     (false, None) => None,
                 }
             }

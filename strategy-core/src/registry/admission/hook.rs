@@ -152,15 +152,12 @@ impl Hook {
     /// Returns the changed object, if the hook changed it.
     async fn call(&self, request: &Attributes<'_>, object: &Value) -> Result<Option<Value>, Failure> {
         let resource = &request.target.resource;
-        let convert = async |object: &Value, to: &str| {
-            if self.api_version == resource.api_version {
-                return Ok(object.clone());
-            }
-            resource.rules.to_version(object, to).map_err(ApiError::internal).map_err(Failure::Unreadable)
+        let convert = async |object: &Value| {
+            resource.convert(object.clone(), &self.api_version).await.map_err(Failure::Unreadable)
         };
         let (object, old) = match (request.operation, request.old) {
             (Operation::Delete, Some(stored)) => (stored, None),
-            (_, Some(old)) => (object, Some(convert(old, &self.api_version).await?)),
+            (_, Some(old)) => (object, Some(convert(old).await?)),
             (_, None) => (object, None),
         };
         let (user, warnings) = (request.caller.user.clone(), Arc::default());
@@ -168,11 +165,11 @@ impl Hook {
         let verdict = if self.api_version == resource.api_version {
             (self.run)(object, &review)
         } else {
-            (self.run)(&convert(object, &self.api_version).await?, &review)
+            (self.run)(&convert(object).await?, &review)
         };
         lock(&review.warnings).drain(..).for_each(|text| request.warn(text));
         let Some(changed) = verdict? else { return Ok(None) };
-        convert(&changed, &resource.api_version).await.map(Some)
+        resource.convert(changed, &resource.api_version).await.map(Some).map_err(Failure::Unreadable)
     }
 
     fn refusal(&self, request: &Attributes<'_>, object: &Value, failure: Failure) -> ApiError {

@@ -5,6 +5,8 @@ use std::error::Error;
 use serde_json::Value;
 
 use crate::apply::Converter;
+use crate::builtin::{BuiltinKind, Empties};
+use crate::registry::Versions;
 use crate::schema::Schema;
 
 pub(super) const GROUP: &str = "events.k8s.io";
@@ -20,28 +22,38 @@ const RENAMED: [(&str, &str); 7] = [
     ("source", "deprecatedSource"),
 ];
 
-pub(super) fn to_core(event: &mut Value) {
-    rename(event, "v1", RENAMED.map(|(core, newer)| (newer, core)));
-}
+pub(super) struct Events;
 
-pub(super) fn from_core(event: &mut Value) {
-    rename(event, "events.k8s.io/v1", RENAMED);
-}
+impl Versions for Events {
+    fn stored_version(&self) -> &str {
+        "v1"
+    }
 
-fn rename(event: &mut Value, api_version: &str, names: [(&str, &str); RENAMED.len()]) {
-    let Some(event) = event.as_object_mut() else { return };
-    event.insert("apiVersion".into(), api_version.into());
-    for (from, to) in names {
-        if let Some(value) = event.remove(from) {
-            event.insert(to.into(), value);
+    fn convert_whole(&self, mut event: Value, to: &str) -> Result<Value, String> {
+        let Some(fields) = event.as_object_mut() else { return Ok(event) };
+        fields.insert("apiVersion".into(), to.into());
+        for (core, newer) in RENAMED {
+            let (old_name, name) = if to == "v1" { (newer, core) } else { (core, newer) };
+            if let Some(value) = fields.remove(old_name) {
+                fields.insert(name.into(), value);
+            }
         }
+        Ok(event)
+    }
+
+    fn before_store(&self, event: &mut Value, written: &str, _: bool) -> Result<(), String> {
+        let core = BuiltinKind::find("v1", "Event").filter(|_| written != "v1");
+        core.map_or(Ok(()), |core| core.normalize(event).map(drop).map_err(|error| error.to_string()))
+    }
+
+    fn after_conversion(&self, event: &mut Value) -> Result<(), String> {
+        let newer = BuiltinKind::find("events.k8s.io/v1", "Event");
+        newer.map_or(Ok(()), |newer| newer.read(event, Empties::Written).map(drop).map_err(|error| error.to_string()))
     }
 }
 
 /// Kubernetes cannot carry ownership between two groups, so a write through one API drops the managers of the other.
-pub(super) struct Apart;
-
-impl Converter for Apart {
+impl Converter for Events {
     fn schema(&self, _: &str) -> Option<&Schema> {
         None
     }

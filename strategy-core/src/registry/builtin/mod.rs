@@ -8,11 +8,13 @@ mod rules;
 mod services;
 mod subresources;
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::rules::Rules;
-use super::{Dependents, Resource, ScalePaths, Subresource, typed};
+use super::{Dependents, Quirks, Resource, ScalePaths, Subresource, namespaces, typed};
 use crate::builtin::{self, BuiltinKind};
 use crate::{StatusRules, Tracked};
 
@@ -179,10 +181,16 @@ impl Declared {
                 "Event" => Dependents::Unsupported,
                 _ => Dependents::Deleted,
             },
+            quirks: match kind {
+                "Namespace" => namespaces::QUIRKS,
+                "Service" => services::QUIRKS,
+                _ => Quirks::BUILTIN,
+            },
             ..Resource::new(group, version, kind, table.plural(), Box::new(Rules::new(self, table)))
         };
-        if group == events::GROUP {
-            (resource.collection, resource.read_conversion) = (resource.plural.clone(), true);
+        if kind == "Event" {
+            resource.collection.clone_from(&resource.plural);
+            resource.versions = Some(Arc::new(events::Events));
         }
         Some(resource)
     }

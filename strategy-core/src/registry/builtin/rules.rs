@@ -6,12 +6,12 @@ use k8s_openapi::api::core::v1::Pod;
 use serde_json::Value;
 
 use super::codec::Lean;
-use super::{Declared, events, fields, services, subresources};
-use crate::apply::{Converter, FieldSet, Path};
+use super::{Declared, fields, subresources};
+use crate::apply::{FieldSet, Path};
 use crate::builtin::validation::workload::blame_absent_selector;
 use crate::builtin::{BuiltinKind, Empties, PodStrategy, StrategicMergeError};
 use crate::registry::typed::{self, Codec, Run, Step};
-use crate::registry::{ApiError, Kind, Served, Subresource, json};
+use crate::registry::{ApiError, Format, Kind, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error, Strategy};
 
@@ -53,13 +53,9 @@ impl Rules {
         self.table.normalize(object).map_err(|error| Error::BadRequest(error.to_string()))?;
         Ok(warnings)
     }
-
-    fn is_newer_event(&self) -> bool {
-        self.declared.group == events::GROUP
-    }
 }
 
-impl Kind for Rules {
+impl Format for Rules {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
         let empties = if self.declared.exact { Empties::Kept } else { Empties::Written };
         self.table.read(object, empties).map_err(|error| error.to_string())
@@ -99,14 +95,16 @@ impl Kind for Rules {
         }
     }
 
-    fn converter(&self) -> Option<&dyn Converter> {
-        (self.declared.kind == "Event").then_some(&events::Apart)
-    }
-
     fn empty(&self) -> Option<&Value> {
         Some(self.empty.get_or_init(|| self.table.empty()))
     }
 
+    fn strategic_merge(&self, object: &mut Value, patch: Value) -> Result<(), ApiError> {
+        self.table.strategic_merge(object, patch).map_err(ApiError::from)
+    }
+}
+
+impl Kind for Rules {
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
         self.run(self.declared.run, object, Step::Create, cx)
     }
@@ -127,39 +125,6 @@ impl Kind for Rules {
         self.run(run, new, step, cx)
     }
 
-    fn is_converted_to_store(&self, _: &Value) -> bool {
-        self.is_newer_event()
-    }
-
-    fn to_stored(&self, object: &mut Value, _: bool) -> Result<(), String> {
-        if let Some(core) = self.is_newer_event().then(|| BuiltinKind::find("v1", "Event")).flatten() {
-            events::to_core(object);
-            core.normalize(object).map_err(|error| error.to_string())?;
-        }
-        Ok(())
-    }
-
-    fn is_served_as_stored(&self, _: &Value) -> bool {
-        !self.is_newer_event()
-    }
-
-    fn to_served(&self, stored: &Value) -> Result<Value, String> {
-        let mut object = stored.clone();
-        if self.is_newer_event() {
-            events::from_core(&mut object);
-            self.decode(&mut object)?;
-        }
-        Ok(object)
-    }
-
-    fn to_shown(&self, object: &Served) -> Option<Value> {
-        (self.declared.kind == "Service").then(|| services::without_traffic_policy(object))?
-    }
-
-    fn strategic_merge(&self, object: &mut Value, patch: Value) -> Result<(), ApiError> {
-        self.table.strategic_merge(object, patch).map_err(ApiError::from)
-    }
-
     fn field(&self, object: &Value, label: &str) -> Option<String> {
         fields::select(self.declared.group, self.declared.kind, object, label)
     }
@@ -167,14 +132,6 @@ impl Kind for Rules {
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
         let pod = (self.declared.kind == "Pod").then(|| Lean::read::<Pod>(object))?;
         PodStrategy::grace_period(&pod.ok()?, requested)
-    }
-
-    fn needs_peers(&self, new: &Value, old: Option<&Value>) -> bool {
-        self.declared.kind == "Service" && services::needs_peers(new, old)
-    }
-
-    fn allocate(&self, new: &mut Value, old: Option<&Value>, peers: &[Served]) -> Result<(), Error> {
-        if self.declared.kind == "Service" { services::allocate(new, old, peers) } else { Ok(()) }
     }
 
     fn raises_generation(&self, new: Value, old: &Value, cx: &Context) -> bool {

@@ -6,10 +6,17 @@ use serde_json::Value;
 use super::codec::Lean;
 use crate::Error;
 use crate::builtin::{allocation::Taken, service::HEADLESS};
+use crate::registry::quirks::{Allocator, Quirks};
 use crate::registry::typed::Codec;
 use crate::registry::{Served, json};
 
-pub(super) fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
+pub(super) const QUIRKS: Quirks = Quirks {
+    shown: Some(without_traffic_policy),
+    allocator: Some(Allocator { needs_peers, allocate }),
+    ..Quirks::BUILTIN
+};
+
+fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
     match new["spec"]["type"].as_str() {
         Some("ExternalName") => false,
         Some("NodePort" | "LoadBalancer") => true,
@@ -17,7 +24,7 @@ pub(super) fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
     }
 }
 
-pub(super) fn allocate(new: &mut Value, old: Option<&Value>, peers: &[Served]) -> Result<(), Error> {
+fn allocate(new: &mut Value, old: Option<&Value>, peers: &[Served]) -> Result<(), Error> {
     let spec_of = |service: &Value| Lean::read::<ServiceSpec>(&service["spec"]).ok();
     let Some(mut spec) = spec_of(new) else { return Ok(()) };
     let mut taken = Taken::default();
@@ -30,7 +37,7 @@ pub(super) fn allocate(new: &mut Value, old: Option<&Value>, peers: &[Served]) -
 }
 
 /// Kubernetes once gave this default to every type. It keeps it in the store, and hides it where it means nothing.
-pub(super) fn without_traffic_policy(service: &Value) -> Option<Value> {
+fn without_traffic_policy(service: &Value) -> Option<Value> {
     let spec = &service["spec"];
     (spec["type"] == "ExternalName" && spec.get("internalTrafficPolicy").is_some()).then(|| {
         let mut shown = service.clone();

@@ -12,16 +12,20 @@ use super::rules::Custom;
 use crate::apply::{Converter, FieldSet, Path};
 use crate::crd::CustomVersion;
 use crate::json::text;
-use crate::registry::{Origin, Resource, ScalePaths, Subresource, json};
+use crate::registry::{Origin, Quirks, Resource, ScalePaths, Subresource, Versions, json};
 use crate::schema::{self, Schema};
+
+/// Kubernetes stores the result of an apply unpruned, `finalizers: []` and all, and prunes it on each read. So the next
+/// write differs from the stored bytes even if it changes nothing. This key of the stored metadata has the same effect.
+const PRUNED: &str = "pruned";
 
 pub(in crate::registry) struct Family {
     pub(super) kind: String,
     pub(super) namespaced: bool,
     pub(super) versions: Vec<Version>,
-    pub(super) storage: usize,
+    storage: usize,
     /// Whether objects may have been stored under an earlier schema, and so need pruning when they are read.
-    pub(super) amended: bool,
+    amended: bool,
     ways: Vec<Way>,
     wants_webhook: bool,
 }
@@ -52,6 +56,13 @@ impl Version {
 
     pub fn rules(&self) -> &CustomVersion {
         self.rules.get_or_init(|| CustomVersion::new(&self.definition))
+    }
+
+    /// Prunes the object, its own metadata included.
+    pub fn prune(&self, object: &mut Value) -> Result<Vec<String>, String> {
+        let mut unknown = object.get_mut("metadata").map(crate::crd::clean_metadata).transpose()?.unwrap_or_default();
+        unknown.extend(self.rules().prune(object).map_err(|error| error.to_string())?);
+        Ok(unknown)
     }
 
     pub fn open_api(&self) -> &Value {
@@ -108,8 +119,22 @@ impl Family {
         self.versions.iter().find(|version| version.api_version == api_version)
     }
 
-    /// Prunes nothing.
-    pub(super) fn convert(&self, mut object: Value, to: &str) -> Result<Value, String> {
+    fn version_of(&self, object: &Value) -> Result<&Version, String> {
+        let unknown = || format!("an object is stored as {}, which its definition no longer has", object["apiVersion"]);
+        self.version(text(&object["apiVersion"])).ok_or_else(unknown)
+    }
+
+    pub fn needs_webhook(&self) -> bool {
+        self.wants_webhook && self.ways.is_empty()
+    }
+}
+
+impl Versions for Family {
+    fn stored_version(&self) -> &str {
+        &self.versions[self.storage].api_version
+    }
+
+    fn convert_whole(&self, mut object: Value, to: &str) -> Result<Value, String> {
         let from = text(&object["apiVersion"]).to_owned();
         if from == to {
             return Ok(object);
@@ -129,6 +154,42 @@ impl Family {
             Ok(converted)
         })
     }
+
+    fn before_store(&self, object: &mut Value, written: &str, decoded: bool) -> Result<(), String> {
+        let storage = &self.versions[self.storage];
+        let is_verbatim = written == storage.api_version && storage.own.is_none();
+        // The entries come from the apply engine and need no cleaning.
+        let entries = json::remove_meta(object, "managedFields");
+        if !decoded || !is_verbatim || storage.rules().has_unpruned_defaults() {
+            let metadata = object["metadata"].clone();
+            let was_clean = storage.prune(object)?.is_empty() && object["metadata"] == metadata;
+            if !was_clean && is_verbatim {
+                json::set_meta(object, PRUNED, Some(true));
+            }
+        }
+        // Stored as `1`, so each time that a client sends `1.0` again is a change.
+        crate::crd::drop_fractions(object);
+        if entries.is_some() {
+            json::set(json::map_at(object, "metadata"), "managedFields", entries);
+        }
+        Ok(())
+    }
+
+    fn is_served_as_stored(&self, stored: &Value, api_version: &str) -> bool {
+        let is_current = !self.amended && stored["metadata"].get(PRUNED).is_none();
+        let has_defaults = || self.version(api_version).is_some_and(|served| !served.rules().lacks_defaults(stored));
+        stored["apiVersion"] == api_version && is_current && has_defaults()
+    }
+
+    fn after_store(&self, stored: &mut Value) -> Result<(), String> {
+        let written = self.version_of(stored)?;
+        written.prune(stored)?;
+        written.rules().default(stored)
+    }
+
+    fn after_conversion(&self, object: &mut Value) -> Result<(), String> {
+        self.version_of(object)?.prune(object).map(drop)
+    }
 }
 
 impl Converter for Family {
@@ -141,7 +202,7 @@ impl Converter for Family {
         if let Some(from) = self.version(text(&object["apiVersion"])).filter(|_| !self.ways.is_empty()) {
             fill_required_fields(&mut object, from.open_api());
         }
-        Ok(Self::convert(self, object, to)?)
+        Ok(self.convert_whole(object, to)?)
     }
 }
 
@@ -173,7 +234,8 @@ pub(in crate::registry) fn resources(family: Family, spec: &Value, names: &Value
                 .filter_map(|(has, subresource)| has.then_some(subresource))
                 .collect(),
             scale,
-            read_conversion: true,
+            versions: Some(family.clone()),
+            quirks: if own.is_some() { Quirks::STRATEGY } else { Quirks::CUSTOM },
             origin: if own.is_some() { Origin::Strategy } else { Origin::Custom },
             definition: Some(definition.clone()),
             deprecation,

@@ -7,16 +7,12 @@ use serde_json::Value;
 use super::family::{Family, Version};
 use super::for_types::drop_null_fields;
 use super::untyped::{self, JsonRules};
-use crate::apply::{Converter, FieldSet};
+use crate::apply::FieldSet;
 use crate::crd::Verdict;
 use crate::registry::typed::{self, Step};
-use crate::registry::{Kind, Subresource, json};
+use crate::registry::{Format, Kind, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error, FieldError};
-
-/// Kubernetes stores the result of an apply unpruned, `finalizers: []` and all, and prunes it on each read. So the next
-/// write differs from the stored bytes even if it changes nothing. This key of the stored metadata has the same effect.
-const PRUNED: &str = "pruned";
 
 pub(super) struct Custom {
     pub family: Arc<Family>,
@@ -56,16 +52,9 @@ impl Custom {
     }
 }
 
-/// Prunes the object, its own metadata included.
-fn prune(version: &Version, object: &mut Value) -> Result<Vec<String>, String> {
-    let mut unknown = object.get_mut("metadata").map(crate::crd::clean_metadata).transpose()?.unwrap_or_default();
-    unknown.extend(version.rules().prune(object).map_err(|error| error.to_string())?);
-    Ok(unknown)
-}
-
-impl Kind for Custom {
+impl Format for Custom {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
-        let unknown = prune(self.version(), object)?;
+        let unknown = self.version().prune(object)?;
         self.decode_merged(object)?;
         Ok(unknown)
     }
@@ -85,15 +74,9 @@ impl Kind for Custom {
     fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet> {
         self.version().reset_fields(subresource)
     }
+}
 
-    fn converter(&self) -> Option<&dyn Converter> {
-        Some(&*self.family)
-    }
-
-    fn to_version(&self, object: &Value, api_version: &str) -> Result<Value, String> {
-        self.family.convert(object.clone(), api_version)
-    }
-
+impl Kind for Custom {
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
         match self.version().own {
             Some(own) => self.run_strategy(own.run, object, Step::Create, cx),
@@ -118,52 +101,6 @@ impl Kind for Custom {
             json::set(new, "status", sent);
         }
         untyped::before_write(&Generic { kind: self, status }, new, Some(old), cx)
-    }
-
-    fn is_converted_to_store(&self, object: &Value) -> bool {
-        object["apiVersion"] != self.family.versions[self.family.storage].api_version
-    }
-
-    fn to_stored(&self, object: &mut Value, decoded: bool) -> Result<(), String> {
-        let storage = &self.family.versions[self.family.storage];
-        let is_verbatim = self.index == self.family.storage && storage.own.is_none();
-        *object = self.family.convert(object.take(), &storage.api_version)?;
-        // The entries come from the apply engine and need no cleaning.
-        let entries = json::remove_meta(object, "managedFields");
-        if !decoded || !is_verbatim || storage.rules().has_unpruned_defaults() {
-            let metadata = object["metadata"].clone();
-            let was_clean = prune(storage, object)?.is_empty() && object["metadata"] == metadata;
-            if !was_clean && is_verbatim {
-                json::set_meta(object, PRUNED, Some(true));
-            }
-        }
-        // Stored as `1`, so each time that a client sends `1.0` again is a change.
-        crate::crd::drop_fractions(object);
-        if entries.is_some() {
-            json::set(json::map_at(object, "metadata"), "managedFields", entries);
-        }
-        Ok(())
-    }
-
-    fn is_served_as_stored(&self, stored: &Value) -> bool {
-        let served = self.version();
-        let is_current = !self.family.amended && stored["metadata"].get(PRUNED).is_none();
-        stored["apiVersion"] == served.api_version && is_current && !served.rules().lacks_defaults(stored)
-    }
-
-    fn to_served(&self, stored: &Value) -> Result<Value, String> {
-        let served = self.version();
-        let written = stored["apiVersion"].as_str().and_then(|api_version| self.family.version(api_version));
-        let unknown = || format!("an object is stored as {}, which its definition no longer has", stored["apiVersion"]);
-        let written = written.ok_or_else(unknown)?;
-        let mut object = stored.clone();
-        prune(written, &mut object)?;
-        written.rules().default(&mut object)?;
-        if written.api_version != served.api_version {
-            object = self.family.convert(object, &served.api_version)?;
-            prune(served, &mut object)?;
-        }
-        Ok(object)
     }
 
     fn field(&self, object: &Value, label: &str) -> Option<String> {

@@ -8,7 +8,7 @@ use crate::apply::{FieldSet, Path};
 use crate::builtin::BuiltinKind;
 use crate::crd::{Verdict, clean_metadata, definition};
 use crate::registry::custom::untyped::{self, JsonRules};
-use crate::registry::{Kind, Resource, Subresource, json};
+use crate::registry::{Format, Kind, Quirks, Resource, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error};
 
@@ -23,6 +23,7 @@ pub(crate) fn resource() -> Option<Resource> {
         categories: vec!["api-extensions".into()],
         namespaced: false,
         subresources: vec![Subresource::Status],
+        quirks: Quirks { saved_as_created: false, start_deletion: Some(super::mark_terminating), ..Quirks::BUILTIN },
         ..Resource::new("apiextensions.k8s.io", "v1", KIND, table.plural(), rules)
     })
 }
@@ -32,7 +33,7 @@ struct Definition {
     status: bool,
 }
 
-impl Kind for Definition {
+impl Format for Definition {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
         let mut unknown = object.get_mut("metadata").map(clean_metadata).transpose()?.unwrap_or_default();
         unknown.extend(definition::prune(object)?);
@@ -54,7 +55,9 @@ impl Kind for Definition {
         static EMPTY: OnceLock<Value> = OnceLock::new();
         Some(EMPTY.get_or_init(|| self.table.empty()))
     }
+}
 
+impl Kind for Definition {
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
         untyped::before_write(self, object, None, cx)
     }

@@ -9,7 +9,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
@@ -153,8 +152,14 @@ impl Registry {
                 let family = Family::of_definition(crd, &self.0.conversions).inspect_err(
                     |error| tracing::error!(name, %error, "a stored definition is malformed and not served"),
                 );
+                let webhooks =
+                    self.0.conversion_webhooks.as_ref().filter(|_| family.as_ref().is_ok_and(Family::needs_webhook));
+                let webhook = webhooks.map(|webhook_of| webhook_of(crd));
                 let resources = family.map(|family| custom::resources(family, &crd["spec"], names)).unwrap_or_default();
-                (source, resources.into_iter().map(Arc::new).collect())
+                (
+                    source,
+                    resources.into_iter().map(|it| Arc::new(Resource { webhook: webhook.clone(), ..it })).collect(),
+                )
             });
             compiled.0.insert(name.to_owned(), entry);
         }
@@ -172,7 +177,8 @@ fn is_terminating(crd: &Value) -> bool {
 }
 
 /// Holds a CRD until its objects are gone.
-pub(super) fn mark_terminating(crd: &mut Value, now: Timestamp) {
+#[cfg(feature = "builtin")]
+fn mark_terminating(crd: &mut Value, _: Option<Vec<String>>, now: jiff::Timestamp) {
     let mut finalizers = json::items(&crd["metadata"]["finalizers"]).to_vec();
     if !finalizers.iter().any(|name| name == CLEANUP) {
         finalizers.push(CLEANUP.into());

@@ -3,10 +3,10 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::{Value, json};
 
-use super::{Write, scale};
-use crate::apply::{FieldManager, Live, ManagedFields, ManagedObject};
+use super::{Write, WriteView};
+use crate::apply::{Converter, FieldManager, Live, ManagedFields, ManagedObject};
 use crate::patch::{self, JsonPatch};
-use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, Verb, json};
+use crate::registry::{ApiError, Body, FieldValidation, PatchType, Verb, json};
 
 /// What a request wants done to an object that may exist.
 pub(super) enum Change<'a> {
@@ -29,15 +29,18 @@ fn live(stored: &ManagedObject) -> Live<'_> {
 pub(crate) const MODIFIED: &str =
     "the object has been modified; please apply your changes to the latest version and try again";
 
+const NO_SCALE_BY_APPLY: &str =
+    "Kubernetes cannot change the Scale of a custom resource by apply: use a merge patch or an update";
+
 impl Write<'_> {
-    pub(super) fn creation(&mut self, body: Body) -> Result<ManagedObject, ApiError> {
+    pub(super) async fn creation(&mut self, body: Body) -> Result<ManagedObject, ApiError> {
         let mut object = self.read_body(body)?;
         for field in ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
             json::remove_meta(&mut object, field);
         }
         self.name = json::meta_str(&object, "name").to_owned();
         self.settle_namespace(&mut object)?;
-        Ok(self.record_update(None, object))
+        Ok(self.record_update(None, object).await)
     }
 
     pub(super) fn replacement(&mut self, mut body: Body) -> Result<Change<'static>, ApiError> {
@@ -49,7 +52,7 @@ impl Write<'_> {
     }
 
     /// `old` is the object itself, or its `Scale`.
-    pub(super) fn replace(
+    pub(super) async fn replace(
         &self,
         Replacement { object: sent, uid, echoed }: &mut Replacement,
         old: Option<&ManagedObject>,
@@ -67,10 +70,10 @@ impl Write<'_> {
         if let Some(echoed) = echoed.as_ref().filter(|echoed| old.is_none_or(|old| old.managed != **echoed)) {
             echoed.insert_into(&mut object);
         }
-        Ok(self.record_update(old, object))
+        Ok(self.record_update(old, object).await)
     }
 
-    pub(super) fn patch(
+    pub(super) async fn patch(
         &mut self,
         patch: PatchType,
         body: &Body,
@@ -83,7 +86,7 @@ impl Write<'_> {
         }
         let current = || old.cloned().map(ManagedObject::into_value).ok_or_else(missing);
         let mut object = match patch {
-            PatchType::Apply => return self.apply(body, force, old),
+            PatchType::Apply => return self.apply(body, force, old).await,
             PatchType::Json => {
                 let operations = JsonPatch::parse(body.value.clone())?;
                 let object = operations.apply(current()?)?;
@@ -99,11 +102,7 @@ impl Write<'_> {
             }
             PatchType::Strategic => {
                 let mut object = current()?;
-                if self.is_scale() {
-                    patch::merge(&mut object, body.value.clone());
-                } else {
-                    self.resource.rules.strategic_merge(&mut object, body.value.clone())?;
-                }
+                self.view.format.strategic_merge(&mut object, body.value.clone())?;
                 object
             }
         };
@@ -112,31 +111,35 @@ impl Write<'_> {
             return Err(ApiError::internal("the patch removes apiVersion"));
         }
         self.check_identity(&mut object)?;
-        Ok(self.record_update(old, object))
+        Ok(self.record_update(old, object).await)
     }
 
-    fn apply(&mut self, body: &Body, force: bool, old: Option<&ManagedObject>) -> Result<ManagedObject, ApiError> {
-        let (kind, sent) = (self.expected_type().1, &body.value["kind"]);
+    async fn apply(
+        &mut self,
+        body: &Body,
+        force: bool,
+        old: Option<&ManagedObject>,
+    ) -> Result<ManagedObject, ApiError> {
+        let (kind, sent) = (self.view.kind, &body.value["kind"]);
         if sent != kind {
             return Err(ApiError::bad_request(format_args!("invalid object type: kind is {sent}, and must be {kind}")));
         }
+        let refuses_change = self.view.is_scale && self.resource.quirks.scale_refuses_apply;
         // Where nobody owns the count, Kubernetes fails before it looks for conflicts.
-        if self.is_scale() && old.is_some_and(|old| old.managed.is_empty()) {
-            scale::refuse_custom_apply(self.resource)?;
+        if refuses_change && old.is_some_and(|old| old.managed.is_empty()) {
+            return Err(ApiError::unclassified(NO_SCALE_BY_APPLY));
         }
         // Kubernetes reads a configuration as YAML, and passes it on as the JSON that Go writes.
         let mut configuration = body.value.clone();
         crate::crd::drop_fractions(&mut configuration);
-        let merged = self.field_manager().force(force).merge(old.map(live), configuration);
-        let ManagedObject { mut object, managed } = merged?;
-        if self.is_scale() {
-            if old.is_some_and(|old| old.object != object) {
-                scale::refuse_custom_apply(self.resource)?;
-            }
-            scale::decode(&mut object).map_err(ApiError::unclassified)?;
-        } else {
-            self.resource.rules.decode_merged(&mut object).map_err(ApiError::unclassified)?;
+        let merged = self.resource.with_converter(configuration, |converter, configuration| {
+            self.field_manager(converter).force(force).merge(old.map(live), configuration)
+        });
+        let ManagedObject { mut object, managed } = merged.await?;
+        if refuses_change && old.is_some_and(|old| old.object != object) {
+            return Err(ApiError::unclassified(NO_SCALE_BY_APPLY));
         }
+        self.view.format.decode_merged(&mut object).map_err(ApiError::unclassified)?;
         self.judge_fields(&body.duplicate_fields, &[]).map_err(ApiError::bad_request)?;
         let uid = json::meta_str(&object, "uid");
         if old.is_none() && !uid.is_empty() {
@@ -149,50 +152,40 @@ impl Write<'_> {
     }
 
     /// An object whose ownership cannot be worked out is stored with none, as in Kubernetes.
-    fn record_update(&self, old: Option<&ManagedObject>, mut object: Value) -> ManagedObject {
-        let is_typed = object["kind"] == self.expected_type().1;
-        let mut other = (!self.is_scale()).then(|| self.resource.rules.for_ownership(&object)).flatten();
-        let seen = other.as_mut().unwrap_or(&mut object);
-        let managed = is_typed.then(|| self.field_manager().record_update(old.map(live), seen));
-        let managed = managed.and_then(Result::ok).unwrap_or_default();
-        json::remove_meta(&mut object, "managedFields");
-        ManagedObject { object, managed }
+    async fn record_update(&self, old: Option<&ManagedObject>, object: Value) -> ManagedObject {
+        let recorded = self.resource.with_converter(object, |converter, mut object| {
+            let is_typed = object["kind"] == self.view.kind;
+            let mut other = self.view.format.for_ownership(&object);
+            let seen = other.as_mut().unwrap_or(&mut object);
+            let managed = is_typed.then(|| self.field_manager(converter).record_update(old.map(live), seen));
+            json::remove_meta(&mut object, "managedFields");
+            ManagedObject { object, managed: managed.and_then(Result::ok).unwrap_or_default() }
+        });
+        recorded.await
     }
 
-    fn field_manager(&self) -> FieldManager<'_> {
-        let (rules, subresource) = (&self.resource.rules, self.target.subresource);
-        let schema = if self.is_scale() { scale::schema() } else { rules.schema() };
-        let mut manager = FieldManager::new(&self.manager, schema, self.expected_type().0).at(self.now);
+    fn field_manager<'m>(&'m self, converter: Option<&'m dyn Converter>) -> FieldManager<'m> {
+        let (format, subresource) = (self.view.format, self.target.subresource);
+        let mut manager = FieldManager::new(&self.manager, format.schema(), self.view.api_version).at(self.now);
         if let Some(subresource) = subresource {
             manager = manager.subresource(subresource.name());
         }
-        if self.is_scale() {
-            return manager;
-        }
-        if let Some(reset) = rules.reset_fields(subresource) {
+        if let Some(reset) = format.reset_fields(subresource) {
             manager = manager.resetting(reset);
         }
-        if let Some(converter) = rules.converter() {
+        if let Some(converter) = converter.filter(|_| !self.view.is_scale) {
             manager = manager.converter(converter);
         }
-        if let Some(empty) = rules.empty() {
+        if let Some(empty) = format.empty() {
             manager = manager.blank(empty);
         }
         manager
     }
 
-    fn expected_type(&self) -> (&str, &str) {
-        if self.is_scale() {
-            (scale::API_VERSION, scale::KIND)
-        } else {
-            (&self.resource.api_version, &self.resource.kind)
-        }
-    }
-
     pub(super) fn read_body(&mut self, body: Body) -> Result<Value, ApiError> {
         let mut object = body.value;
         self.decode(&mut object, &body.duplicate_fields).map_err(|why| {
-            let kind = self.expected_type().1;
+            let kind = self.view.kind;
             ApiError::bad_request(format_args!("the object provided cannot be handled as a {kind}: {why}"))
         })?;
         Ok(object)
@@ -200,13 +193,13 @@ impl Write<'_> {
 
     fn decode(&mut self, object: &mut Value, duplicates: &[String]) -> Result<(), String> {
         self.check_type(object)?;
-        // Both spellings clear the entries of a built-in kind, but only one survives decoding.
-        if self.resource.origin == Origin::Builtin
+        // Only this spelling survives decoding.
+        if self.resource.quirks.empty_entries_clear
             && object["metadata"]["managedFields"].as_array().is_some_and(Vec::is_empty)
         {
             json::set_meta(object, "managedFields", Some(json!([{}])));
         }
-        let unknown = if self.is_scale() { scale::decode(object)? } else { self.resource.rules.decode(object)? };
+        let unknown = self.view.format.decode(object)?;
         self.judge_fields(duplicates, &unknown)
     }
 
@@ -216,8 +209,7 @@ impl Write<'_> {
         if !object.is_object() {
             return Err("it must be an object".into());
         }
-        let custom = self.resource.origin == Origin::Custom && !self.is_scale();
-        let (api_version, kind) = self.expected_type();
+        let WriteView { api_version, kind, states_type: custom, .. } = self.view;
         for (field, expected) in [("kind", kind), ("apiVersion", api_version)] {
             match &object[field] {
                 sent if sent == expected => {}

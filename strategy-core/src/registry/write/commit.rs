@@ -44,7 +44,7 @@ enum Attempt {
 
 impl Write<'_> {
     pub(super) async fn create(&mut self, body: Body) -> Result<Done, ApiError> {
-        let mut proposal = self.creation(body)?;
+        let mut proposal = self.creation(body).await?;
         self.mutate(&mut proposal.object, None).await?;
         let generated = json::meta_str(&proposal.object, "name").is_empty();
         let earned = self.warnings.len();
@@ -122,7 +122,10 @@ impl Write<'_> {
         entry: Option<&Entry>,
         change: &mut Change<'_>,
     ) -> Result<Attempt, ApiError> {
-        self.old = entry.map(|entry| Served::read(self.resource, entry)).transpose()?;
+        self.old = match entry {
+            Some(entry) => Some(Served::read(self.resource, entry).await?),
+            None => None,
+        };
         let plan = self.plan(change).await?;
         self.execute(key, entry, plan).await
     }
@@ -137,9 +140,7 @@ impl Write<'_> {
         };
         let done = |outcome, object| Ok(Attempt::Done(Done { outcome, object, gone: put.then_remove }));
         if self.dry_run {
-            let (rules, stored) = (&self.resource.rules, put.object.object());
-            let served = if rules.is_served_as_stored(stored) { Ok(stored.clone()) } else { rules.to_served(stored) };
-            return done(Outcome::DryRun, served.map_err(ApiError::internal)?.into());
+            return done(Outcome::DryRun, Box::pin(self.resource.to_served(put.object.object())).await?.into());
         }
         if let (Some(entry), Some(old)) = (entry, &self.old)
             && entry.bytes() == put.object.bytes()
@@ -150,7 +151,7 @@ impl Write<'_> {
         drop(put.reservation);
         match written {
             Ok(entry) if put.then_remove => self.remove(&entry, None).await,
-            Ok(entry) => done(Outcome::Written, Served::read(self.resource, &entry)?),
+            Ok(entry) => done(Outcome::Written, Served::read(self.resource, &entry).await?),
             Err(error) => lost(error),
         }
     }
@@ -166,7 +167,7 @@ impl Write<'_> {
         };
         let object = match answer {
             Some(answer) => answer.into(),
-            None => Served::read(self.resource, &entry.at(revision))?,
+            None => Served::read(self.resource, &entry.at(revision)).await?,
         };
         Ok(Attempt::Done(Done { outcome, object, gone: true }))
     }

@@ -7,8 +7,7 @@ use super::commit::{Done, Plan, Put};
 use super::{Change, Write};
 use crate::apply::ManagedObject;
 use crate::registry::{
-    Answer, ApiError, DeleteOptions, Dependents, ListOptions, Page, Registry, Resource, Served, Target, Verb,
-    definitions, json, namespaces,
+    Answer, ApiError, DeleteOptions, Dependents, ListOptions, Page, Registry, Resource, Served, Target, Verb, json,
 };
 use crate::{Deletion, lifecycle};
 
@@ -98,16 +97,10 @@ impl Write<'_> {
         self.validate(&Value::Null, Some(object)).await?;
 
         let mut then_remove = false;
-        if deadline.is_none() && (resource.is_namespace() || resource.is_definition()) {
-            // These two hold other objects, so the first request only starts their deletion.
+        if let Some(start_deletion) = resource.quirks.start_deletion.filter(|_| deadline.is_none()) {
             json::set_meta(object, "deletionTimestamp", Some(Time(cx.now())));
-            if resource.is_namespace() {
-                json::set_meta(object, "finalizers", meta.finalizers);
-                namespaces::mark_terminating(object);
-            } else {
-                definitions::mark_terminating(object, cx.now());
-            }
-        } else if !(resource.is_namespace() && namespaces::is_held(object)) {
+            start_deletion(object, meta.finalizers, cx.now());
+        } else if !(resource.quirks.is_held)(object) {
             then_remove = deletion == Deletion::Remove;
             if then_remove && (grace.is_none() || meta.deletion_timestamp == deadline) {
                 return Ok(Plan::Remove(None));
@@ -115,7 +108,7 @@ impl Write<'_> {
             json::set_system_fields(object, &meta);
             json::set_meta(object, "finalizers", meta.finalizers);
         }
-        Ok(Plan::Put(Put { object: self.encode(old)?, then_remove, reservation: None }))
+        Ok(Plan::Put(Put { object: self.encode(old).await?, then_remove, reservation: None }))
     }
 }
 

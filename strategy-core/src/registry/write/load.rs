@@ -6,7 +6,7 @@ use super::Write;
 use super::commit::{Done, Put};
 use crate::Error;
 use crate::apply::ManagedObject;
-use crate::registry::{ApiError, Caller, FieldValidation, Origin, Registry, Subresource, Target, Verb, json};
+use crate::registry::{ApiError, Caller, FieldValidation, Registry, Subresource, Target, Verb, json};
 
 /// What a create would overwrite or clear.
 const KEPT: [&str; 5] = ["uid", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"];
@@ -25,13 +25,17 @@ impl Registry {
 impl Write<'_> {
     async fn load(&mut self, object: Value) -> Result<Done, ApiError> {
         self.target.check_segments()?;
+        if self.resource.webhook.is_some() && !self.resource.is_stored_version() {
+            let why =
+                "no conversion webhook is called during set-up: give it in the stored version, or create it later";
+            return Err(ApiError::bad_request(why));
+        }
         let ManagedObject { object: mut given, managed } = json::split(&self.read_body(object.into())?);
         let version = json::remove_meta(&mut given, "resourceVersion");
         let mut object = given.clone();
 
-        // A cluster has given it what a create gives, such as an address in that cluster's range.
         let was_saved = version.is_some() && !json::meta_str(&given, "creationTimestamp").is_empty();
-        if was_saved && self.resource.origin == Origin::Builtin && !self.resource.is_definition() {
+        if was_saved && self.resource.quirks.saved_as_created {
             self.name = json::meta_str(&given, "name").to_owned();
             self.update_to(&mut object, &given, None)?;
             let generation = self.check_metadata_as_new(given.clone())?;
@@ -56,15 +60,14 @@ impl Write<'_> {
         if !json::meta_str(&object, "deletionTimestamp").is_empty() && self.is_released(&object, &object) {
             return Err(ApiError::bad_request("it has a deletionTimestamp and no finalizer, so it would be gone"));
         }
-        let object = self.encode(ManagedObject { object, managed })?;
+        let object = self.encode(ManagedObject { object, managed }).await?;
         self.insert(Put { object, then_remove: false, reservation: None }).await
     }
 
     /// The status of a CRD tells what this cluster serves, whatever the file says.
     fn brings_status(&self, given: &Value) -> bool {
         let filled = given["status"].as_object().is_some_and(|status| !status.is_empty());
-        // A user's strategy may keep its status under any name.
-        (filled || self.resource.origin == Origin::Strategy)
+        (filled || self.resource.quirks.status_anywhere)
             && self.resource.subresources.contains(&Subresource::Status)
             && !self.resource.is_definition()
     }

@@ -15,7 +15,7 @@ use serde_json::Value;
 use self::change::Change;
 use self::commit::Done;
 use super::{
-    Answer, ApiError, Body, Caller, FieldValidation, Observed, Outcome, PatchType, Registry, Resource, Served,
+    Answer, ApiError, Body, Caller, FieldValidation, Format, Observed, Outcome, PatchType, Registry, Resource, Served,
     Subresource, Target, Verb, WriteOptions,
 };
 use crate::limits::FIELD_MANAGER_BYTES;
@@ -84,11 +84,33 @@ impl Registry {
     }
 }
 
+/// What a client sends and is answered with: the object itself, or its `Scale`.
+#[derive(Clone, Copy)]
+struct WriteView<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    format: &'a dyn Format,
+    states_type: bool,
+    is_scale: bool,
+}
+
+impl<'a> WriteView<'a> {
+    fn of(Target { resource, subresource, .. }: &'a Target) -> Self {
+        if *subresource == Some(Subresource::Scale) {
+            let (api_version, kind) = (scale::API_VERSION, scale::KIND);
+            return Self { api_version, kind, format: &scale::Scale, states_type: false, is_scale: true };
+        }
+        let Resource { api_version, kind, rules, quirks, .. } = &**resource;
+        Self { api_version, kind, format: &**rules, states_type: quirks.states_type, is_scale: false }
+    }
+}
+
 /// One request on its way.
 struct Write<'a> {
     registry: &'a Registry,
     target: &'a Target,
     resource: &'a Resource,
+    view: WriteView<'a>,
     verb: Verb,
     caller: &'a Caller,
     manager: String,
@@ -110,6 +132,7 @@ impl<'a> Write<'a> {
             registry,
             target,
             resource: &target.resource,
+            view: WriteView::of(target),
             verb,
             caller,
             manager: manager_of(&caller.user_agent),
@@ -157,10 +180,6 @@ impl<'a> Write<'a> {
         self.registry.context(self.target, self.now)
     }
 
-    fn is_scale(&self) -> bool {
-        self.target.subresource == Some(Subresource::Scale)
-    }
-
     fn refused(&self, error: Error) -> ApiError {
         ApiError::refused(self.resource, &self.name, error)
     }
@@ -178,7 +197,7 @@ impl<'a> Write<'a> {
         }
         let object = match self.verb {
             Verb::Delete if done.gone && !self.resource.returns_deleted_object => delete::status(self.resource, &done),
-            _ if self.is_scale() => scale::view(self.resource, &done.object)?.into(),
+            _ if self.view.is_scale => scale::view(self.resource, &done.object)?.into(),
             // Kubernetes also shows the whole when a deletion is put off, and when an update completes it.
             _ if self.target.subresource.is_some() || (self.verb == Verb::Delete) != done.gone => done.object,
             _ => done.object.shown(self.resource),

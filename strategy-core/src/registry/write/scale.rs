@@ -4,10 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::Write;
-use crate::apply::ManagedObject;
-use crate::apply::Path;
-use crate::registry::{ApiError, Origin, Registry, Resource, ScalePaths, Served, json};
+use crate::apply::{FieldSet, ManagedObject, Path};
+use crate::registry::{ApiError, Format, Registry, Resource, ScalePaths, Served, Subresource, json};
 use crate::schema::Schema;
 
 pub(super) const API_VERSION: &str = "autoscaling/v1";
@@ -16,9 +14,26 @@ pub(super) const KIND: &str = "Scale";
 /// Stands for a count that the object lacks, so that setting any count is a change.
 const UNSET: i32 = i32::MIN;
 
-pub(super) fn schema() -> &'static Schema {
-    static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::scale);
-    &SCHEMA
+pub(super) struct Scale;
+
+impl Format for Scale {
+    fn decode(&self, scale: &mut Value) -> Result<Vec<String>, String> {
+        decode(scale)
+    }
+
+    fn schema(&self) -> &Schema {
+        static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::scale);
+        &SCHEMA
+    }
+
+    fn reset_fields(&self, _: Option<Subresource>) -> Option<&FieldSet> {
+        None
+    }
+
+    fn strategic_merge(&self, scale: &mut Value, patch: Value) -> Result<(), ApiError> {
+        crate::patch::merge(scale, patch);
+        Ok(())
+    }
 }
 
 fn paths(resource: &Resource) -> Result<&ScalePaths, ApiError> {
@@ -36,7 +51,7 @@ fn replica_paths(registry: &Registry, resource: &Resource) -> Vec<(String, Optio
 /// The answer to a get, for which the count must exist.
 pub(in crate::registry) fn read(resource: &Resource, object: &Value) -> Result<Served, ApiError> {
     let path = &paths(resource)?.spec_replicas;
-    if resource.origin != Origin::Builtin && json::at(object, path).is_null() {
+    if resource.quirks.scale_needs_count && json::at(object, path).is_null() {
         return Err(ApiError::internal(format_args!("the spec replicas field {path:?} does not exist")));
     }
     Ok(view(resource, object)?.into())
@@ -92,8 +107,7 @@ fn selector_text(selector: &Value) -> String {
     terms.into_iter().map(|(_, term)| term).collect::<Vec<_>>().join(",")
 }
 
-/// As `Kind::decode`, for a `Scale`.
-pub(super) fn decode(scale: &mut Value) -> Result<Vec<String>, String> {
+fn decode(scale: &mut Value) -> Result<Vec<String>, String> {
     let mut unknown = crate::crd::clean_metadata(json::map_at(scale, "metadata"))?;
     let known: [(&str, &[&str]); 3] = [
         ("", &["apiVersion", "kind", "metadata", "spec", "status"]),
@@ -120,22 +134,13 @@ pub(super) fn decode(scale: &mut Value) -> Result<Vec<String>, String> {
     Ok(unknown)
 }
 
-/// A defect of Kubernetes, matched because code that passed here would fail on a real cluster.
-pub(super) fn refuse_custom_apply(resource: &Resource) -> Result<(), ApiError> {
-    let why = "Kubernetes cannot change the Scale of a custom resource by apply: use a merge patch or an update";
-    if resource.origin == Origin::Custom { Err(ApiError::unclassified(why)) } else { Ok(()) }
-}
-
-impl Write<'_> {
-    pub(super) fn scale_of(&self, old: &ManagedObject) -> Result<ManagedObject, ApiError> {
-        let mut object = view(self.resource, &old.object)?;
-        if self.resource.origin != Origin::Builtin
-            && json::at(&old.object, &paths(self.resource)?.spec_replicas).is_null()
-        {
-            set_replicas(&mut object, UNSET.into());
-        }
-        Ok(ManagedObject { object, managed: old.managed.to_scale(&replica_paths(self.registry, self.resource)) })
+/// The `Scale` that a write starts from.
+pub(super) fn of(registry: &Registry, resource: &Resource, old: &ManagedObject) -> Result<ManagedObject, ApiError> {
+    let mut object = view(resource, &old.object)?;
+    if resource.quirks.scale_needs_count && json::at(&old.object, &paths(resource)?.spec_replicas).is_null() {
+        set_replicas(&mut object, UNSET.into());
     }
+    Ok(ManagedObject { object, managed: old.managed.to_scale(&replica_paths(registry, resource)) })
 }
 
 /// The object with the count, the precondition and the ownership that a write gave its `Scale`.

@@ -8,9 +8,7 @@ use super::change::MODIFIED;
 use super::commit::{Plan, Put};
 use super::{Change, Write, scale};
 use crate::apply::ManagedObject;
-use crate::registry::{
-    ApiError, Attributes, ListOptions, Operation, Origin, Served, Subresource, Target, Verb, json, namespaces,
-};
+use crate::registry::{ApiError, Attributes, ListOptions, Operation, Served, Subresource, Target, Verb, json};
 use crate::storage::Encoded;
 use crate::{Error, FieldError};
 
@@ -21,11 +19,12 @@ impl Write<'_> {
         if old.is_none() && !self.may_create() {
             return Err(ApiError::not_found(self.resource, &self.name));
         }
-        let scale = old.filter(|_| self.is_scale()).map(|old| self.scale_of(old)).transpose()?;
+        let scale =
+            old.filter(|_| self.view.is_scale).map(|old| scale::of(self.registry, self.resource, old)).transpose()?;
         let seen = scale.as_ref().or(old);
         let mut new = match change {
-            Change::Replace(sent) => self.replace(sent, seen)?,
-            Change::Patch { patch, body, force } => self.patch(*patch, body, *force, seen)?,
+            Change::Replace(sent) => self.replace(sent, seen).await?,
+            Change::Patch { patch, body, force } => self.patch(*patch, body, *force, seen).await?,
             Change::Delete(options) => {
                 let old = old.ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
                 return self.plan_delete(old.clone(), options).await;
@@ -36,7 +35,7 @@ impl Write<'_> {
             sent_revision(&new.object)?;
             return Ok(Plan::Put(self.plan_create(new).await?));
         };
-        if self.is_scale() {
+        if scale.is_some() {
             new = scale::parent(self.registry, self.resource, old, &new)?;
         }
         self.mutate(&mut new.object, Some(&old.object)).await?;
@@ -47,22 +46,21 @@ impl Write<'_> {
     fn may_create(&self) -> bool {
         match self.target.subresource {
             None => self.verb == Verb::Apply || self.resource.create_on_update,
-            // The status of a Service inherits the right to create from the Service.
-            Some(Subresource::Status) => self.resource.create_on_update && self.resource.origin == Origin::Builtin,
+            Some(Subresource::Status) => self.resource.create_on_update && self.resource.quirks.subresources_inherit,
             Some(_) => false,
         }
     }
 
     pub(super) async fn plan_create(&mut self, mut new: ManagedObject) -> Result<Put, ApiError> {
-        // Only a POST is cleared of these in Kubernetes, so an apply can create an object that is being deleted.
+        // Only a POST is cleared of these in Kubernetes.
         let deletion = ["deletionTimestamp", "deletionGracePeriodSeconds"]
             .map(|field| (field, json::remove_meta(&mut new.object, field).filter(|value| !value.is_null())));
         let reservation = self.prepare_create(&mut new.object).await?;
-        for (field, sent) in deletion.into_iter().filter(|_| self.resource.origin != Origin::Strategy) {
+        for (field, sent) in deletion.into_iter().filter(|_| self.resource.quirks.creates_deleted) {
             json::set_meta(&mut new.object, field, sent);
         }
         self.validate(&new.object, None).await?;
-        Ok(Put { object: self.encode(new)?, then_remove: false, reservation })
+        Ok(Put { object: self.encode(new).await?, then_remove: false, reservation })
     }
 
     pub(super) async fn prepare_create(&mut self, object: &mut Value) -> Result<Option<Arc<Value>>, ApiError> {
@@ -87,8 +85,7 @@ impl Write<'_> {
         let reservation = self.allocate(&mut new.object, Some(&old.object)).await?;
         let subresource = self.target.part();
         let uid = json::meta_str(&new.object, "uid");
-        // The status of a custom resource ignores the `uid` that is sent, and that of a built-in kind does not.
-        let checks_uid = subresource.is_some() && self.resource.origin == Origin::Builtin && !uid.is_empty();
+        let checks_uid = subresource.is_some() && self.resource.quirks.subresources_inherit && !uid.is_empty();
         let wrong_uid = (checks_uid && uid != json::meta_str(&old.object, "uid"))
             .then(|| FieldError::immutable("metadata.uid", uid));
         let verdict = self.resource.rules.before_update(&mut new.object, &old.object, subresource, &self.context());
@@ -110,7 +107,7 @@ impl Write<'_> {
         if self.is_released(&new.object, &old.object) {
             return Ok(Plan::Remove(Some(new.into_value())));
         }
-        Ok(Plan::Put(Put { object: self.encode(new)?, then_remove: false, reservation }))
+        Ok(Plan::Put(Put { object: self.encode(new).await?, then_remove: false, reservation }))
     }
 
     fn check_resource_version(&self, new: &mut Value, old: &Value) -> Result<(), ApiError> {
@@ -133,16 +130,15 @@ impl Write<'_> {
         !json::meta_str(old, "deletionTimestamp").is_empty()
             && old["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
             && json::items(&new["metadata"]["finalizers"]).is_empty()
-            && !(self.resource.is_namespace() && namespaces::is_held(new))
+            && !(self.resource.quirks.is_held)(new)
     }
 
     async fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<Option<Arc<Value>>, ApiError> {
-        if self.target.subresource.is_some() {
+        let Some(allocator) = self.resource.quirks.allocator.filter(|_| self.target.subresource.is_none()) else {
             return Ok(None);
-        }
-        let rules = &self.resource.rules;
-        if !rules.needs_peers(new, old) {
-            return rules.allocate(new, old, &[]).map(|()| None).map_err(|error| self.refused(error));
+        };
+        if !(allocator.needs_peers)(new, old) {
+            return (allocator.allocate)(new, old, &[]).map(|()| None).map_err(|error| self.refused(error));
         }
         let mut reserved = self.registry.0.reserved.lock().await;
         reserved.retain(|peer| peer.strong_count() > 0);
@@ -152,23 +148,26 @@ impl Write<'_> {
         peers.extend(self.registry.list(&all, &ListOptions::default()).await?.items);
         let same = |peer: &Served, field| json::meta_str(peer.content(), field) == json::meta_str(new, field);
         peers.retain(|peer| json::meta_str(new, "name").is_empty() || !(same(peer, "name") && same(peer, "namespace")));
-        rules.allocate(new, old, &peers).map_err(|error| self.refused(error))?;
+        (allocator.allocate)(new, old, &peers).map_err(|error| self.refused(error))?;
         let reservation = Arc::new(new.clone());
         reserved.push(Arc::downgrade(&reservation));
         Ok(Some(reservation))
     }
 
-    pub(super) fn encode(&self, mut new: ManagedObject) -> Result<Encoded, ApiError> {
-        let rules = &self.resource.rules;
-        let decoded =
-            matches!(self.verb, Verb::Create | Verb::Update | Verb::Patch) && !self.is_scale() && !self.mutated;
-        if rules.is_converted_to_store(&new.object) {
-            let mut object = new.into_value();
-            rules.to_stored(&mut object, decoded).map_err(ApiError::internal)?;
-            return Ok(Encoded::new(object)?);
-        }
+    pub(super) async fn encode(&self, mut new: ManagedObject) -> Result<Encoded, ApiError> {
         json::remove_meta(&mut new.object, "managedFields");
-        rules.to_stored(&mut new.object, decoded).map_err(ApiError::internal)?;
+        if let Some(versions) = &self.resource.versions {
+            let decoded = !matches!(self.verb, Verb::Apply | Verb::Delete) && !self.view.is_scale && !self.mutated;
+            let finish = |object: &mut Value| {
+                versions.before_store(object, &self.resource.api_version, decoded).map_err(ApiError::internal)
+            };
+            if new.object["apiVersion"] != versions.stored_version() {
+                let mut object = Box::pin(self.resource.convert(new.into_value(), versions.stored_version())).await?;
+                finish(&mut object)?;
+                return Ok(Encoded::new(object)?);
+            }
+            finish(&mut new.object)?;
+        }
         Ok(Encoded::apart(new, self.old.as_ref().and_then(Served::entry))?)
     }
 
