@@ -37,6 +37,9 @@ pub(crate) struct Observed {
     /// Names the object for a create too.
     pub target: Target,
     pub manager: String,
+    /// The whole header.
+    #[allow(dead_code)]
+    pub user_agent: String,
     pub outcome: Outcome,
     pub old: Option<Served>,
     /// `None` if the write was refused.

@@ -121,6 +121,15 @@ pub(crate) struct Caller {
     /// The whole `User-Agent` header. It names the manager when `fieldManager` does not.
     pub user_agent: String,
     pub user: Option<Arc<UserInfo>>,
+    /// The write is a step of another request, which no webhook hears of.
+    #[cfg_attr(not(feature = "fake"), allow(dead_code))]
+    pub within_server: bool,
+}
+
+impl Caller {
+    pub(super) fn server() -> Self {
+        Self { user_agent: "kube-apiserver".into(), user: None, within_server: true }
+    }
 }
 
 /// Options of create, update and patch. The registry checks `field_manager` and `force`.

@@ -159,7 +159,7 @@ struct Kept {
 }
 
 impl Recorder {
-    pub fn observe(&self, Observed { verb, target, manager, outcome, old, new, context }: Observed) {
+    pub fn observe(&self, Observed { verb, target, manager, outcome, old, new, context, .. }: Observed) {
         let [old, new] = [old, new].map(|object| object.map(|object| object.json()));
         self.push(Record { verb: Verb::of_write(verb), target, manager, outcome, old, new, context });
     }

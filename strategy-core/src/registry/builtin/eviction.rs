@@ -42,7 +42,8 @@ impl Registry {
             // It held until that write.
             deletion.preconditions.get_or_insert_default().resource_version = None;
         }
-        self.delete(&target, &DeleteOptions { caller: options.caller.clone(), options: deletion }).await?;
+        let caller = Caller { within_server: true, ..options.caller.clone() };
+        self.delete(&target, &DeleteOptions { caller, options: deletion }).await?;
         let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "code": 201});
         Ok(Answer { object: status.into(), code: 201, warnings })
     }
@@ -97,9 +98,8 @@ impl Registry {
     }
 
     async fn patch_status(&self, target: Target, patch: Value) -> Result<(), ApiError> {
-        let caller = Caller { user_agent: "kube-apiserver".into(), user: None };
         let (target, options) =
-            (target.subresource(Subresource::Status), WriteOptions { caller, ..Default::default() });
+            (target.subresource(Subresource::Status), WriteOptions { caller: Caller::server(), ..Default::default() });
         self.patch(&target, PatchType::Strategic, patch.into(), &options).await.map(drop)
     }
 }

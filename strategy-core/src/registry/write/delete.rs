@@ -7,7 +7,8 @@ use super::commit::{Done, Plan, Put};
 use super::{Change, Write};
 use crate::apply::ManagedObject;
 use crate::registry::{
-    Answer, ApiError, DeleteOptions, Dependents, ListOptions, Page, Registry, Resource, Served, Target, Verb, json,
+    Answer, ApiError, Caller, DeleteOptions, Dependents, ListOptions, Page, Registry, Resource, Served, Target, Verb,
+    json,
 };
 use crate::{Deletion, lifecycle};
 
@@ -36,8 +37,7 @@ impl Registry {
 
     /// Deletes the objects of a CRD that is going, which must not set its controllers off again.
     pub(in crate::registry) async fn delete_instances(&self, all: &Target) -> Result<(), ApiError> {
-        let mut options = DeleteOptions::default();
-        options.caller.user_agent = "kube-apiserver".into();
+        let options = DeleteOptions { caller: Caller::server(), ..DeleteOptions::default() };
         let objects = self.list(all, &ListOptions::default()).await?.items;
         for object in objects.iter().filter(|object| json::meta_str(object, "deletionTimestamp").is_empty()) {
             let target = target_of(all, object);

@@ -211,6 +211,7 @@ impl<'a> Write<'a> {
             verb: self.verb,
             target: Target { name: self.name.clone(), ..self.target.clone() },
             manager: self.manager.clone(),
+            user_agent: self.caller.user_agent.clone(),
             outcome: result.as_ref().map_or_else(|error| Outcome::Refused(error.clone()), |done| done.outcome.clone()),
             old: self.old.clone(),
             new: result.as_ref().ok().map(|done| done.object.clone()),
@@ -222,7 +223,7 @@ impl<'a> Write<'a> {
 impl Registry {
     /// Writes the status of a CRD as its controllers do, which must not set them off again.
     pub(super) async fn update_definition(&self, target: &Target, object: Value) -> Result<(), ApiError> {
-        let caller = Caller { user_agent: "kube-apiserver".into(), user: None };
+        let caller = Caller::server();
         let mut write = Write::new(self, target, Verb::Update, &caller);
         let change = write.replacement(object.into())?;
         let result = write.commit(change).await;

@@ -94,5 +94,6 @@ fn integer(query: &Query<'_>, name: &str) -> Result<Option<i64>, ApiError> {
 
 fn caller(head: &Parts) -> Caller {
     let user_agent = head.headers.get(USER_AGENT).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-    Caller { user_agent: user_agent.unwrap_or_default(), user: head.extensions.get::<Arc<UserInfo>>().cloned() }
+    let user = head.extensions.get::<Arc<UserInfo>>().cloned();
+    Caller { user_agent: user_agent.unwrap_or_default(), user, within_server: false }
 }
