@@ -18,4 +18,5 @@ pages! {
     real_clusters: "docs/real-clusters.md",
     server: "docs/server.md",
     testing: "docs/testing.md",
+    versions: "docs/versions.md",
 }
