@@ -25,7 +25,7 @@ pub mod builtin;
 mod cel_cost;
 #[cfg(any(feature = "kube", feature = "server"))]
 mod cel_name;
-#[cfg(feature = "kube")]
+#[cfg(any(feature = "kube", feature = "server"))]
 mod conversion;
 #[cfg(feature = "server")]
 mod crd;

@@ -31,6 +31,8 @@ pub(crate) struct Routes<'a> {
     pub(crate) schemas: Vec<(&'a str, &'a Value)>,
     /// Whole objects, of any version, that the functions are known to take.
     pub(crate) examples: &'a [Value],
+    /// Whether an object may lack required fields. If not, that is an error.
+    pub(crate) takes_parts: bool,
 }
 
 impl Way {
@@ -56,7 +58,7 @@ impl Routes<'_> {
     /// Of the metadata only labels and annotations can change. Prunes nothing.
     pub(crate) fn convert(&self, object: Value, to: &str) -> Result<Value, String> {
         let from = object["apiVersion"].as_str().unwrap_or_default().to_owned();
-        let route = self.route(&from, to).ok_or_else(|| format!("no conversion leads from {from:?} to {to:?}"))?;
+        let route = self.route(&from, to).ok_or_else(|| format!("no Conversion leads from {from} to {to}"))?;
         route.into_iter().try_fold(object, |object, way| self.follow(way, object))
     }
 
@@ -64,8 +66,9 @@ impl Routes<'_> {
         if !object["metadata"].is_object() {
             object["metadata"] = json!({});
         }
-        let mut converted = partial::convert(self, way, &object)
-            .map_err(|why| format!("conversion from {} to {} failed: {why}", way.from, way.to))?;
+        let converted = if self.takes_parts { partial::convert(self, way, &object) } else { self.run(way, &object) };
+        let mut converted =
+            converted.map_err(|why| format!("conversion from {} to {} failed: {why}", way.from, way.to))?;
         for field in ["labels", "annotations"] {
             copy(&mut object, &converted, &["metadata", field]);
         }

@@ -103,10 +103,21 @@ impl FakeClusterBuilder {
     }
 
     /// Serves a kind as an API server of your own would: its strategy runs on each write and decides the generation.
+    ///
+    /// If the kind's [`definition`](Self::definition) is given too, its other versions are served, with no strategy.
     pub fn strategy<S: Strategy<Object: CustomResourceExt + Clone + Serialize + DeserializeOwned>>(mut self) -> Self {
         match OwnKind::described_by::<S>(&S::Object::crd()) {
             Ok(kind) => self.config.own_kinds.push(kind),
             Err(error) => self.setup.fail(BuildError::Refused(error.to_string())),
+        }
+        self
+    }
+
+    /// Serves every version of a kind under its [`strategy`](Self::strategy), and holds each write to the tags of all.
+    #[cfg(feature = "kube")]
+    pub fn versions(mut self, versions: &crate::kube::Versions) -> Self {
+        if let Err(error) = versions.add_to(&mut self.config) {
+            self.setup.fail(BuildError::Refused(error.to_string()));
         }
         self
     }
@@ -212,7 +223,8 @@ impl FakeClusterBuilder {
     /// # Errors
     ///
     /// If a manifest cannot be read, or a real cluster could not hold a CRD or an object.
-    pub fn try_build(self) -> Result<FakeCluster, BuildError> {
+    pub fn try_build(mut self) -> Result<FakeCluster, BuildError> {
+        self.setup.definitions().for_each(|crd| OwnKind::add_other_versions(&mut self.config.own_kinds, crd));
         let (clock, seed) = (Arc::new(Clock::new(self.time)), self.config.seed);
         let collector = Arc::new(Collector::default());
         let controllers: Vec<Arc<dyn Controller>> = if self.controllers { vec![collector.clone()] } else { Vec::new() };

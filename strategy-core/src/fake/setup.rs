@@ -12,6 +12,7 @@ use crate::json::{items, text};
 use crate::manifest::{self, Document};
 use crate::registry::{Catalogue, FieldValidation, Registry, Target};
 
+const DEFINITION: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 const USUAL_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 /// Why a cluster could not be built.
@@ -54,6 +55,10 @@ impl Setup {
         }
     }
 
+    pub fn definitions(&self) -> impl Iterator<Item = &Value> {
+        self.objects.iter().filter(|object| object.identity().kind == DEFINITION).map(|object| &object.value)
+    }
+
     pub fn fail(&mut self, error: BuildError) {
         self.first_error.get_or_insert(error);
     }
@@ -65,7 +70,7 @@ impl Setup {
         let random = seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         let outside_owners = link_owners(&mut objects, registry, random)?;
 
-        objects.sort_by_key(|object| object.identity().kind != ("apiextensions.k8s.io", "CustomResourceDefinition"));
+        objects.sort_by_key(|object| object.identity().kind != DEFINITION);
         let given = objects.iter().map(Object::identity).filter(|object| object.kind == ("", "Namespace"));
         let mut namespaces: BTreeSet<String> = given.map(|namespace| namespace.name.to_owned()).collect();
         let mut provide = |name: &str| {

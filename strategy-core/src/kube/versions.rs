@@ -16,6 +16,8 @@ use super::{CrdError, add_immutability_rules};
 use crate::conversion::{Routes, Way};
 use crate::lifecycle::ratchet;
 use crate::overlay::fit::{JsonWrite, TypedWrite};
+#[cfg(feature = "server")]
+use crate::registry::{Config, Conversion, DefinitionError, OwnKind};
 use crate::{Context, FieldError, Tracked};
 
 /// The Rust type of one version: any kube custom resource that derives `Strategy`.
@@ -83,6 +85,8 @@ pub(crate) struct Version {
     pub(crate) check: fn(&Value, Option<&Value>, &Context) -> Vec<FieldError>,
     /// A stored object as the prepare hooks would leave it.
     rewritten: fn(&Value, &Context) -> Option<Value>,
+    #[cfg(feature = "server")]
+    own_kind: fn() -> Result<OwnKind, DefinitionError>,
 }
 
 /// Why an object could not be converted.
@@ -99,6 +103,9 @@ impl Version {
             add_rules: |crd| add_immutability_rules::<K>(crd, None),
             check: check::<K>,
             rewritten: |old, cx| serde_json::to_value(ratchet::rewritten::<K>(&K::deserialize(old).ok()?, cx)?).ok(),
+            // The strategy enforces also what no CRD can say.
+            #[cfg(feature = "server")]
+            own_kind: || OwnKind::described_by::<K>(&super::crd::<K>().unwrap_or_else(|_| K::crd())),
         }
     }
 }
@@ -195,17 +202,37 @@ impl Versions {
     ///
     /// If either version is not declared, a value does not fit its type, or a function fails.
     pub fn convert(&self, object: Value, api_version: &str) -> Result<Value, ConversionError> {
-        if self.version(api_version).is_none() {
-            return Err(ConversionError(format!("{api_version:?} is not among {self:?}")));
+        let from = object["apiVersion"].as_str().unwrap_or_default();
+        if let Some(unknown) = [from, api_version].into_iter().find(|it| self.version(it).is_none()) {
+            return Err(ConversionError(format!("{unknown:?} is not among {self:?}")));
         }
         let schemas = self.all.iter().map(|version| (&*version.api_version, &version.schema)).collect();
-        let routes = Routes { ways: &self.ways, schemas, examples: &self.examples };
+        let routes = Routes { ways: &self.ways, schemas, examples: &self.examples, takes_parts: true };
         routes.convert(object, api_version).map_err(ConversionError)
     }
 
     /// The CRD without its conversion.
     pub(crate) fn definition(&self) -> Result<CustomResourceDefinition, CrdError> {
         self.all.iter().try_fold(self.merged.clone(), |crd, version| (version.add_rules)(crd))
+    }
+
+    /// Has a server or a fake cluster serve the kind.
+    #[cfg(feature = "server")]
+    pub(crate) fn add_to(&self, config: &mut Config) -> Result<(), DefinitionError> {
+        let (spec, versions) = (&self.merged.spec, self.clone());
+        let other_rules = std::sync::Arc::new(move |new: &Value, old: Option<&Value>, cx: &Context| {
+            versions.check_others(new, old, cx)
+        });
+        for version in &self.all {
+            config.own_kinds.push((version.own_kind)()?.held_to(other_rules.clone()));
+        }
+        config.conversions.push(Conversion::new(
+            &spec.group,
+            &spec.names.kind,
+            self.ways.clone(),
+            self.examples.clone(),
+        ));
+        Ok(())
     }
 
     pub(crate) fn all(&self) -> &[Version] {

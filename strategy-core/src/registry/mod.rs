@@ -113,7 +113,7 @@ struct Shared {
 impl Registry {
     pub fn new(config: Config) -> Self {
         let conversions = Arc::from(config.conversions);
-        let own = OwnKind::resources(config.own_kinds, &conversions);
+        let own = OwnKind::resources(config.own_kinds, &conversions, config.conversion_webhooks.as_ref());
         let catalogue = Catalogue::new(own.into_iter().map(Arc::new).chain(config.resources.iter().cloned()));
         let lifecycles: [Arc<dyn Plugin>; 2] = [Arc::new(DefinitionLifecycle), Arc::new(NamespaceLifecycle)];
         Self(Arc::new(Shared {

@@ -50,6 +50,20 @@ impl ServerBuilder {
         self.kind(OwnKind::of::<S>())
     }
 
+    /// Serves every version of a kind under its strategy, and holds each write to the tags of all.
+    ///
+    /// # Panics
+    ///
+    /// If a cluster would refuse the schema of a version.
+    #[cfg(feature = "kube")]
+    #[track_caller]
+    pub fn versions(mut self, versions: &crate::kube::Versions) -> Self {
+        match versions.add_to(&mut self.config) {
+            Ok(()) => self,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
     /// Serves a kind whose type has no CRD of its own: see [`OwnKind::described_by`].
     pub fn kind(mut self, kind: OwnKind) -> Self {
         self.config.own_kinds.push(kind);

@@ -166,7 +166,7 @@ async fn upgraded(old: Option<&Value>) -> Server {
         let earlier = OwnKind::described_by::<Anything>(&serde_json::from_value(lax).unwrap()).unwrap();
         send(&server(earlier).build(), "POST", "", old).await.unwrap();
     }
-    server(OwnKind::described_by::<Queue>(&Queue::crd()).unwrap()).build()
+    server(OwnKind::described_by::<Queue>(&strategy_core::kube::crd::<Queue>().unwrap()).unwrap()).build()
 }
 
 async fn through_server(mut new: Value, old: Option<&Value>, subresource: &str) -> Verdict {

@@ -2,24 +2,22 @@
 
 use std::convert::Infallible;
 use std::fmt::{self, Display};
-use std::sync::Arc;
 
 use kube::Resource;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::registry::{json, typed};
-
-type Convert = Arc<dyn Fn(&Value) -> Result<Value, String> + Send + Sync>;
+use crate::conversion::Way;
 
 /// Converts between two versions of a kind, where a cluster would call a conversion webhook.
 ///
 /// Versions that no conversion joins directly are reached through others. Of the metadata a conversion may change only
 /// labels and annotations. A kind with no conversion shows the same fields in every version.
 ///
-/// An apply also converts parts of an object, to follow their ownership. Required fields that a part lacks arrive as
-/// zero or empty, as they do in a webhook written in Go, and should not make a conversion fail.
+/// An apply also converts parts of an object, to follow their ownership. The functions then run several times, with
+/// stand-ins for the required fields that a part lacks, and what comes from those is left out. A webhook that you write
+/// yourself gets the parts as they are, so test that one by routing to it.
 ///
 /// ```
 /// # use kube::CustomResource;
@@ -44,14 +42,8 @@ type Convert = Arc<dyn Fn(&Value) -> Result<Value, String> + Send + Sync>;
 pub struct Conversion {
     group: String,
     kind: String,
-    ways: [Way; 2],
-}
-
-#[derive(Clone)]
-pub(super) struct Way {
-    pub from: String,
-    pub to: String,
-    convert: Convert,
+    ways: Vec<Way>,
+    examples: Vec<Value>,
 }
 
 impl Conversion {
@@ -76,60 +68,23 @@ impl Conversion {
         A: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
         B: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
     {
-        Self { group: A::group(&()).into(), kind: A::kind(&()).into(), ways: [Way::new(forward), Way::new(backward)] }
+        Self::new(&A::group(&()), &A::kind(&()), vec![Way::new(forward), Way::new(backward)], Vec::new())
     }
 
-    pub(super) fn ways_of(all: &[Self], group: &str, kind: &str) -> Vec<Way> {
-        all.iter().filter(|it| it.group == group && it.kind == kind).flat_map(|it| it.ways.clone()).collect()
+    pub(crate) fn new(group: &str, kind: &str, ways: Vec<Way>, examples: Vec<Value>) -> Self {
+        Self { group: group.into(), kind: kind.into(), ways, examples }
+    }
+
+    /// The ways and the examples of one kind.
+    pub(super) fn of_kind(all: &[Self], group: &str, kind: &str) -> (Vec<Way>, Vec<Value>) {
+        let own = all.iter().filter(|it| it.group == group && it.kind == kind);
+        (own.clone().flat_map(|it| it.ways.clone()).collect(), own.flat_map(|it| it.examples.clone()).collect())
     }
 }
 
 impl fmt::Debug for Conversion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Conversion({} between {} and {})", self.kind, self.ways[0].from, self.ways[0].to)
-    }
-}
-
-impl Way {
-    fn new<A, B, E: Display>(convert: impl Fn(A) -> Result<B, E> + Send + Sync + 'static) -> Self
-    where
-        A: Resource<DynamicType = ()> + DeserializeOwned,
-        B: Resource<DynamicType = ()> + Serialize,
-    {
-        let convert = move |object: &Value| {
-            let converted = convert(typed::read(object).map_err(|error| error.to_string())?);
-            serde_json::to_value(converted.map_err(|error| error.to_string())?).map_err(|error| error.to_string())
-        };
-        Self { from: A::api_version(&()).into(), to: B::api_version(&()).into(), convert: Arc::new(convert) }
-    }
-
-    pub fn follow(&self, mut object: Value) -> Result<Value, String> {
-        let mut metadata = json::map_at(&mut object, "metadata").clone();
-        let failed = |why| format!("conversion from {} to {} failed: {why}", self.from, self.to);
-        let mut converted = (self.convert)(&object).map_err(failed)?;
-        for field in ["labels", "annotations"] {
-            json::set(&mut metadata, field, json::remove_meta(&mut converted, field));
-        }
-        *json::map_at(&mut converted, "metadata") = metadata;
-        converted["apiVersion"] = self.to.as_str().into();
-        converted["kind"] = object["kind"].take();
-        Ok(converted)
-    }
-
-    /// The fewest ways that lead from one version to another.
-    pub fn route<'a>(ways: &'a [Self], from: &'a str, to: &str) -> Option<Vec<&'a Self>> {
-        let mut reached = vec![(from, Vec::new())];
-        for index in 0.. {
-            let (here, route) = reached.get(index)?.clone();
-            if here == to {
-                return Some(route);
-            }
-            for way in ways.iter().filter(|way| way.from == here) {
-                if reached.iter().all(|(known, _)| *known != way.to) {
-                    reached.push((&way.to, [route.as_slice(), &[way]].concat()));
-                }
-            }
-        }
-        None
+        let versions = Vec::from_iter(self.ways.iter().map(|way| &*way.from));
+        write!(f, "Conversion({} between {})", self.kind, versions.join(" and "))
     }
 }

@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::conversion::{Conversion, Way};
-use super::for_types::{drop_null_fields, fill_required_fields};
-use super::own::OwnRules;
+use super::conversion::Conversion;
+use super::own::{OtherRules, OwnRules};
 use super::rules::Custom;
 use crate::apply::{Converter, FieldSet, Path};
+use crate::conversion::{Routes, Way};
 use crate::crd::CustomVersion;
 use crate::json::text;
 use crate::registry::{Origin, Quirks, Resource, ScalePaths, Subresource, Versions, json};
@@ -27,6 +27,7 @@ pub(in crate::registry) struct Family {
     /// Whether objects may have been stored under an earlier schema, and so need pruning when they are read.
     amended: bool,
     ways: Vec<Way>,
+    examples: Vec<Value>,
     wants_webhook: bool,
 }
 
@@ -35,6 +36,7 @@ pub(super) struct Version {
     pub api_version: String,
     pub definition: Arc<Value>,
     pub own: Option<OwnRules>,
+    pub other_rules: Option<OtherRules>,
     pub schema: Schema,
     rules: Arc<OnceLock<CustomVersion>>,
     /// What the main resource resets, and what `/status` does.
@@ -49,6 +51,7 @@ impl Version {
             schema: Schema::from_openapi(&definition["schema"]["openAPIV3Schema"])?,
             definition: Arc::new(definition.clone()),
             own,
+            other_rules: None,
             rules: Arc::default(),
             reset: OnceLock::new(),
         })
@@ -104,13 +107,15 @@ impl Family {
 
     pub(super) fn new(spec: &Value, versions: Vec<Version>, storage: usize, conversions: &[Conversion]) -> Self {
         let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
+        let (ways, examples) = Conversion::of_kind(conversions, group, kind);
         Self {
             kind: kind.to_owned(),
             namespaced: spec["scope"] == "Namespaced",
             versions,
             storage,
             amended: false,
-            ways: Conversion::ways_of(conversions, group, kind),
+            ways,
+            examples,
             wants_webhook: spec["conversion"]["strategy"] == "Webhook",
         }
     }
@@ -124,6 +129,18 @@ impl Family {
         self.version(text(&object["apiVersion"])).ok_or_else(unknown)
     }
 
+    fn follow_ways(&self, mut object: Value, to: &str, takes_parts: bool) -> Result<Value, String> {
+        if self.ways.is_empty() && !self.wants_webhook {
+            json::set(&mut object, "apiVersion", Some(to.into()));
+            return Ok(object);
+        }
+        let schemas = self.versions.iter().map(|version| (&*version.api_version, version.open_api())).collect();
+        let converted = Routes { ways: &self.ways, schemas, examples: &self.examples, takes_parts }.convert(object, to);
+        converted.map_err(|why| {
+            if self.ways.is_empty() { format!("{why} of {}, and webhooks are not called", self.kind) } else { why }
+        })
+    }
+
     pub fn needs_webhook(&self) -> bool {
         self.wants_webhook && self.ways.is_empty()
     }
@@ -134,25 +151,9 @@ impl Versions for Family {
         &self.versions[self.storage].api_version
     }
 
-    fn convert_whole(&self, mut object: Value, to: &str) -> Result<Value, String> {
-        let from = text(&object["apiVersion"]).to_owned();
-        if from == to {
-            return Ok(object);
-        }
-        if self.ways.is_empty() && !self.wants_webhook {
-            json::set(&mut object, "apiVersion", Some(to.into()));
-            return Ok(object);
-        }
-        let route = Way::route(&self.ways, &from, to).ok_or_else(|| {
-            format!("no Conversion leads from {from} to {to} of {}, and webhooks are not called", self.kind)
-        })?;
-        route.into_iter().try_fold(object, |object, way| {
-            let mut converted = way.follow(object)?;
-            if let Some(version) = self.version(&way.to) {
-                drop_null_fields(&mut converted, version.open_api());
-            }
-            Ok(converted)
-        })
+    fn convert_whole(&self, object: Value, to: &str) -> Result<Value, String> {
+        // Declared versions answer as their webhook does, which cannot tell a whole object from a part.
+        self.follow_ways(object, to, self.versions.iter().any(|version| version.other_rules.is_some()))
     }
 
     fn before_store(&self, object: &mut Value, written: &str, decoded: bool) -> Result<(), String> {
@@ -197,18 +198,15 @@ impl Converter for Family {
         self.version(api_version).map(|version| &version.schema)
     }
 
-    /// An apply converts parts of objects, to learn which fields they have. A Rust type cannot read such a part.
-    fn convert(&self, mut object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
-        if let Some(from) = self.version(text(&object["apiVersion"])).filter(|_| !self.ways.is_empty()) {
-            fill_required_fields(&mut object, from.open_api());
-        }
-        Ok(self.convert_whole(object, to)?)
+    fn convert(&self, object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        Ok(self.follow_ways(object, to, true)?)
     }
 }
 
 /// A resource for each version, served or not. `spec` is the CRD's, and `names` are those that it was granted.
 pub(in crate::registry) fn resources(family: Family, spec: &Value, names: &Value) -> Vec<Resource> {
     let family = Arc::new(family);
+    let has_strategy = family.versions.iter().any(|version| version.own.is_some());
     let list = |field: &str| json::items(&names[field]).iter().map(|name| text(name).to_owned()).collect();
     let resource = |(index, version): (usize, &Version)| {
         let (definition, own) = (&version.definition, version.own);
@@ -236,7 +234,7 @@ pub(in crate::registry) fn resources(family: Family, spec: &Value, names: &Value
             scale,
             versions: Some(family.clone()),
             quirks: if own.is_some() { Quirks::STRATEGY } else { Quirks::CUSTOM },
-            origin: if own.is_some() { Origin::Strategy } else { Origin::Custom },
+            origin: if has_strategy { Origin::Strategy } else { Origin::Custom },
             definition: Some(definition.clone()),
             deprecation,
             create_on_update: own.is_some_and(|own| own.create_on_update),

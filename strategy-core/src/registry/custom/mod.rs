@@ -3,7 +3,6 @@
 
 mod conversion;
 mod family;
-mod for_types;
 mod own;
 mod rules;
 pub(super) mod untyped;

@@ -1,6 +1,7 @@
 //! A user's own kind: a CRD's description, with a strategy behind it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
@@ -11,8 +12,8 @@ use serde_json::{Value, json};
 use super::family::Version;
 use super::{Conversion, Family, resources};
 use crate::crd::definition;
-use crate::registry::{Resource, typed};
-use crate::{StatusRules, Strategy};
+use crate::registry::{ConversionWebhooks, Resource, typed};
+use crate::{Context, FieldError, StatusRules, Strategy};
 
 /// One version of a kind that is served by its [`Strategy`], as an API server of one's own would serve it.
 ///
@@ -59,6 +60,9 @@ pub(super) struct OwnRules {
     pub create_on_update: bool,
     pub unconditional_update: bool,
 }
+
+/// What the tags of a kind's other versions have against a write, given the new object and the stored one.
+pub(crate) type OtherRules = Arc<dyn Fn(&Value, Option<&Value>, &Context) -> Vec<FieldError> + Send + Sync>;
 
 impl OwnKind {
     /// The kind that `#[derive(CustomResource)]` describes.
@@ -114,16 +118,53 @@ impl OwnKind {
         Ok(Self { spec, version })
     }
 
+    #[cfg(feature = "kube")]
+    pub(crate) fn held_to(mut self, other_rules: OtherRules) -> Self {
+        self.version.other_rules = Some(other_rules);
+        self
+    }
+
+    /// If the CRD is that of one of `kinds`, adds its other versions, which are served as any custom resource is.
+    #[cfg(feature = "fake")]
+    pub(crate) fn add_other_versions(kinds: &mut Vec<Self>, crd: &Value) {
+        let mut crd = crd.clone();
+        // A malformed definition is refused when it is loaded.
+        let Ok(_) = definition::prune(&mut crd) else { return };
+        definition::default(&mut crd);
+        let (given, group) = (&crd["spec"], crate::json::text(&crd["spec"]["group"]));
+        let name = (&given["group"], &given["names"]["plural"]);
+        let Some(first) = kinds.iter_mut().find(|kind| kind.name() == name) else { return };
+        first.spec["conversion"] = given["conversion"].clone();
+        let spec = first.spec.clone();
+        for version in crate::json::items(&given["versions"]).iter().filter_map(|it| Version::new(group, it, None).ok())
+        {
+            if !kinds.iter().any(|kind| kind.name() == name && kind.version.api_version == version.api_version) {
+                kinds.push(Self { spec: spec.clone(), version });
+            }
+        }
+    }
+
     fn name(&self) -> (&Value, &Value) {
         (&self.spec["group"], &self.spec["names"]["plural"])
     }
 
-    pub(in crate::registry) fn resources(mut kinds: Vec<Self>, conversions: &[Conversion]) -> Vec<Resource> {
+    pub(in crate::registry) fn resources(
+        mut kinds: Vec<Self>,
+        conversions: &[Conversion],
+        webhooks: Option<&ConversionWebhooks>,
+    ) -> Vec<Resource> {
         let mut all = Vec::new();
         while let Some(first) = kinds.first().cloned() {
             let versions = kinds.extract_if(.., |kind| kind.name() == first.name()).map(|kind| kind.version);
             let spec = &first.spec;
-            all.extend(resources(Family::new(spec, versions.collect(), 0, conversions), spec, &spec["names"]));
+            let family = Family::new(spec, versions.collect(), 0, conversions);
+            let webhook =
+                webhooks.filter(|_| family.needs_webhook()).map(|webhook_of| webhook_of(&json!({"spec": spec})));
+            all.extend(
+                resources(family, spec, &spec["names"])
+                    .into_iter()
+                    .map(|it| Resource { webhook: webhook.clone(), ..it }),
+            );
         }
         all
     }

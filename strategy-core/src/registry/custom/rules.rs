@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::family::{Family, Version};
-use super::for_types::drop_null_fields;
 use super::untyped::{self, JsonRules};
 use crate::apply::FieldSet;
 use crate::crd::Verdict;
+use crate::overlay::drop_null_fields;
 use crate::registry::typed::{self, Step};
 use crate::registry::{Format, Kind, Subresource, json};
 use crate::schema::Schema;
@@ -40,11 +40,24 @@ impl Custom {
             Err(Error::BadRequest(_)) => {}
             Err(_) => return result,
         }
-        let Verdict { errors, warnings } = match step {
-            Step::Create => version.rules().validate(new, None),
-            Step::Update(old) | Step::Prepare(old) => version.rules().validate(new, Some(old)),
-            Step::Status(old) => version.rules().validate_status(new, old),
+        let validate = |old| match (step, old) {
+            (Step::Status(_), Some(old)) => version.rules().validate_status(new, old),
+            _ => version.rules().validate(new, old),
         };
+        let Verdict { mut errors, warnings } = validate(step.stored());
+        let mut rewritten;
+        if let (Step::Update(old), Ok(_), false) = (step, &result, errors.is_empty()) {
+            // A rule in the schema cannot tell what a prepare hook would do on any write from the writer's change.
+            rewritten = old.clone();
+            if run(&mut rewritten, Step::Prepare(old), cx).is_ok() {
+                drop_null_fields(&mut rewritten, version.open_api());
+                let remaining = validate(Some(&rewritten)).errors;
+                errors.retain(|error| remaining.contains(error));
+            }
+        }
+        if let Some(other_rules) = version.other_rules.as_ref().filter(|_| errors.is_empty() && result.is_ok()) {
+            errors = other_rules(new, step.stored(), cx);
+        }
         if !errors.is_empty() {
             return Err(Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors });
         }

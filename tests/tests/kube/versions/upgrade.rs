@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
 use kube::{Api, Resource, ResourceExt};
 use serde_json::{Value, json};
+use strategy_core::fake::FakeCluster;
 use strategy_core::kube::{WebhookAddress, Webhooks};
 use strategy_examples::share::{self, v1, v1alpha1};
 use strategy_tests::reference::Reference;
@@ -109,4 +110,31 @@ async fn on_a_real_server() {
     let reference = Arc::new(Reference::start(&[]));
     let mounted = Mounted::serve(&webhooks()).await;
     upgrade(Cluster::new(reference.client().await, Some(reference)).await, &mounted.address()).await;
+}
+
+#[tokio::test]
+async fn on_our_server() {
+    let cluster = Cluster::new(FakeCluster::builder().versions(&share::versions()).build().client(), None).await;
+    Shares::of::<v1alpha1::Share>(&cluster).apply("owner", first_spec()).await.unwrap();
+    live_in_both_versions(&cluster).await;
+
+    // The written version decides the generation, and only v1 ignores the description.
+    let (old, new) = (Shares::of::<v1alpha1::Share>(&cluster), Shares::of::<v1::Share>(&cluster));
+    let before = old.get().await.metadata.generation.unwrap();
+    for (shares, description, generation) in [(new, "Films", before), (old, "Music", before + 1)] {
+        let described = shares.merge(json!({"spec": {"description": description}})).await.unwrap();
+        assert_eq!(described.metadata.generation, Some(generation));
+    }
+}
+
+#[tokio::test]
+async fn a_strategy_for_one_version_leaves_the_others_of_its_definition_served() {
+    let mut crd = share::versions().crd(&WebhookAddress::service("default", "unused", 443)).unwrap();
+    crd.spec.conversion = None;
+    let cluster =
+        Cluster::new(FakeCluster::builder().definition(&crd).strategy::<v1::Share>().build().client(), None).await;
+    let (old, new) = (Shares::of::<v1alpha1::Share>(&cluster), Shares::of::<v1::Share>(&cluster));
+    new.apply("owner", json!({"server": {"host": "nas", "port": 1}, "capacity": "1Gi"})).await.unwrap();
+    assert_eq!(new.merge(json!({"spec": {"description": "Films"}})).await.unwrap().metadata.generation, Some(1));
+    assert_eq!(old.get().await.data["spec"]["description"], "Films");
 }

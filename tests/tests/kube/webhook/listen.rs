@@ -95,7 +95,7 @@ async fn one_port_answers_for_every_kind_and_names_what_it_cannot_do() {
         ("POST /convert", conversion("example.com/v1", share("nas")), 200, "must be HOST:PORT"),
         ("POST /convert", conversion("example.com/v9", share("nas:1")), 200, "no webhook for example.com/v9 Share"),
         ("POST /convert", conversion("hooks.example.com/v1", engine(json!({}))), 200, "not added with its versions"),
-        ("POST /convert", conversion("example.com/v1", json!({"kind": "Share"})), 200, "no conversion leads"),
+        ("POST /convert", conversion("example.com/v1", json!({"kind": "Share"})), 200, "is not among"),
         ("POST /convert", conversion("example.com/v1", json!(1)), 200, "Failure"),
         ("POST /convert", "{}".to_owned(), 400, "not a ConversionReview"),
         ("GET /convert", String::new(), 405, "POST"),
