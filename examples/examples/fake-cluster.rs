@@ -17,9 +17,12 @@ struct Arguments {
     /// Where to write the kubeconfig, once the cluster is ready
     #[arg(long, value_name = "FILE")]
     kubeconfig: PathBuf,
-    /// Have a new server's objects and default admission plugins, and call registered webhooks on loopback
+    /// Have a new server's objects, RBAC and default admission plugins, and call registered webhooks on loopback
     #[arg(long)]
     control_plane: bool,
+    /// Run the plugin OwnerReferencesPermissionEnforcement, as OpenShift does. It implies --control-plane
+    #[arg(long)]
+    enforce_owner_references: bool,
     /// Collect no garbage and empty no namespace, as an API server alone
     #[arg(long)]
     no_controllers: bool,
@@ -30,6 +33,7 @@ async fn main() -> anyhow::Result<()> {
     let arguments = Arguments::parse();
     let stop = signal::stop_requested()?;
     let builder = FakeCluster::builder().control_plane(arguments.control_plane);
+    let builder = builder.enforce_owner_references(arguments.enforce_owner_references);
     let cluster = builder.controllers(!arguments.no_controllers).try_build()?;
     let serving = cluster.serve(&arguments.kubeconfig).await?;
     println!("ready at https://{}; the kubeconfig is {}", serving.address(), arguments.kubeconfig.display());

@@ -9,6 +9,7 @@ macro_rules! pages {
 }
 
 pages! {
+    access: "docs/access.md",
     apply: "docs/apply.md",
     attributes: "docs/attributes.md",
     built_in_kinds: "docs/built-in-kinds.md",

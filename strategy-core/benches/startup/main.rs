@@ -1,4 +1,5 @@
-//! The time from nothing to the answer to a first request, on a fake cluster with one CRD.
+//! The time from nothing to the answer to a first request, on a fake cluster with one CRD, without and with a
+//! control plane.
 
 #[allow(dead_code)]
 #[path = "../../../examples/src/database.rs"]
@@ -15,12 +16,15 @@ use self::database::Database;
 
 const PROCESSES: usize = 30;
 const CHILD: &str = "--child";
+const CONTROL_PLANE: &str = "--control-plane";
+/// How many times as long a control plane may make the start.
+const FACTOR: f64 = 2.0;
 
-async fn start_and_create() -> Duration {
+async fn start_and_create(control_plane: bool) -> Duration {
     let database = json!({"metadata": {"name": "orders"}, "spec": {"size": "1Gi", "storageClass": "fast"}});
     let database: Database = serde_json::from_value(database).unwrap();
     let start = Instant::now();
-    let cluster = FakeCluster::builder().crd::<Database>().build();
+    let cluster = FakeCluster::builder().control_plane(control_plane).crd::<Database>().build();
     let created = Api::namespaced(cluster.client(), "default").create(&Default::default(), &database).await.unwrap();
     let elapsed = start.elapsed();
     assert_eq!(created.metadata.generation, Some(1));
@@ -30,26 +34,32 @@ async fn start_and_create() -> Duration {
 /// The first cluster of a process also pays for what is set up once, so each round is a new process.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    if std::env::args().any(|argument| argument == CHILD) {
-        println!("{}", json!([start_and_create().await, start_and_create().await]));
+    let [is_child, control_plane] =
+        [CHILD, CONTROL_PLANE].map(|flag| std::env::args().any(|argument| argument == flag));
+    if is_child {
+        println!("{}", json!([start_and_create(control_plane).await, start_and_create(control_plane).await]));
         return ExitCode::SUCCESS;
     }
-    let round = |_| {
-        let output = Command::new(std::env::current_exe().unwrap()).arg(CHILD).output().unwrap();
+    let round = |flags: &[&str]| {
+        let output = Command::new(std::env::current_exe().unwrap()).args(flags).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         serde_json::from_slice::<[Duration; 2]>(&output.stdout).unwrap()
     };
-    let rounds: Vec<_> = (0..PROCESSES).map(round).collect();
+    let rounds: Vec<_> = (0..PROCESSES).map(|_| [round(&[CHILD]), round(&[CHILD, CONTROL_PLANE])]).collect();
 
     let (build, aim) = if cfg!(debug_assertions) { ("debug", 20) } else { ("release", 1) };
     let aim = Duration::from_millis(aim);
     let mut met = true;
     for (index, which) in ["first", "second"].into_iter().enumerate() {
-        let mut times: Vec<_> = rounds.iter().map(|round| round[index]).collect();
-        times.sort();
-        let (best, median) = (times[0], times[PROCESSES / 2]);
+        let [(best, median), (_, with_plane)] = [0, 1].map(|side| {
+            let mut times: Vec<_> = rounds.iter().map(|round| round[side][index]).collect();
+            times.sort();
+            (times[0], times[PROCESSES / 2])
+        });
         println!("{build} build, {which} cluster of a process: best {best:.2?}, median {median:.2?} (needs {aim:?})");
-        met &= median <= aim;
+        let ratio = with_plane.div_duration_f64(median);
+        println!("    with a control plane: median {with_plane:.2?}, ratio {ratio:.2} (needs {FACTOR})");
+        met &= median <= aim && ratio <= FACTOR;
     }
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

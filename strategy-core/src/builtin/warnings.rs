@@ -8,6 +8,7 @@ use k8s_openapi::api::apps::v1::{
 use k8s_openapi::api::batch::v1::{Job, JobSpec};
 use k8s_openapi::api::core::v1::{Pod, PodSpec, PodTemplateSpec, Service};
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointSlice};
+use k8s_openapi::api::networking::v1::Ingress;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::service::{HEADLESS, kind};
@@ -96,6 +97,14 @@ pub(super) fn endpoint_slice(new: &EndpointSlice, _: Option<&EndpointSlice>, _: 
     }
     let endpoints = present::<Vec<Endpoint>>(&new.endpoints).into_iter().flatten().enumerate();
     endpoints.flat_map(|(index, one)| misspelled(&format!("endpoints[{index}].addresses"), &one.addresses)).collect()
+}
+
+pub(super) fn ingress(new: &Ingress, old: Option<&Ingress>, _: &Context) -> Vec<String> {
+    const CLASS: &str = "kubernetes.io/ingress.class";
+    let annotated = new.metadata.annotations.as_ref().is_some_and(|annotations| annotations.contains_key(CLASS));
+    let unnamed = new.spec.as_ref().is_none_or(|spec| spec.ingress_class_name.is_none());
+    let warning = || format!("annotation {CLASS:?} is deprecated, please use 'spec.ingressClassName' instead");
+    Vec::from_iter((old.is_none() && annotated && unnamed).then(warning))
 }
 
 /// Addresses that programs may read in different ways.

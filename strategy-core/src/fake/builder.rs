@@ -11,14 +11,16 @@ use kube::CustomResourceExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::access::{self, Aggregation};
 use super::clock::Clock;
 use super::collector::Collector;
 use super::controller::{Controller, Controllers};
+use super::plugins::Protection;
 use super::settle::Patience;
 use super::setup::Setup;
-use super::{BuildError, Controls, FakeCluster};
+use super::{BuildError, Controls, FakeCluster, initial};
 use crate::manifest;
-use crate::registry::{Config, Conversion, Hook, OwnKind, Plugin, Registry};
+use crate::registry::{Config, Conversion, Hook, OwnKind, Registry, review};
 use crate::server::kubernetes_kinds;
 use crate::storage::MemoryStore;
 use crate::{Context, Strategy};
@@ -32,6 +34,7 @@ pub struct FakeClusterBuilder {
     config: Config,
     setup: Setup,
     control_plane: bool,
+    owner_references: bool,
     controllers: bool,
     client_retries: bool,
     time: Option<Timestamp>,
@@ -49,9 +52,10 @@ impl FakeCluster {
     /// ```
     pub fn builder() -> FakeClusterBuilder {
         FakeClusterBuilder {
-            config: Config { resources: kubernetes_kinds(), ..Config::new(Arc::new(MemoryStore::new())) },
+            config: Config::new(Arc::new(MemoryStore::new())),
             setup: Setup::default(),
             control_plane: false,
+            owner_references: false,
             controllers: true,
             client_retries: false,
             time: None,
@@ -146,10 +150,22 @@ impl FakeClusterBuilder {
         self
     }
 
-    /// Whether the cluster is all that a new kube-apiserver is: it has that server's objects and default admission
-    /// plugins, and calls the webhooks that are registered. It is off by default.
+    /// Whether the cluster is all that a new kube-apiserver is: it has that server's objects, RBAC, reviews and default
+    /// admission plugins, and calls the webhooks that are registered. It is off by default.
+    ///
+    /// Its [controllers](Self::controllers) then also aggregate ClusterRoles and remove protection finalizers.
     pub fn control_plane(mut self, run: bool) -> Self {
         self.control_plane = run;
+        self
+    }
+
+    /// Whether the plugin `OwnerReferencesPermissionEnforcement` runs, as it does on OpenShift. It implies the
+    /// [control plane](Self::control_plane).
+    ///
+    /// To set `blockOwnerDeletion` then needs `update` on the owner's `finalizers`, and to change the owners of an
+    /// existing object needs `delete` on it.
+    pub fn enforce_owner_references(mut self, enforce: bool) -> Self {
+        self.owner_references = enforce;
         self
     }
 
@@ -227,16 +243,27 @@ impl FakeClusterBuilder {
         self.setup.definitions().for_each(|crd| OwnKind::add_other_versions(&mut self.config.own_kinds, crd));
         let (clock, seed) = (Arc::new(Clock::new(self.time)), self.config.seed);
         let collector = Arc::new(Collector::default());
-        let controllers: Vec<Arc<dyn Controller>> = if self.controllers { vec![collector.clone()] } else { Vec::new() };
+        let mut controllers: Vec<Arc<dyn Controller>> = vec![collector.clone()];
+        let authorizer = Arc::default();
+        self.control_plane |= self.owner_references;
         // The plugins before the webhooks and hooks, and those after them.
-        let (ahead, behind): (Vec<Arc<dyn Plugin>>, Vec<Arc<dyn Plugin>>) = (Vec::new(), Vec::new());
+        let [ahead, behind] = if self.control_plane {
+            self.config.store = Arc::new(initial::store(self.controllers));
+            self.config.resources = review::with_builtin_kinds();
+            controllers.extend([Arc::new(Aggregation::default()) as _, Arc::new(Protection::default()) as _]);
+            access::admission(&authorizer, self.owner_references)
+        } else {
+            self.config.resources = kubernetes_kinds();
+            Default::default()
+        };
         let controls = Arc::new(Controls {
             activity: Default::default(),
+            authorizer,
             client_retries: self.client_retries,
             clock: clock.clone(),
             connections: Default::default(),
             control_plane: self.control_plane,
-            controllers: Controllers::new(controllers),
+            controllers: Controllers::new(if self.controllers { controllers } else { Vec::new() }),
             faults: Default::default(),
             log: Default::default(),
             patience: self.patience,

@@ -47,7 +47,7 @@ impl FakeCluster {
     /// Outside a tokio runtime, as every kube client does.
     #[must_use]
     pub fn client(&self) -> Client {
-        self.connect(None, ADMIN.clone())
+        self.connect("default", None, ADMIN.clone())
     }
 
     /// A [`client`](Self::client) with a `User-Agent`. Give it to the code under test: a [`Fault`](super::Fault) and
@@ -62,7 +62,7 @@ impl FakeCluster {
     #[must_use]
     #[track_caller]
     pub fn client_as(&self, name: &str) -> Client {
-        self.connect(Some(name), ADMIN.clone())
+        self.connect("default", Some(name), ADMIN.clone())
     }
 
     /// Cuts off each client that was [given this name](Self::client_as) so far, as a crash of its process would: its
@@ -82,7 +82,7 @@ impl FakeCluster {
     }
 
     #[track_caller]
-    pub(super) fn connect(&self, name: Option<&str>, user: Arc<UserInfo>) -> Client {
+    pub(super) fn connect(&self, namespace: &str, name: Option<&str>, user: Arc<UserInfo>) -> Client {
         let Ok(agent) = name.map(HeaderValue::from_str).transpose() else {
             panic!("{:?} cannot be a User-Agent", name.unwrap_or_default())
         };
@@ -97,9 +97,9 @@ impl FakeCluster {
                 request.map(Body::new)
             });
         if self.controls.client_retries {
-            Client::new(Retry::new(RetryPolicy::server_retry(), service), "default")
+            Client::new(Retry::new(RetryPolicy::server_retry(), service), namespace)
         } else {
-            Client::new(service, "default")
+            Client::new(service, namespace)
         }
     }
 }

@@ -12,7 +12,8 @@ use super::asked::Asked;
 use super::intercept::Exchange;
 use super::{FakeCluster, Verb, lock};
 use crate::registry::{
-    Answer, ApiError, Caller, Catalogue, DeleteOptions, ListOptions, Observed, PatchType, Served, Target, WriteOptions,
+    Answer, ApiError, Caller, Catalogue, DeleteOptions, ListOptions, Observed, PatchType, Registry, Served, Target,
+    WriteOptions,
 };
 use crate::storage::Revision;
 
@@ -121,6 +122,11 @@ impl OwnClient {
         self.cluster.registry.catalogue()
     }
 
+    /// To look at [what is stored](super::stored), as a real controller looks at its caches.
+    pub fn registry(&self) -> &Registry {
+        &self.cluster.registry
+    }
+
     pub fn now(&self) -> Timestamp {
         self.cluster.now()
     }
@@ -148,6 +154,18 @@ impl OwnClient {
         let options = WriteOptions { caller: self.caller(), ..WriteOptions::default() };
         self.write(Verb::Patch, target, Box::pin(self.cluster.registry.patch(target, kind, patch.into(), &options)))
             .await
+    }
+
+    /// It takes the fields from any other manager, as the applies of Kubernetes' controllers do.
+    pub async fn apply(&self, target: &Target, manager: &str, object: Value) -> Result<Served, ApiError> {
+        let options = WriteOptions {
+            caller: self.caller(),
+            field_manager: manager.into(),
+            force: Some(true),
+            ..Default::default()
+        };
+        let request = self.cluster.registry.patch(target, PatchType::Apply, object.into(), &options);
+        self.write(Verb::Apply, target, Box::pin(request)).await
     }
 
     pub async fn delete(&self, target: &Target, options: meta::DeleteOptions) -> Result<(), ApiError> {

@@ -20,6 +20,7 @@
 //! # Ok(()) }
 //! ```
 
+mod access;
 mod activity;
 mod asked;
 mod builder;
@@ -28,12 +29,15 @@ mod clock;
 mod collector;
 mod controller;
 mod fault;
+mod initial;
 mod intercept;
 mod log;
+mod plugins;
 mod ready;
 mod service;
 mod settle;
 mod setup;
+mod stored;
 mod verb;
 mod watches;
 
@@ -41,6 +45,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::access::{Grant, Permissions};
 pub use self::builder::FakeClusterBuilder;
 pub use self::fault::{Fault, InjectedFault};
 pub use self::log::{LoggedRequest, Outcome, RequestLog, Write, WriteLog};
@@ -65,6 +70,7 @@ pub struct FakeCluster {
 /// What a test has besides the API.
 struct Controls {
     activity: activity::Activity,
+    authorizer: Arc<access::Authorizer>,
     client_retries: bool,
     clock: Arc<clock::Clock>,
     connections: client::Connections,
@@ -100,10 +106,12 @@ impl FakeCluster {
     ///
     /// If no port is free, or the file cannot be written.
     pub async fn serve(&self, kubeconfig: impl AsRef<Path>) -> Result<Serving, server::Error> {
+        let access =
+            if self.controls.control_plane { Access::left_to(Arc::new(self.clone())) } else { Access::standalone() };
         let server = Server::new(
             service::gateway(self, asked::Sender::Unnamed),
             self.registry.clone(),
-            Access::standalone(),
+            access,
             Bounds::default(),
         );
         server.listen_on_loopback(kubeconfig).await

@@ -44,7 +44,7 @@ async fn answer(cluster: FakeCluster, sender: Sender, request: Request) -> Answe
         name_creation(&mut exchange.asked, || name_in(&body));
     }
     let answer = match exchange.before().await {
-        Ok(()) => perform(&cluster, &mut head, route, &body).await,
+        Ok(()) => perform(&cluster, &mut exchange.asked, &mut head, route, &body).await,
         Err(fault) => Err(fault),
     };
     let user = head.extensions.remove();
@@ -70,16 +70,22 @@ async fn answer(cluster: FakeCluster, sender: Sender, request: Request) -> Answe
 /// What a request meets once it is past the faults. Its user is among the extensions of `head`.
 async fn perform(
     cluster: &FakeCluster,
+    asked: &mut Asked,
     head: &mut Parts,
     route: Option<Route>,
     body: &Result<Bytes, ApiError>,
 ) -> Result<Response, ApiError> {
-    // Without a control plane, a hook is told of no user for a client that was given none.
-    let is_default = head.extensions.get::<Arc<UserInfo>>().is_some_and(|user| Arc::ptr_eq(user, &ADMIN));
-    if is_default && !cluster.controls.control_plane {
+    let FakeCluster { registry, controls } = cluster;
+    if controls.control_plane {
+        controls.authorizer.authorize(registry, head, route.as_ref()).inspect_err(|refusal| {
+            name_creation(asked, || name_in(body));
+            controls.log.refuse(asked, refusal);
+        })?;
+    } else if head.extensions.get::<Arc<UserInfo>>().is_some_and(|user| Arc::ptr_eq(user, &ADMIN)) {
+        // Without a control plane, a hook is told of no user for a client that was given none.
         head.extensions.remove::<Arc<UserInfo>>();
     }
-    Api::new(cluster.registry.clone()).dispatch(head, route, body.as_ref().map_err(Clone::clone)?).await
+    Api::new(registry.clone()).dispatch(head, route, body.as_ref().map_err(Clone::clone)?).await
 }
 
 /// To find the name in the body takes a parse, which a request that simply succeeds is spared.

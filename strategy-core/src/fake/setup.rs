@@ -105,6 +105,7 @@ fn load(registry: &Registry, mut object: Value, unknown_fields: FieldValidation)
     {
         metadata.insert("namespace".into(), target.namespace.as_str().into());
     }
+    super::initial::remove(registry, &target, text(&object["metadata"]["name"]));
     // Nothing in a write to memory waits, once tokio's budget for a task is out of the way.
     let loaded = tokio::task::unconstrained(registry.load(&target, object, unknown_fields)).now_or_never();
     loaded.ok_or("the store did not answer")?.map_err(|error| error.to_string())?;

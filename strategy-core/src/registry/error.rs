@@ -138,10 +138,14 @@ impl ApiError {
     }
 
     pub fn forbidden(resource: &Resource, name: &str, cause: impl Display) -> Self {
-        let plural = qualified(&resource.plural, &resource.group);
-        let subject = if name.is_empty() { plural } else { format!("{plural} {name:?}") };
-        let error = Self::new(403, "Forbidden", format_args!("{subject} is forbidden: {cause}"));
-        error.about(&resource.group, &resource.plural, name)
+        Self::forbidden_in(&resource.group, &resource.plural, name, cause)
+    }
+
+    /// As `forbidden`, for a resource that need not be served.
+    pub fn forbidden_in(group: &str, plural: &str, name: &str, cause: impl Display) -> Self {
+        let resource = qualified(plural, group);
+        let subject = if name.is_empty() { resource } else { format!("{resource} {name:?}") };
+        Self::new(403, "Forbidden", format_args!("{subject} is forbidden: {cause}")).about(group, plural, name)
     }
 
     pub fn invalid(group: &str, kind: &str, name: &str, errors: Vec<FieldError>) -> Self {

@@ -18,6 +18,8 @@ mod quirks;
 mod read;
 mod request;
 mod resource;
+#[cfg(feature = "fake")]
+pub(crate) mod review;
 mod seed;
 mod selector;
 mod served;

@@ -32,6 +32,8 @@ pub(crate) struct Resource {
     pub definition: Option<Arc<Value>>,
     /// A warning for every request, if the version is deprecated.
     pub deprecation: Option<String>,
+    /// Whether it is only ever created, and then answered instead of stored.
+    pub is_review: bool,
     pub create_on_update: bool,
     pub unconditional_update: bool,
     pub delete_collection: bool,
@@ -98,6 +100,7 @@ impl Resource {
             origin: Origin::Builtin,
             definition: None,
             deprecation: None,
+            is_review: false,
             create_on_update: false,
             unconditional_update: false,
             delete_collection: true,

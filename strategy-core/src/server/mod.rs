@@ -40,6 +40,8 @@ pub(crate) mod route;
 mod service;
 
 pub use self::access::Access;
+#[cfg(feature = "fake")]
+pub(crate) use self::access::{ControlPlane, authenticated};
 pub(crate) use self::api::Api;
 #[cfg(feature = "fake")]
 pub(crate) use self::api::Created;

@@ -86,9 +86,17 @@ impl Route {
         let [group, version, plural, namespace, name] = [group, version, plural, namespace, name].map(str::to_owned);
         Some(Self { verb, group, version, plural, namespace, name, subresource })
     }
+
+    /// A list or watch of one name is authorised under that name, so that a rule's `resourceNames` can allow it.
+    pub fn selected_name<'a>(&self, query: &'a Query<'_>) -> Option<&'a str> {
+        let is_collection = matches!(self.verb, Verb::List | Verb::Watch) && self.name.is_empty();
+        let selector = query.get("fieldSelector").filter(|selector| is_collection && !selector.contains('\\'))?;
+        let name = selector.split(',').find_map(|term| term.strip_prefix("metadata.name="))?;
+        Some(name.strip_prefix('=').unwrap_or(name))
+    }
 }
 
-pub(super) fn decoded_path(uri: &Uri) -> Cow<'_, str> {
+pub(crate) fn decoded_path(uri: &Uri) -> Cow<'_, str> {
     percent_encoding::percent_decode_str(uri.path()).decode_utf8_lossy()
 }
 

@@ -23,6 +23,7 @@ use crate::registry::{ApiError, Registry};
 
 /// A kubelet's probes carry no credentials.
 const HEALTH_PATHS: [&str; 3] = ["/livez", "/readyz", "/healthz"];
+pub(super) const METRICS_PATH: &str = "/metrics";
 
 type Answer = BoxFuture<'static, Result<Response, BoxError>>;
 
@@ -135,17 +136,17 @@ impl Server {
                 Err(_) if is_master && !is_watch => None,
                 seat => Some(seat?),
             };
-            self.access.authorize(&user, &head, route).await?;
-            Ok::<_, ApiError>((user, seat))
+            head.extensions.insert(user.clone());
+            self.access.authorize(&user, &mut head, route).await?;
+            Ok::<_, ApiError>(seat)
         };
-        let (user, seat) = match admitted.await {
+        let seat = match admitted.await {
             Ok(admitted) => admitted,
             Err(error) => return Ok(response::failure(&error)),
         };
-        if head.uri.path() == "/metrics" {
+        if head.uri.path() == METRICS_PATH {
             return Ok(response::text(StatusCode::OK, metrics.render(requests.taken(), watches.taken())));
         }
-        head.extensions.insert(user);
         let stopping = head.extensions.remove::<Stopping>().filter(|_| is_watch);
         let response = api(Request::from_parts(head, body)).await?;
         Ok(response.map(|body| match stopping {

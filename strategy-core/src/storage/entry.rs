@@ -112,6 +112,12 @@ impl Entry {
         Self::undecoded(key.into(), bytes, revision)
     }
 
+    /// The entry for JSON that has the stored order already.
+    #[cfg(feature = "fake")]
+    pub(crate) fn from_canonical_json(key: &str, json: &str, revision: Revision) -> Self {
+        Self::new(key, [FORMAT, json].concat().into(), revision)
+    }
+
     fn undecoded(key: Arc<str>, bytes: Bytes, revision: Revision) -> Self {
         let (object, json) = Default::default();
         Self(Arc::new(Parts { key, bytes, revision, object, apart: None, entries: 0..0, json }))

@@ -11,7 +11,7 @@ use super::history::{DEFAULT_CHANGES, History};
 use super::{Change, Encoded, Entry, Error, Page, Range, Reply, Revision, Store, Watch, collection_of, lock};
 
 /// Zero means "any" to a client, so an empty store is at one.
-const FIRST_REVISION: Revision = 1;
+pub(crate) const FIRST_REVISION: Revision = 1;
 
 /// A [`Store`] that keeps nothing beyond the life of the process.
 ///
@@ -59,6 +59,18 @@ impl MemoryStore {
     #[must_use]
     pub fn with_history(changes: usize) -> Self {
         Self { collections: Arc::default(), revision: Arc::new(FIRST_REVISION.into()), history: changes }
+    }
+
+    /// A store that has held these entries from the start, so they are at [`FIRST_REVISION`].
+    #[cfg(feature = "fake")]
+    pub(crate) fn holding(entries: impl Iterator<Item = Entry>) -> Self {
+        let store = Self::new();
+        for entry in entries {
+            store.with_collection(entry.key(), |collection| {
+                collection.entries.insert(entry.key().into(), entry.clone())
+            });
+        }
+        store
     }
 
     fn current_revision(&self) -> Revision {

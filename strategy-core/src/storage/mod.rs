@@ -21,6 +21,8 @@ pub use self::entry::{Encoded, Entry};
 pub use self::error::Error;
 #[cfg(feature = "etcd")]
 pub use self::etcd::{EtcdBuilder, EtcdConnectError, EtcdStore};
+#[cfg(feature = "fake")]
+pub(crate) use self::memory::FIRST_REVISION;
 pub use self::memory::MemoryStore;
 
 /// A point in a store's history, which clients see as `resourceVersion`.

@@ -62,6 +62,11 @@ pub async fn connect(kubeconfig: &Path) -> Client {
     Client::try_from(config(kubeconfig).await).expect("a client")
 }
 
+/// A number from the environment, by which a run of a differential test is made longer.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
+}
+
 /// A loopback port that was free a moment ago.
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").and_then(|socket| socket.local_addr()).expect("a free port").port()

@@ -117,6 +117,10 @@ impl Scenario {
         Self { name: name_of(file), ..scenario }
     }
 
+    pub fn folder(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+
     /// Plays the scenario and describes the first step whose answer differs from its `expect`.
     pub async fn check(&self, client: &Client) -> Result<(), String> {
         let answers = self.play(client).await?;

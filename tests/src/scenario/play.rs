@@ -31,7 +31,7 @@ pub struct Answer {
     pub message: Option<String>,
 }
 
-/// Sends `request`, which is a method and a path. `content_type` is a step's `type`.
+/// Sends `request`, which is a method and a path. `content_type` is a step's `type`. A null in `headers` removes one.
 pub async fn send(
     client: &Client,
     request: &str,
@@ -49,8 +49,10 @@ pub async fn send(
     let mut sent = head.body(body.unwrap_or_default().into_bytes().into()).map_err(|error| failed(&error))?;
     for (name, value) in headers {
         let name = HeaderName::try_from(name).map_err(|error| failed(&error))?;
-        let value = HeaderValue::try_from(value.as_str().unwrap_or_default()).map_err(|error| failed(&error))?;
-        sent.headers_mut().insert(name, value);
+        match value.as_str().map(HeaderValue::try_from).transpose().map_err(|error| failed(&error))? {
+            Some(value) => sent.headers_mut().insert(name, value),
+            None => sent.headers_mut().remove(name),
+        };
     }
 
     let (head, body) = client.send(sent).await.map_err(|error| failed(&error))?.into_parts();

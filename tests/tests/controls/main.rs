@@ -1,5 +1,6 @@
 //! The controls of the fake cluster.
 
+mod access;
 mod clock;
 mod faults;
 mod garbage;

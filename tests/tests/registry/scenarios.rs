@@ -6,10 +6,17 @@ use strategy_tests::scenario;
 
 use crate::support::bare;
 
+const WITH_CONTROL_PLANE: [&str; 4] = ["access", "admission", "clients", "edges"];
+
 #[tokio::test(start_paused = true)]
 async fn every_scenario_matches_in_process() {
     let scenarios = scenario::matching(|name| !name.starts_with("builtin-") || std::env::var("SCENARIO").is_ok());
-    scenario::assert_all(&scenarios, 1, || bare().build().client()).await;
+    for together in scenarios.chunk_by(|a, b| a.folder() == b.folder()) {
+        let folder = together[0].folder();
+        let builder = || bare().control_plane(WITH_CONTROL_PLANE.contains(&folder));
+        let connect = || builder().enforce_owner_references(folder == "owner-references-plugin").build().client();
+        scenario::assert_all(together, 1, connect).await;
+    }
 }
 
 #[tokio::test]

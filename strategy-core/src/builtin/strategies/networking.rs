@@ -34,6 +34,7 @@ pub struct IPAddressStrategy;
 #[strategy(remote = Ingress, unconditional_update, status(status), status_writes(metadata))]
 #[generation(tracks(spec))]
 #[strategy(validate = validation::networking::ingress, validate_status = validation::networking::ingress_status)]
+#[strategy(warnings = warnings::ingress)]
 pub struct IngressStrategy;
 
 /// The rules of an [`IngressClass`].

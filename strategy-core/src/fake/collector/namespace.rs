@@ -21,7 +21,7 @@ pub(super) async fn empty(client: &OwnClient, key: &Key) -> Result<(), ApiError>
         return Ok(());
     }
     let catalogue = client.catalogue();
-    let namespaced = catalogue.resources().iter().filter(|resource| resource.namespaced);
+    let namespaced = catalogue.resources().iter().filter(|resource| resource.namespaced && !resource.is_review);
     let others: BTreeSet<_> = namespaced.map(|resource| &*resource.collection).filter(|name| *name != PODS).collect();
 
     // Pods go first, so that none runs on without the policies that confine it.

@@ -6,6 +6,8 @@ mod commit;
 mod delete;
 #[cfg(feature = "fake")]
 mod load;
+#[cfg(feature = "fake")]
+mod review;
 pub(super) mod scale;
 mod steps;
 

@@ -82,7 +82,7 @@ impl Cluster {
             return self.authorize(user, attributes, &format!("{verb} path {path:?}")).await;
         };
         let query = Query::of(&head.uri);
-        match selected_name(route, &query) {
+        match route.selected_name(&query).map(str::to_owned) {
             Some(name) => self.authorize_route(user, &Route { name, ..route.clone() }, Some(&query)).await,
             None => self.authorize_route(user, route, Some(&query)).await,
         }
@@ -174,14 +174,6 @@ impl Plugin for Cluster {
             if target.namespace.is_empty() { Ok(false) } else { self.admit_to_namespace(target).await.map(|()| false) }
         })
     }
-}
-
-/// A list or watch of one name is authorised under that name, so that a rule's `resourceNames` can allow it.
-fn selected_name(route: &Route, query: &Query<'_>) -> Option<String> {
-    let is_collection = matches!(route.verb, Verb::List | Verb::Watch) && route.name.is_empty();
-    let selector = query.get("fieldSelector").filter(|selector| is_collection && !selector.contains('\\'))?;
-    let name = selector.split(',').find_map(|term| term.strip_prefix("metadata.name="))?;
-    Some(name.strip_prefix('=').unwrap_or(name).to_owned())
 }
 
 async fn ask(client: &Client, request: http::request::Builder, body: Vec<u8>) -> Result<Value, BoxError> {

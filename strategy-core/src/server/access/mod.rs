@@ -17,6 +17,7 @@ use self::x509::Authority;
 pub(super) use self::x509::PeerCertificates;
 use super::Error;
 use super::route::Route;
+use super::service::METRICS_PATH;
 use crate::registry::{ApiError, Plugin};
 
 /// Who gets into a [`Server`](super::Server). Only `/livez`, `/readyz` and `/healthz` are open to all.
@@ -38,12 +39,26 @@ pub struct Access {
     tokens: Vec<(String, Arc<UserInfo>)>,
     authorities: Vec<Authority>,
     cluster: Option<Arc<Cluster>>,
+    control_plane: Option<Arc<dyn ControlPlane>>,
+}
+
+/// An API that issues tokens, and authorises each request that it is given.
+pub(crate) trait ControlPlane: Send + Sync {
+    fn bearer_of(&self, token: &str) -> Option<UserInfo>;
+
+    /// For a request that the server answers itself. Its user is among the extensions of `head`.
+    fn authorize_path(&self, head: &mut Parts) -> Result<(), ApiError>;
 }
 
 impl Access {
     /// Lets nobody in until a token or an authority is added. Whoever gets in may do everything, in any namespace.
     pub fn standalone() -> Self {
-        Self { tokens: Vec::new(), authorities: Vec::new(), cluster: None }
+        Self { tokens: Vec::new(), authorities: Vec::new(), cluster: None, control_plane: None }
+    }
+
+    #[cfg(feature = "fake")]
+    pub(crate) fn left_to(control_plane: Arc<dyn ControlPlane>) -> Self {
+        Self { control_plane: Some(control_plane), ..Self::standalone() }
     }
 
     /// For a server behind an `APIService` of the cluster that `client` talks to.
@@ -62,6 +77,13 @@ impl Access {
     /// Lets in the bearer of `token` as `user`. White space around it is dropped, and an empty one lets nobody in.
     pub fn token(mut self, token: &str, user: &str) -> Self {
         self.tokens.push((token.trim().to_owned(), authenticated(user.to_owned(), Vec::new()).into()));
+        self
+    }
+
+    /// Lets in `admin`, who has all rights also where there are roles.
+    pub(super) fn administrator(mut self, token: &str) -> Self {
+        let groups = Vec::from_iter(self.control_plane.is_some().then(|| "system:masters".to_owned()));
+        self.tokens.push((token.to_owned(), authenticated("admin".to_owned(), groups).into()));
         self
     }
 
@@ -96,6 +118,9 @@ impl Access {
             if let Some((_, user)) = known {
                 return Ok(user.clone());
             }
+            if let Some(user) = self.control_plane.as_ref().and_then(|plane| plane.bearer_of(sent)) {
+                return Ok(user.into());
+            }
             if let Some(cluster) = &self.cluster
                 && let Some(user) = cluster.review_token(sent).await?
             {
@@ -105,7 +130,15 @@ impl Access {
         Err(ApiError::new(401, "Unauthorized", "Unauthorized"))
     }
 
-    pub(super) async fn authorize(&self, user: &UserInfo, head: &Parts, route: Option<&Route>) -> Result<(), ApiError> {
+    pub(super) async fn authorize(
+        &self,
+        user: &UserInfo,
+        head: &mut Parts,
+        route: Option<&Route>,
+    ) -> Result<(), ApiError> {
+        if let Some(plane) = &self.control_plane {
+            return if head.uri.path() == METRICS_PATH { plane.authorize_path(head) } else { Ok(()) };
+        }
         // To pass over it would run the request with the rights that its sender meant to give up.
         if head.headers.contains_key("impersonate-user") {
             return Err(ApiError::new(403, "Forbidden", "this server does not support impersonation"));
@@ -130,7 +163,7 @@ fn bearer_token(head: &Parts) -> Option<&str> {
 }
 
 /// Adds the group that Kubernetes gives to everyone who is not anonymous.
-fn authenticated(name: String, mut groups: Vec<String>) -> UserInfo {
+pub(crate) fn authenticated(name: String, mut groups: Vec<String>) -> UserInfo {
     let placed = groups.iter().any(|group| group == "system:authenticated" || group == "system:unauthenticated");
     if !placed && name != "system:anonymous" {
         groups.push("system:authenticated".to_owned());

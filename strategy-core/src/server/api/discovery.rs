@@ -158,6 +158,7 @@ pub(super) fn foreign_kind(subresource: Subresource) -> Option<[&'static str; 3]
     match subresource.name() {
         "scale" => Some(["autoscaling", "v1", "Scale"]),
         "eviction" => Some(["policy", "v1", "Eviction"]),
+        "token" => Some(["authentication.k8s.io", "v1", "TokenRequest"]),
         _ => None,
     }
 }
@@ -173,7 +174,7 @@ fn with_aliases(mut entry: Value, resource: &Resource) -> Value {
 
 pub(super) fn subresource_verbs(subresource: Subresource) -> &'static [&'static str] {
     match subresource.name() {
-        "eviction" => &["create"],
+        "eviction" | "token" => &["create"],
         "finalize" => &["update"],
         _ => &["get", "patch", "update"],
     }
@@ -182,6 +183,7 @@ pub(super) fn subresource_verbs(subresource: Subresource) -> &'static [&'static 
 /// Kubernetes sorts the verbs of its own kinds only.
 fn verbs(resource: &Resource) -> Vec<&'static str> {
     let mut verbs = vec!["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
+    verbs.retain(|verb| *verb == "create" || !resource.is_review);
     verbs.retain(|verb| *verb != "deletecollection" || resource.delete_collection);
     if resource.origin == Origin::Builtin {
         verbs.sort_unstable();

@@ -42,6 +42,7 @@ pub(super) async fn answer(
 fn has_path(resource: &Resource, route: &Route) -> bool {
     let builtin = resource.origin == Origin::Builtin;
     let in_scope = match (resource.namespaced, route.namespace.is_empty()) {
+        _ if resource.is_review && !route.name.is_empty() => false,
         (true, true) => route.name.is_empty() && (builtin || matches!(route.verb, Verb::List | Verb::Watch)),
         (namespaced, everywhere) => namespaced != everywhere,
     };
@@ -57,6 +58,7 @@ fn target(resource: &Arc<Resource>, route: &Route) -> Result<Target, ApiError> {
     let everywhere = resource.namespaced && route.namespace.is_empty();
     let allowed = match route.verb {
         verb if let Some(subresource) = target.subresource => subresource_verbs(subresource).contains(&verb.name()),
+        verb if resource.is_review => verb == Verb::Create && !everywhere,
         Verb::Get | Verb::List | Verb::Watch | Verb::Delete => true,
         Verb::Create => route.name.is_empty() && !everywhere,
         Verb::Update | Verb::Patch => !route.name.is_empty(),
@@ -84,6 +86,13 @@ async fn perform(
         Verb::DeleteCollection => {
             let (delete, list) = (options::delete(head, &query, body)?, options::list(&query)?);
             return view.list(registry.delete_collection(target, &delete, &list).await?);
+        }
+        #[cfg(feature = "fake")]
+        Verb::Create if let Some(target) = crate::registry::review::asked_at(target) => {
+            let syntax = Syntax::of_object(&head.headers, &target)?;
+            let options = options::write(head, &query, "CreateOptions")?;
+            let review = syntax.parse(body, &target.resource.kind, options.field_validation)?;
+            Box::pin(registry.review(&target, review, &options)).await?
         }
         #[cfg(feature = "builtin")]
         Verb::Create if target.subresource.is_some() => {

@@ -96,6 +96,9 @@ fn add_paths(resource: &Resource, schema: &Value, paths: &mut Map<String, Value>
     };
     let on_collection = [("get", "list"), ("post", "post"), ("delete", "deletecollection")];
     let on_object = [("get", "get"), ("put", "put"), ("patch", "patch"), ("delete", "delete")];
+    if resource.is_review {
+        return add(collection, None, &on_collection[1..2]);
+    }
     add(collection.clone(), None, &on_collection[..if resource.delete_collection { 3 } else { 2 }]);
     add(format!("{collection}/{{name}}"), None, &on_object);
     if resource.namespaced {

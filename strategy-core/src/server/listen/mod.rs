@@ -77,7 +77,7 @@ impl Server {
     /// If no port is free, or the file cannot be written.
     pub async fn listen_on_loopback(mut self, kubeconfig: impl AsRef<Path>) -> Result<Serving, Error> {
         let token = format!("{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple());
-        self.access = Arc::new(Arc::unwrap_or_clone(self.access).token(&token, "admin"));
+        self.access = Arc::new(Arc::unwrap_or_clone(self.access).administrator(&token));
         let certificate = Certificate::self_signed(&["localhost", "127.0.0.1"])?;
         let serving = self.listen((Ipv4Addr::LOCALHOST, 0).into(), &certificate).await?;
         let path = kubeconfig.as_ref();

@@ -14,17 +14,13 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use kube::Client;
 use serde_json::{Map, Value};
-use strategy_tests::reference::Reference;
+use strategy_tests::reference::{Reference, setting};
 use strategy_tests::scenario::{Answer, Run, differences, send};
 
 use self::sequence::{Sequence, Subject};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const AT_ONCE: usize = 8;
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
-}
 
 #[tokio::test]
 #[ignore = "needs kube-apiserver"]
