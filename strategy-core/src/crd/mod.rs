@@ -18,6 +18,8 @@ mod values;
 
 use serde_json::Value;
 
+#[cfg(feature = "fake")]
+pub(crate) use self::cel::condition::Condition;
 use self::node::Node;
 use self::place::Place;
 pub(crate) use crate::go_types::{clean_metadata, drop_fractions};

@@ -18,6 +18,7 @@ use super::controller::{Controller, Controllers};
 use super::plugins::Protection;
 use super::settle::Patience;
 use super::setup::Setup;
+use super::webhook::{WebhookAdmission, conversion_webhooks};
 use super::{BuildError, Controls, FakeCluster, initial};
 use crate::manifest;
 use crate::registry::{Config, Conversion, Hook, OwnKind, Registry, review};
@@ -269,11 +270,14 @@ impl FakeClusterBuilder {
             patience: self.patience,
             requests: Default::default(),
             watches: Default::default(),
+            webhooks: Default::default(),
         });
+        let webhooks = Arc::new(WebhookAdmission { controls: controls.clone(), ahead: ahead.clone() });
         let config = Config {
+            conversion_webhooks: Some(conversion_webhooks(controls.clone())),
             clock: Arc::new(move || clock.now()),
             observer: Some(controls.clone()),
-            plugins: [ahead, self.config.plugins, behind].concat(),
+            plugins: [ahead, vec![webhooks as _], self.config.plugins, behind].concat(),
             ..self.config
         };
         let cluster = FakeCluster { registry: Registry::new(config), controls };

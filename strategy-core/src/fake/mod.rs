@@ -40,6 +40,7 @@ mod setup;
 mod stored;
 mod verb;
 mod watches;
+mod webhook;
 
 use std::fmt;
 use std::path::Path;
@@ -81,11 +82,13 @@ struct Controls {
     patience: settle::Patience,
     requests: log::RequestRecorder,
     watches: watches::Watches,
+    webhooks: webhook::WebhookState,
 }
 
 impl Observer for Controls {
     fn observe(&self, write: Observed) {
         self.controllers.observe(&write);
+        self.webhooks.observe(&write);
         self.log.observe(write);
         self.activity.note();
     }

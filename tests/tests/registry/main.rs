@@ -13,3 +13,4 @@ mod races;
 mod scenarios;
 mod support;
 mod watch;
+mod webhooks;

@@ -4,6 +4,8 @@
 //! items by position, does not ratchet and has no budget, so the walk is ours.
 
 mod bind;
+#[cfg(feature = "fake")]
+pub(super) mod condition;
 mod estimate;
 mod library;
 mod literals;

@@ -1,15 +1,19 @@
 //! Admission: one chain of plugins that may change or refuse a write.
 
 mod hook;
+#[cfg(feature = "fake")]
+mod request;
 
 use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, ok};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use serde_json::Value;
 
 pub use self::hook::{Hook, Review};
-use super::{ApiError, Caller, Registry, Target, Verb, json};
+use super::{ApiError, Caller, Registry, Target, Verb, WriteOptions, json};
+use crate::apply::ManagedFields;
 use crate::storage::lock;
 
 /// What a write does to the object, whichever verb asked for it.
@@ -45,6 +49,7 @@ pub(crate) trait Plugin: Send + Sync {
 }
 
 /// What a plugin knows besides the object.
+#[cfg_attr(not(feature = "fake"), allow(dead_code))]
 pub(crate) struct Attributes<'a> {
     pub registry: &'a Registry,
     pub target: &'a Target,
@@ -55,7 +60,21 @@ pub(crate) struct Attributes<'a> {
     pub old: Option<&'a Value>,
     pub caller: &'a Caller,
     pub dry_run: bool,
+    /// Who owns the fields of the object, and of the old one.
+    pub(super) managed: Option<&'a ManagedFields>,
+    pub(super) old_managed: Option<&'a ManagedFields>,
+    pub(super) options: Options<'a>,
     pub(super) warnings: Mutex<Vec<String>>,
+}
+
+/// What the client has asked for besides the write.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "fake"), allow(dead_code))]
+pub(super) enum Options<'a> {
+    None,
+    Write(&'a WriteOptions),
+    Delete(&'a meta::DeleteOptions),
+    DeleteCollection(&'a meta::DeleteOptions),
 }
 
 impl Attributes<'_> {
@@ -94,7 +113,7 @@ impl Attributes<'_> {
     }
 
     /// Follows a change. As in Kubernetes, a custom resource is pruned only when it is stored.
-    pub fn fill_defaults(&self, object: &mut Value) -> Result<(), ApiError> {
+    fn fill_defaults(&self, object: &mut Value) -> Result<(), ApiError> {
         json::remove_meta(object, "managedFields");
         if self.is_action() {
             return Ok(());

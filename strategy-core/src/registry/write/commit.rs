@@ -45,7 +45,7 @@ enum Attempt {
 impl Write<'_> {
     pub(super) async fn create(&mut self, body: Body) -> Result<Done, ApiError> {
         let mut proposal = self.creation(body).await?;
-        self.mutate(&mut proposal.object, None).await?;
+        self.mutate(&mut proposal.object, Some(&proposal.managed), None).await?;
         let generated = json::meta_str(&proposal.object, "name").is_empty();
         let earned = self.warnings.len();
         for _ in 1..if generated { NAME_ATTEMPTS } else { 0 } {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::commit::{Done, Plan, Put};
 use super::{Change, Write};
 use crate::apply::ManagedObject;
+use crate::registry::admission::Options;
 use crate::registry::{
     Answer, ApiError, Caller, DeleteOptions, Dependents, ListOptions, Page, Registry, Resource, Served, Target, Verb,
     json,
@@ -14,25 +15,30 @@ use crate::{Deletion, lifecycle};
 
 impl Registry {
     pub async fn delete(&self, target: &Target, options: &DeleteOptions) -> Result<Answer, ApiError> {
-        let (write, result) = self.delete_quietly(target, options).await;
+        let (write, result) = self.delete_quietly(target, options, Options::Delete(&options.options)).await;
         // Only a client that asks in the deprecated way is told that the deletion is still to come.
         let pending = result.as_ref().is_ok_and(|done| !done.gone) && options.options.orphan_dependents == Some(false);
         write.finish(result).await.map(|answer| if pending { Answer { code: 202, ..answer } } else { answer })
     }
 
-    /// Answers with the objects as they were before.
+    /// Answers with the objects as they were before, and with the warnings.
     pub async fn delete_collection(
         &self,
         target: &Target,
         options: &DeleteOptions,
         selection: &ListOptions,
-    ) -> Result<Page, ApiError> {
+    ) -> Result<(Page, Vec<String>), ApiError> {
         let page = self.list(target, selection).await?;
         check(&options.options)?;
+        let mut warnings = Vec::new();
         for object in &page.items {
-            self.delete(&target_of(target, object), options).await.map(drop).or_else(unless_missing)?;
+            let target = target_of(target, object);
+            let (write, result) =
+                self.delete_quietly(&target, options, Options::DeleteCollection(&options.options)).await;
+            let answer = write.finish(result).await;
+            answer.map(|answer| warnings.extend(answer.warnings)).or_else(unless_missing)?;
         }
-        Ok(page)
+        Ok((page, warnings))
     }
 
     /// Deletes the objects of a CRD that is going, which must not set its controllers off again.
@@ -41,7 +47,7 @@ impl Registry {
         let objects = self.list(all, &ListOptions::default()).await?.items;
         for object in objects.iter().filter(|object| json::meta_str(object, "deletionTimestamp").is_empty()) {
             let target = target_of(all, object);
-            let (write, result) = self.delete_quietly(&target, &options).await;
+            let (write, result) = self.delete_quietly(&target, &options, Options::None).await;
             write.report(&result);
             result.map(drop).or_else(unless_missing)?;
         }
@@ -52,8 +58,9 @@ impl Registry {
         &'a self,
         target: &'a Target,
         options: &'a DeleteOptions,
+        for_admission: Options<'a>,
     ) -> (Write<'a>, Result<Done, ApiError>) {
-        let mut write = Write::new(self, target, Verb::Delete, &options.caller);
+        let mut write = Write { options: for_admission, ..Write::new(self, target, Verb::Delete, &options.caller) };
         write.dry_run = options.options.dry_run.as_ref().is_some_and(|stages| !stages.is_empty());
         let result = async {
             target.check_segments()?;
@@ -84,7 +91,7 @@ impl Write<'_> {
         mut old: ManagedObject,
         options: &meta::DeleteOptions,
     ) -> Result<Plan, ApiError> {
-        let (resource, object, cx) = (self.resource, &mut old.object, self.context());
+        let (resource, object, cx) = (self.resource, &old.object, self.context());
         let mut meta = json::object_meta(object).map_err(ApiError::internal)?;
         let deadline = meta.deletion_timestamp.clone();
         let grace = resource.rules.grace_period(object, options.grace_period_seconds);
@@ -93,9 +100,10 @@ impl Write<'_> {
         let options = if resource.dependents == Dependents::Unsupported { &without_policy } else { options };
         let deletion = lifecycle::delete(&mut meta, options, grace, resource.dependents == Dependents::Orphaned, &cx);
         let deletion = deletion.map_err(|error| self.refused(error))?;
-        self.mutate(&mut Value::Null, Some(object)).await?;
-        self.validate(&Value::Null, Some(object)).await?;
+        self.mutate(&mut Value::Null, None, Some(&old)).await?;
+        self.validate(&Value::Null, None, Some(&old)).await?;
 
+        let object = &mut old.object;
         let mut then_remove = false;
         if let Some(start_deletion) = resource.quirks.start_deletion.filter(|_| deadline.is_none()) {
             json::set_meta(object, "deletionTimestamp", Some(Time(cx.now())));

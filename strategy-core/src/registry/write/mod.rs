@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use self::change::Change;
 use self::commit::Done;
+use super::admission::Options;
 use super::{
     Answer, ApiError, Body, Caller, FieldValidation, Format, Observed, Outcome, PatchType, Registry, Resource, Served,
     Subresource, Target, Verb, WriteOptions,
@@ -45,8 +46,8 @@ impl Registry {
     ) -> Result<Vec<String>, ApiError> {
         let mut write = Write::with_options(self, target, Verb::Create, options);
         let verdict = async {
-            write.mutate(body, None).await?;
-            write.validate(body, None).await
+            write.mutate(body, None, None).await?;
+            write.validate(body, None, None).await
         };
         verdict.await.map_err(|error| ApiError { warnings: write.warnings.clone(), ..error })?;
         Ok(write.warnings)
@@ -115,6 +116,7 @@ struct Write<'a> {
     view: WriteView<'a>,
     verb: Verb,
     caller: &'a Caller,
+    options: Options<'a>,
     manager: String,
     dry_run: bool,
     field_validation: FieldValidation,
@@ -137,6 +139,7 @@ impl<'a> Write<'a> {
             view: WriteView::of(target),
             verb,
             caller,
+            options: Options::None,
             manager: manager_of(&caller.user_agent),
             dry_run: false,
             field_validation: FieldValidation::default(),
@@ -153,7 +156,8 @@ impl<'a> Write<'a> {
         if !options.field_manager.is_empty() {
             write.manager.clone_from(&options.field_manager);
         }
-        Self { dry_run: options.dry_run, field_validation: options.field_validation, ..write }
+        let WriteOptions { dry_run, field_validation, .. } = *options;
+        Self { dry_run, field_validation, options: Options::Write(options), ..write }
     }
 
     fn check(&self, options: &WriteOptions, kind: &str) -> Result<(), ApiError> {

@@ -8,8 +8,8 @@ use crate::apply::{FieldSet, ManagedObject, Path};
 use crate::registry::{ApiError, Format, Registry, Resource, ScalePaths, Served, Subresource, json};
 use crate::schema::Schema;
 
-pub(super) const API_VERSION: &str = "autoscaling/v1";
-pub(super) const KIND: &str = "Scale";
+pub(in crate::registry) const API_VERSION: &str = "autoscaling/v1";
+pub(in crate::registry) const KIND: &str = "Scale";
 
 /// Stands for a count that the object lacks, so that setting any count is a change.
 const UNSET: i32 = i32::MIN;
@@ -57,7 +57,7 @@ pub(in crate::registry) fn read(resource: &Resource, object: &Value) -> Result<S
     Ok(view(resource, object)?.into())
 }
 
-pub(super) fn view(resource: &Resource, object: &Value) -> Result<Value, ApiError> {
+pub(in crate::registry) fn view(resource: &Resource, object: &Value) -> Result<Value, ApiError> {
     let paths = paths(resource)?;
     let count = |path: &str| match json::at(object, path) {
         Value::Null => Ok(0),
@@ -156,12 +156,28 @@ pub(super) fn parent(
         return Err(ApiError::bad_request(format_args!("the spec replicas field {path:?} cannot be empty")));
     }
     let mut object = old.object.clone();
-    let mut steps = json::steps(path);
-    let field = steps.next_back().unwrap_or_default();
-    json::set(steps.fold(&mut object, json::map_at), field, Some(replicas.into()));
+    set_count(&mut object, path, replicas);
     if let Some(version) = scale.object["metadata"].get("resourceVersion") {
         json::set_meta(&mut object, "resourceVersion", Some(version));
     }
     let managed = old.managed.with_scale(&scale.managed, &resource.api_version, &replica_paths(registry, resource));
     Ok(ManagedObject { object, managed })
+}
+
+/// Gives the object the count of a `Scale` that admission has changed.
+#[cfg(feature = "fake")]
+pub(in crate::registry) fn take_count(
+    resource: &Resource,
+    mut scale: Value,
+    object: &mut Value,
+) -> Result<(), ApiError> {
+    decode(&mut scale).map_err(ApiError::internal)?;
+    set_count(object, &paths(resource)?.spec_replicas, scale["spec"]["replicas"].as_i64().unwrap_or(0));
+    Ok(())
+}
+
+fn set_count(object: &mut Value, path: &str, replicas: i64) {
+    let mut steps = json::steps(path);
+    let field = steps.next_back().unwrap_or_default();
+    json::set(steps.fold(object, json::map_at), field, Some(replicas.into()));
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::change::MODIFIED;
 use super::commit::{Plan, Put};
 use super::{Change, Write, scale};
-use crate::apply::ManagedObject;
+use crate::apply::{ManagedFields, ManagedObject};
 use crate::registry::{ApiError, Attributes, ListOptions, Operation, Served, Subresource, Target, Verb, json};
 use crate::storage::Encoded;
 use crate::{Error, FieldError};
@@ -31,14 +31,14 @@ impl Write<'_> {
             }
         };
         let Some(old) = old else {
-            self.mutate(&mut new.object, None).await?;
+            self.mutate(&mut new.object, Some(&new.managed), None).await?;
             sent_revision(&new.object)?;
             return Ok(Plan::Put(self.plan_create(new).await?));
         };
         if scale.is_some() {
             new = scale::parent(self.registry, self.resource, old, &new)?;
         }
-        self.mutate(&mut new.object, Some(&old.object)).await?;
+        self.mutate(&mut new.object, Some(&new.managed), Some(old)).await?;
         self.plan_update(new, old).await
     }
 
@@ -59,7 +59,7 @@ impl Write<'_> {
         for (field, sent) in deletion.into_iter().filter(|_| self.resource.quirks.creates_deleted) {
             json::set_meta(&mut new.object, field, sent);
         }
-        self.validate(&new.object, None).await?;
+        self.validate(&new.object, Some(&new.managed), None).await?;
         Ok(Put { object: self.encode(new).await?, then_remove: false, reservation })
     }
 
@@ -103,7 +103,7 @@ impl Write<'_> {
         if new.managed.equal_but_for_times(&old.managed) && new.object == old.object {
             new.managed = old.managed.clone();
         }
-        self.validate(&new.object, Some(&old.object)).await?;
+        self.validate(&new.object, Some(&new.managed), Some(old)).await?;
         if self.is_released(&new.object, &old.object) {
             return Ok(Plan::Remove(Some(new.into_value())));
         }
@@ -171,28 +171,53 @@ impl Write<'_> {
         Ok(Encoded::apart(new, self.old.as_ref().and_then(Served::entry))?)
     }
 
-    pub(super) async fn mutate(&mut self, new: &mut Value, old: Option<&Value>) -> Result<(), ApiError> {
-        let request = self.attributes(old);
+    pub(super) async fn mutate(
+        &mut self,
+        new: &mut Value,
+        managed: Option<&ManagedFields>,
+        old: Option<&ManagedObject>,
+    ) -> Result<(), ApiError> {
+        let request = self.attributes(managed, old);
         let mutated = request.mutate(&self.registry.0.plugins, new).await;
         self.warnings.extend(request.take_warnings());
         mutated.map(|mutated| self.mutated = mutated)
     }
 
-    pub(super) async fn validate(&mut self, new: &Value, old: Option<&Value>) -> Result<(), ApiError> {
-        let request = self.attributes(old);
+    pub(super) async fn validate(
+        &mut self,
+        new: &Value,
+        managed: Option<&ManagedFields>,
+        old: Option<&ManagedObject>,
+    ) -> Result<(), ApiError> {
+        let request = self.attributes(managed, old);
         let verdict = request.validate(&self.registry.0.plugins, new).await;
         self.warnings.extend(request.take_warnings());
         verdict
     }
 
-    fn attributes<'v>(&'v self, old: Option<&'v Value>) -> Attributes<'v> {
-        let Self { registry, target, verb, caller, dry_run, ref name, .. } = *self;
+    fn attributes<'v>(&'v self, managed: Option<&'v ManagedFields>, old: Option<&'v ManagedObject>) -> Attributes<'v> {
+        let Self { registry, target, verb, caller, dry_run, options, ref name, .. } = *self;
         let operation = match old {
             None => Operation::Create,
             Some(_) if verb == Verb::Delete => Operation::Delete,
             Some(_) => Operation::Update,
         };
-        Attributes { registry, target, name, verb, operation, old, caller, dry_run, warnings: Default::default() }
+        let (old, old_managed) = old.map(|old| (&old.object, &old.managed)).unzip();
+        let warnings = Default::default();
+        Attributes {
+            registry,
+            target,
+            name,
+            verb,
+            operation,
+            old,
+            caller,
+            dry_run,
+            managed,
+            old_managed,
+            options,
+            warnings,
+        }
     }
 }
 

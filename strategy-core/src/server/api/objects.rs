@@ -85,7 +85,10 @@ async fn perform(
         Verb::Watch => return Ok(view.events(registry.watch(target, &options::list(&query)?).await?)),
         Verb::DeleteCollection => {
             let (delete, list) = (options::delete(head, &query, body)?, options::list(&query)?);
-            return view.list(registry.delete_collection(target, &delete, &list).await?);
+            let (page, warnings) = registry.delete_collection(target, &delete, &list).await?;
+            let mut response = view.list(page)?;
+            response::warn(&mut response, &warnings);
+            return Ok(response);
         }
         #[cfg(feature = "fake")]
         Verb::Create if let Some(target) = crate::registry::review::asked_at(target) => {

@@ -1,0 +1,32 @@
+//! The `matchConditions` of an admission webhook.
+
+use kube_cel::cel::Value as Cel;
+use serde_json::Value;
+
+use super::program::Program;
+use super::signatures::Kind;
+use super::{bind, explain, library};
+use crate::crd::node::Node;
+use crate::limits::CEL_CALL_COST;
+
+/// An expression over `object`, `oldObject` and `request`, which have no schema.
+pub(crate) struct Condition(Program);
+
+impl Condition {
+    pub fn compile(source: &str) -> Result<Self, String> {
+        // A program has the one variable `self`, and a loop over one item gives a name to a part of it.
+        let named = |inner: String, name: &str| format!("[self.{name}].all({name},\n{inner}\n)");
+        let source = ["object", "oldObject", "request"].into_iter().fold(source.to_owned(), named);
+        Program::compile(&source, &Node::default(), false, Kind::Bool).map(Self)
+    }
+
+    /// `variables` is a map of the three.
+    pub fn holds(&self, variables: &Value) -> Result<bool, String> {
+        let scope = library::scope(bind::value(&Node::default(), variables, None), None);
+        match self.0.run(&scope, CEL_CALL_COST) {
+            (_, None) => Err("it ran out of its cost budget".into()),
+            (Ok(result), _) => Ok(result == Cel::Bool(true)),
+            (Err(error), _) => Err(explain(&error)),
+        }
+    }
+}
