@@ -75,7 +75,7 @@ pub(super) fn object_meta(object: &Value) -> Result<ObjectMeta, String> {
     ObjectMeta::deserialize(metadata).or_else(|_| {
         // The result of an apply is not cleaned, and may hold nulls that only Kubernetes' decoder accepts.
         let mut cleaned = metadata.clone();
-        crate::crd::clean_metadata(&mut cleaned)?;
+        crate::go_types::clean_metadata(&mut cleaned)?;
         ObjectMeta::deserialize(&cleaned).map_err(|error| format!("metadata: {error}"))
     })
 }

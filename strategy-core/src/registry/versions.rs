@@ -15,6 +15,10 @@ use crate::storage::lock;
 pub(crate) trait Versions: Converter + Send + Sync {
     fn stored_version(&self) -> &str;
 
+    fn has_version(&self, api_version: &str) -> bool {
+        self.schema(api_version).is_some()
+    }
+
     /// Converts a whole object, where an apply has [`Converter`] convert parts. It prunes nothing.
     fn convert_whole(&self, object: Value, to: &str) -> Result<Value, String>;
 
@@ -105,6 +109,9 @@ impl Converter for Answers<'_> {
     }
 
     fn convert(&self, object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        if !self.versions.has_version(to) {
+            return self.versions.convert(object, to);
+        }
         let question = (object, to.to_owned());
         if let Some((_, answer)) = self.known.iter().find(|(asked, _)| *asked == question) {
             return Ok(answer.clone()?);

@@ -63,7 +63,8 @@ impl Version {
 
     /// Prunes the object, its own metadata included.
     pub fn prune(&self, object: &mut Value) -> Result<Vec<String>, String> {
-        let mut unknown = object.get_mut("metadata").map(crate::crd::clean_metadata).transpose()?.unwrap_or_default();
+        let mut unknown =
+            object.get_mut("metadata").map(crate::go_types::clean_metadata).transpose()?.unwrap_or_default();
         unknown.extend(self.rules().prune(object).map_err(|error| error.to_string())?);
         Ok(unknown)
     }
@@ -151,6 +152,10 @@ impl Versions for Family {
         &self.versions[self.storage].api_version
     }
 
+    fn has_version(&self, api_version: &str) -> bool {
+        self.version(api_version).is_some()
+    }
+
     fn convert_whole(&self, object: Value, to: &str) -> Result<Value, String> {
         // Declared versions answer as their webhook does, which cannot tell a whole object from a part.
         self.follow_ways(object, to, self.versions.iter().any(|version| version.other_rules.is_some()))
@@ -169,7 +174,7 @@ impl Versions for Family {
             }
         }
         // Stored as `1`, so each time that a client sends `1.0` again is a change.
-        crate::crd::drop_fractions(object);
+        crate::go_types::drop_fractions(object);
         if entries.is_some() {
             json::set(json::map_at(object, "metadata"), "managedFields", entries);
         }
@@ -195,10 +200,16 @@ impl Versions for Family {
 
 impl Converter for Family {
     fn schema(&self, api_version: &str) -> Option<&Schema> {
-        self.version(api_version).map(|version| &version.schema)
+        // Kubernetes does not drop the entries of a version that a CRD has lost. It tries to convert to it, and fails.
+        let stored = &self.versions[self.storage];
+        self.version(api_version).or(stored.own.is_none().then_some(stored)).map(|version| &version.schema)
     }
 
     fn convert(&self, object: Value, to: &str) -> Result<Value, Box<dyn Error + Send + Sync>> {
+        if !self.has_version(to) {
+            let remedy = "remove the entries of that version from metadata.managedFields";
+            return Err(format!("request to convert CR to an invalid group/version: {to}; {remedy}").into());
+        }
         Ok(self.follow_ways(object, to, true)?)
     }
 }

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::apply::{FieldSet, Path};
 use crate::builtin::BuiltinKind;
-use crate::crd::{Verdict, clean_metadata, definition};
+use crate::crd::{Verdict, definition};
 use crate::registry::custom::untyped::{self, JsonRules};
-use crate::registry::{Format, Kind, Quirks, Resource, Subresource, json};
+use crate::registry::{ApiError, Format, Kind, Quirks, Resource, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error};
 
@@ -22,6 +22,7 @@ pub(crate) fn resource() -> Option<Resource> {
         short_names: vec!["crd".into(), "crds".into()],
         categories: vec!["api-extensions".into()],
         namespaced: false,
+        strategic_merge: true,
         subresources: vec![Subresource::Status],
         quirks: Quirks { saved_as_created: false, start_deletion: Some(super::mark_terminating), ..Quirks::BUILTIN },
         ..Resource::new("apiextensions.k8s.io", "v1", KIND, table.plural(), rules)
@@ -35,8 +36,7 @@ struct Definition {
 
 impl Format for Definition {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
-        let mut unknown = object.get_mut("metadata").map(clean_metadata).transpose()?.unwrap_or_default();
-        unknown.extend(definition::prune(object)?);
+        let unknown = definition::prune(object)?;
         definition::default(object);
         Ok(unknown)
     }
@@ -54,6 +54,10 @@ impl Format for Definition {
     fn empty(&self) -> Option<&Value> {
         static EMPTY: OnceLock<Value> = OnceLock::new();
         Some(EMPTY.get_or_init(|| self.table.empty()))
+    }
+
+    fn strategic_merge(&self, object: &mut Value, patch: Value) -> Result<(), ApiError> {
+        Ok(self.table.strategic_merge(object, patch)?)
     }
 }
 

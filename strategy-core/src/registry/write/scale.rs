@@ -108,7 +108,7 @@ fn selector_text(selector: &Value) -> String {
 }
 
 fn decode(scale: &mut Value) -> Result<Vec<String>, String> {
-    let mut unknown = crate::crd::clean_metadata(json::map_at(scale, "metadata"))?;
+    let mut unknown = crate::go_types::clean_metadata(json::map_at(scale, "metadata"))?;
     let known: [(&str, &[&str]); 3] = [
         ("", &["apiVersion", "kind", "metadata", "spec", "status"]),
         ("spec.", &["replicas"]),
