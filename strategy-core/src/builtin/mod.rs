@@ -17,6 +17,8 @@
 
 #[cfg(feature = "server")]
 pub(crate) mod allocation;
+#[cfg(feature = "server")]
+pub(crate) mod autoscaling;
 mod defaults;
 mod image;
 mod kind;

@@ -22,7 +22,7 @@ use serde_json::Value;
 pub(crate) use self::cel::condition::Condition;
 use self::node::Node;
 use self::place::Place;
-pub(crate) use crate::go_types::{clean_metadata, drop_fractions};
+pub(crate) use crate::go_types::drop_fractions;
 use crate::limits::DEFAULTED_BYTES;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 

@@ -67,7 +67,7 @@ pub(crate) enum Subresource {
     Status,
     Scale,
     /// Takes and answers the whole object, as `status` does, under the kind's own rules: `finalize`, `resize`.
-    /// Only `eviction` does neither.
+    /// Only `binding` and `eviction` do neither.
     #[cfg_attr(not(feature = "builtin"), allow(dead_code))]
     Other(&'static str),
 }

@@ -44,8 +44,7 @@ impl Registry {
         }
         let caller = Caller { within_server: true, ..options.caller.clone() };
         self.delete(&target, &DeleteOptions { caller, options: deletion }).await?;
-        let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "code": 201});
-        Ok(Answer { object: status.into(), code: 201, warnings })
+        Ok(created(warnings))
     }
 
     /// Takes one disruption from the budget that covers the Pod, if there is one.
@@ -102,6 +101,12 @@ impl Registry {
             (target.subresource(Subresource::Status), WriteOptions { caller: Caller::server(), ..Default::default() });
         self.patch(&target, PatchType::Strategic, patch.into(), &options).await.map(drop)
     }
+}
+
+/// The answer to a POST that stores no object of its own.
+pub(super) fn created(warnings: Vec<String>) -> Answer {
+    let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "code": 201});
+    Answer { object: status.into(), code: 201, warnings }
 }
 
 /// The options of the deletion that an `Eviction` asks for.

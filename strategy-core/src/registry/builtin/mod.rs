@@ -1,5 +1,7 @@
 //! Serves the built-in kinds, each by its derived strategy.
 
+mod autoscaling;
+mod binding;
 mod codec;
 mod events;
 mod eviction;
@@ -73,7 +75,15 @@ pub(crate) fn resources() -> Vec<Resource> {
         serve::<builtin::StorageClassStrategy>(),
         serve::<builtin::VolumeAttachmentStrategy>(),
     ];
-    declared.into_iter().chain(since_1_34()).filter_map(Declared::resource).collect()
+    declared.into_iter().chain(since_1_34()).filter_map(Declared::resource).chain(older_autoscalers()).collect()
+}
+
+fn older_autoscalers() -> Option<Resource> {
+    let declared = serve::<builtin::HorizontalPodAutoscalerStrategy>();
+    let rules = |api_version| BuiltinKind::find(api_version, declared.kind).map(|table| Rules::new(declared, table));
+    let (v1, v2) = (rules(builtin::autoscaling::V1)?, rules(declared.api_version)?);
+    let resource = Declared { version: "v1", api_version: builtin::autoscaling::V1, ..declared }.resource()?;
+    Some(Resource { rules: Box::new(autoscaling::OlderRules { v1, v2 }), ..resource })
 }
 
 k8s_openapi::k8s_if_ge_1_34! {
@@ -95,6 +105,7 @@ k8s_openapi::k8s_if_le_1_33! {
 }
 
 /// A strategy with its type erased, so that what follows is compiled once.
+#[derive(Clone, Copy)]
 struct Declared {
     group: &'static str,
     version: &'static str,
@@ -153,8 +164,8 @@ impl Declared {
         let Self { group, version, kind, namespaced, create_on_update, unconditional_update, .. } = self;
         let table = BuiltinKind::find(self.api_version, kind)?;
         // The table lists what can be updated.
-        let eviction = (kind == "Pod").then_some("eviction");
-        let subresources = Vec::from_iter(table.listed("sub").chain(eviction).map(|name| match name {
+        let actions = ["binding", "eviction"].into_iter().filter(|_| kind == "Pod");
+        let subresources = Vec::from_iter(table.listed("sub").chain(actions).map(|name| match name {
             "status" => Subresource::Status,
             "scale" => Subresource::Scale,
             other => Subresource::Other(other),
@@ -191,6 +202,9 @@ impl Declared {
         if kind == "Event" {
             resource.collection.clone_from(&resource.plural);
             resource.versions = Some(Arc::new(events::Events));
+        }
+        if kind == autoscaling::KIND {
+            resource.versions = Some(Arc::new(autoscaling::Autoscalers));
         }
         Some(resource)
     }

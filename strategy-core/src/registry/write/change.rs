@@ -11,9 +11,18 @@ use crate::registry::{ApiError, Body, FieldValidation, PatchType, Verb, json};
 /// What a request wants done to an object that may exist.
 pub(super) enum Change<'a> {
     Replace(Replacement),
-    Patch { patch: PatchType, body: Body, force: bool },
+    Patch {
+        patch: PatchType,
+        body: Body,
+        force: bool,
+    },
     Delete(&'a DeleteOptions),
+    #[cfg_attr(not(feature = "builtin"), expect(dead_code))]
+    Edit(Edit<'a>),
 }
+
+/// A change that the server makes to the stored object itself.
+pub(in crate::registry) type Edit<'a> = &'a (dyn Fn(&mut Value) -> Result<(), ApiError> + Sync);
 
 pub(super) struct Replacement {
     /// Gone once an attempt has used it at the one revision for which it is good.
@@ -131,7 +140,7 @@ impl Write<'_> {
         }
         // Kubernetes reads a configuration as YAML, and passes it on as the JSON that Go writes.
         let mut configuration = body.value.clone();
-        crate::crd::drop_fractions(&mut configuration);
+        crate::go_types::drop_fractions(&mut configuration);
         let merged = self.resource.with_converter(configuration, |converter, configuration| {
             self.field_manager(converter).force(force).merge(old.map(live), configuration)
         });

@@ -53,6 +53,20 @@ impl Registry {
         Ok(write.warnings)
     }
 
+    /// Stores what an admitted action makes of an object. No rule of the kind runs, and no manager gains a field.
+    #[cfg(feature = "builtin")]
+    pub(super) async fn edit(
+        &self,
+        target: &Target,
+        options: &WriteOptions,
+        edit: change::Edit<'_>,
+    ) -> Result<(), ApiError> {
+        let mut write = Write::with_options(self, target, Verb::Update, options);
+        let result = write.commit(Change::Edit(edit)).await;
+        write.report(&result);
+        result.map(drop)
+    }
+
     /// What an update will probably replace.
     pub fn guess(&self, target: &Target) -> Option<Entry> {
         self.store().guess(&target.key(&target.name))

@@ -25,6 +25,11 @@ impl Write<'_> {
         let mut new = match change {
             Change::Replace(sent) => self.replace(sent, seen).await?,
             Change::Patch { patch, body, force } => self.patch(*patch, body, *force, seen).await?,
+            Change::Edit(edit) => {
+                let mut new = old.cloned().ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
+                edit(&mut new.object)?;
+                return Ok(Plan::Put(Put { object: self.encode(new).await?, then_remove: false, reservation: None }));
+            }
             Change::Delete(options) => {
                 let old = old.ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
                 return self.plan_delete(old.clone(), options).await;

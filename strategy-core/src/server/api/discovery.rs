@@ -157,6 +157,7 @@ pub(super) fn response_kind(resource: &Resource, subresource: Option<Subresource
 pub(super) fn foreign_kind(subresource: Subresource) -> Option<[&'static str; 3]> {
     match subresource.name() {
         "scale" => Some(["autoscaling", "v1", "Scale"]),
+        "binding" => Some(["", "v1", "Binding"]),
         "eviction" => Some(["policy", "v1", "Eviction"]),
         "token" => Some(["authentication.k8s.io", "v1", "TokenRequest"]),
         _ => None,
@@ -174,7 +175,7 @@ fn with_aliases(mut entry: Value, resource: &Resource) -> Value {
 
 pub(super) fn subresource_verbs(subresource: Subresource) -> &'static [&'static str] {
     match subresource.name() {
-        "eviction" | "token" => &["create"],
+        "binding" | "eviction" | "token" => &["create"],
         "finalize" => &["update"],
         _ => &["get", "patch", "update"],
     }

@@ -98,11 +98,14 @@ async fn perform(
             Box::pin(registry.review(&target, review, &options)).await?
         }
         #[cfg(feature = "builtin")]
-        Verb::Create if target.subresource.is_some() => {
+        Verb::Create if let Some(action) = target.subresource => {
             let (syntax, options) =
                 (Syntax::of_object(&head.headers, target)?, options::write(head, &query, "CreateOptions")?);
-            Box::pin(registry.evict(target, syntax.parse(body, "Eviction", options.field_validation)?, &options))
-                .await?
+            let body = syntax.parse(body, action.name(), options.field_validation)?;
+            match action.name() {
+                "binding" => Box::pin(registry.bind(target, body, &options)).await?,
+                _ => Box::pin(registry.evict(target, body, &options)).await?,
+            }
         }
         Verb::Create => {
             let (syntax, options) =
