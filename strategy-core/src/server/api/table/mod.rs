@@ -1,14 +1,14 @@
 //! The columns and cells that `kubectl get` prints.
 
+#[cfg(feature = "builtin")]
 mod builtin;
-mod cells;
 mod json_path;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::json_path::JsonPath;
-use crate::registry::{Origin, Registry, Subresource, Target};
+use crate::registry::{Registry, Subresource, Target};
 
 pub(super) struct Table {
     columns: Vec<Column>,
@@ -31,29 +31,30 @@ struct Column {
 enum Source {
     /// `None` if the path cannot be read, which leaves the cells empty.
     Path(Option<JsonPath>),
-    Computed(fn(&Value, Timestamp) -> Value),
+    Computed(Compute),
 }
+
+type Compute = fn(&Value, Timestamp) -> Value;
 
 impl Table {
     pub fn new(registry: &Registry, target: &Target) -> Self {
         let resource = &target.resource;
         let declared = resource.definition.as_ref().and_then(|version| version["additionalPrinterColumns"].as_array());
-        let mut columns = vec![Column { format: "name".into(), ..Column::at("Name", "string", ".metadata.name") }];
-        match declared {
-            _ if target.subresource == Some(Subresource::Scale) => {
-                columns.extend(builtin::columns("autoscaling", "Scale"))
+        let replicas = |name, compute| Column::new(name, "integer", Source::Computed(compute));
+        let columns = match declared {
+            _ if target.subresource == Some(Subresource::Scale) => vec![
+                Column::name(),
+                replicas("Desired", |scale, _| scale["spec"]["replicas"].as_i64().unwrap_or(0).into()),
+                replicas("Available", |scale, _| scale["status"]["replicas"].as_i64().unwrap_or(0).into()),
+                Column::age(),
+            ],
+            Some(declared) if !declared.is_empty() => {
+                [Column::name()].into_iter().chain(declared.iter().map(Column::declared)).collect()
             }
-            Some(declared) if !declared.is_empty() => columns.extend(declared.iter().map(Column::declared)),
-            _ if resource.origin == Origin::Builtin => {
-                columns.extend(builtin::columns(&resource.group, &resource.kind))
-            }
-            _ => columns.push(Column::age()),
-        }
-        if resource.origin == Origin::Builtin && resource.kind == "Event" {
-            // An event's name says nothing, so Kubernetes shows it last and only in the wide form.
-            columns[0].priority = 1;
-            columns.rotate_left(1);
-        }
+            #[cfg(feature = "builtin")]
+            _ if resource.origin == crate::registry::Origin::Builtin => builtin::columns(&resource.kind),
+            _ => vec![Column::name(), Column::age()],
+        };
         Self { columns, registry: registry.clone() }
     }
 
@@ -84,6 +85,10 @@ impl Column {
 
     fn at(name: &str, json_type: &str, path: &str) -> Self {
         Self::new(name, json_type, Source::Path(JsonPath::parse(path)))
+    }
+
+    fn name() -> Self {
+        Self { format: "name".into(), ..Self::at("Name", "string", ".metadata.name") }
     }
 
     fn age() -> Self {

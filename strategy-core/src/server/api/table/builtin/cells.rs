@@ -3,26 +3,12 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{age, duration};
 pub(super) use crate::json::text as string;
 use crate::json::{has_condition, items};
+use crate::server::api::table::{age, duration};
 
 /// A cell lists this many addresses, ports or hosts, and counts the rest.
 const LISTED: usize = 3;
-
-pub(super) fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    items(&pod["status"]["containerStatuses"]).iter()
-}
-
-pub(super) fn pod_status(pod: &Value, _: Timestamp) -> Value {
-    let (status, phase) = (&pod["status"], string(&pod["status"]["phase"]));
-    if pod["metadata"].get("deletionTimestamp").is_some() && !matches!(phase, "Succeeded" | "Failed") {
-        return "Terminating".into();
-    }
-    let stopped =
-        containers(pod).find_map(|container| either(&container["state"], "waiting", "terminated")["reason"].as_str());
-    stopped.or(status["reason"].as_str()).unwrap_or(phase).into()
-}
 
 pub(super) fn external_addresses(service: &Value, _: Timestamp) -> Value {
     let spec = &service["spec"];
@@ -35,20 +21,66 @@ pub(super) fn service_port(port: &Value) -> String {
     format!("{}{node_port}/{}", port["port"], string(&port["protocol"]))
 }
 
+pub(super) fn slice_port(port: &Value) -> String {
+    port.get("port").map_or_else(|| port["name"].as_str().unwrap_or("*").to_owned(), Value::to_string)
+}
+
+pub(super) fn first_seen(event: &Value, now: Timestamp) -> Value {
+    let first = either(event, "firstTimestamp", "deprecatedFirstTimestamp");
+    age(if first.is_null() { &event["eventTime"] } else { first }, now).into()
+}
+
 pub(super) fn last_seen(event: &Value, now: Timestamp) -> Value {
-    let times =
-        [&event["series"]["lastObservedTime"], either(event, "lastTimestamp", "eventTime"), &event["firstTimestamp"]];
-    age(times.into_iter().find(|time| time.is_string()).unwrap_or(&Value::Null), now).into()
+    let times = [&event["series"]["lastObservedTime"], either(event, "lastTimestamp", "deprecatedLastTimestamp")];
+    times.into_iter().find(|time| time.is_string()).map_or_else(|| first_seen(event, now), |time| age(time, now).into())
+}
+
+pub(super) fn event_count(event: &Value, _: Timestamp) -> Value {
+    event["series"]["count"].as_i64().or(either(event, "count", "deprecatedCount").as_i64()).unwrap_or(1).into()
 }
 
 pub(super) fn event_subject(event: &Value, _: Timestamp) -> Value {
     let subject = either(event, "involvedObject", "regarding");
-    format!("{}/{}", string(&subject["kind"]).to_lowercase(), string(&subject["name"])).into()
+    let kind = string(&subject["kind"]).to_lowercase();
+    subject["name"].as_str().map(|name| format!("{kind}/{name}")).unwrap_or(kind).into()
+}
+
+pub(super) fn controller(object: &Value, _: Timestamp) -> Value {
+    let owner = items(&object["metadata"]["ownerReferences"]).iter().find(|owner| owner["controller"] == true);
+    or_none(owner.map(|owner| {
+        let group = string(&owner["apiVersion"]).split_once('/').map_or("", |(group, _)| group);
+        format!("{}/{}", qualified(&string(&owner["kind"]).to_lowercase(), group), string(&owner["name"]))
+    }))
+}
+
+pub(super) fn class_name(class: &Value, _: Timestamp) -> Value {
+    let marks = ["storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"];
+    let is_marked = |prefix| class["metadata"]["annotations"][format!("{prefix}/is-default-class")] == "true";
+    let suffix = if marks.into_iter().any(is_marked) { " (default)" } else { "" };
+    format!("{}{suffix}", string(&class["metadata"]["name"])).into()
+}
+
+/// What a quota has used of its limits, or of all else.
+pub(super) fn usage(quota: &Value, of_limits: bool) -> Value {
+    let Some(hard) = quota["status"]["hard"].as_object() else { return "".into() };
+    let shown = crate::json::sorted(hard).filter(|(name, _)| name.starts_with("limits.") == of_limits);
+    let used = |name| quota["status"]["used"][name].as_str().unwrap_or("0");
+    shown.map(|(name, most)| format!("{name}: {}/{}", used(name), string(most))).collect::<Vec<_>>().join(", ").into()
 }
 
 pub(super) fn job_status(job: &Value, _: Timestamp) -> Value {
-    let holds = |name: &&str| has_condition(job, name);
-    ["Complete", "Failed", "Suspended"].into_iter().find(holds).unwrap_or("Running").into()
+    let first_of = |names: &[&'static str]| names.iter().copied().find(|name| has_condition(job, name));
+    let deleted = job["metadata"].get("deletionTimestamp").map(|_| "Terminating");
+    let unfinished = || first_of(&["Suspended", "FailureTarget", "SuccessCriteriaMet"]);
+    first_of(&["Complete", "Failed"]).or(deleted).or_else(unfinished).unwrap_or("Running").into()
+}
+
+pub(super) fn job_completions(job: &Value, _: Timestamp) -> Value {
+    let succeeded = number(&job["status"]["succeeded"]);
+    match (job["spec"]["completions"].as_i64(), number(&job["spec"]["parallelism"])) {
+        (None, parallelism @ 2..) => format!("{succeeded}/1 of {parallelism}").into(),
+        (completions, _) => format!("{succeeded}/{}", completions.unwrap_or(1)).into(),
+    }
 }
 
 pub(super) fn job_duration(job: &Value, now: Timestamp) -> Value {
@@ -78,6 +110,10 @@ pub(super) fn node_roles(node: &Value, _: Timestamp) -> Value {
     or_none(labels.filter_map(|(key, _)| key.strip_prefix("node-role.kubernetes.io/")))
 }
 
+pub(super) fn node_fact(node: &Value, field: &str) -> Value {
+    joined(node["status"]["nodeInfo"][field].as_str(), "<unknown>")
+}
+
 pub(super) fn volume_status(volume: &Value, _: Timestamp) -> Value {
     let deleted = volume["metadata"].get("deletionTimestamp").is_some();
     if deleted { "Terminating" } else { string(&volume["status"]["phase"]) }.into()
@@ -90,11 +126,6 @@ pub(super) fn access_modes(modes: &Value) -> Value {
         known.into_iter().filter(|(mode, _)| items(modes).iter().any(|held| held == mode)).map(|(_, short)| short),
         "",
     )
-}
-
-pub(super) fn claim(volume: &Value, _: Timestamp) -> Value {
-    let name = |claim: &Value| format!("{}/{}", string(&claim["namespace"]), string(&claim["name"]));
-    joined(volume["spec"].get("claimRef").map(name), "")
 }
 
 pub(super) fn endpoints(object: &Value, _: Timestamp) -> Value {
@@ -179,7 +210,17 @@ fn first_of(texts: impl Iterator<Item: Into<String>>, count: usize, if_empty: &s
     if count > LISTED { format!("{} + {} more...", string(&listed), count - LISTED).into() } else { listed }
 }
 
-fn joined(texts: impl IntoIterator<Item: Into<String>>, if_empty: &str) -> Value {
+/// The fields of a reference, with slashes between them.
+pub(super) fn slashed(reference: &Value, fields: &[&str], if_absent: &str) -> Value {
+    let parts = fields.iter().map(|field| string(&reference[field]));
+    if reference.is_null() { if_absent.into() } else { parts.collect::<Vec<_>>().join("/").into() }
+}
+
+pub(super) fn qualified(name: &str, group: &str) -> String {
+    if group.is_empty() { name.to_owned() } else { format!("{name}.{group}") }
+}
+
+pub(super) fn joined(texts: impl IntoIterator<Item: Into<String>>, if_empty: &str) -> Value {
     let text = texts.into_iter().map(Into::into).collect::<Vec<_>>().join(",");
     if text.is_empty() { if_empty.into() } else { text.into() }
 }
