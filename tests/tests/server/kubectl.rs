@@ -1,14 +1,14 @@
 //! The real kubectl against the `fake-cluster` example.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use kube::CustomResourceExt;
 use serde_json::json;
 use strategy_examples::database::Database;
-use strategy_tests::reference::{Process, example};
+use strategy_tests::reference::Process;
 
-use crate::support::{Kubeconfig, Kubectl, database};
+use crate::support::{database, with_kubectl};
 
 const WEB: &str = "
 apiVersion: apps/v1
@@ -31,13 +31,6 @@ items:
 - {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: None, ports: [{port: 80}]}}
 ";
 
-fn with_kubectl(test: impl FnOnce(Kubectl<'_>)) {
-    let kubeconfig = Kubeconfig::reserve();
-    let _server =
-        Process::spawn_until_ready(Command::new(example("fake-cluster")).arg("--kubeconfig").arg(&kubeconfig.path));
-    test(Kubectl(&kubeconfig.path));
-}
-
 /// Compares a table without its last column, the age.
 #[track_caller]
 fn assert_table(table: &str, rows: &[&str]) {
@@ -47,7 +40,7 @@ fn assert_table(table: &str, rows: &[&str]) {
 #[test]
 #[ignore = "needs kubectl"]
 fn kubectl_changes_a_deployment() {
-    with_kubectl(|kubectl| {
+    with_kubectl(&[], |kubectl| {
         let field = |path: &str| kubectl.run(&format!("get deploy web -o jsonpath={{{path}}}"));
         let images = || field(".spec.template.spec.containers[*].image");
         assert_eq!(kubectl.feed("apply -f -", WEB), "deployment.apps/web created");
@@ -98,7 +91,7 @@ fn kubectl_changes_a_deployment() {
 #[test]
 #[ignore = "needs kubectl"]
 fn kubectl_creates_lists_and_watches() {
-    with_kubectl(|kubectl| {
+    with_kubectl(&[], |kubectl| {
         assert!(kubectl.run("version").contains("Server Version: v1.34."));
         assert!(kubectl.run("api-resources").contains("deployments deploy apps/v1 true Deployment"));
         assert_eq!(kubectl.feed("create -f -", LIST), "configmap/settings created\nservice/web created");
@@ -123,7 +116,7 @@ fn kubectl_creates_lists_and_watches() {
 #[test]
 #[ignore = "needs kubectl"]
 fn kubectl_handles_a_custom_resource() {
-    with_kubectl(|kubectl| {
+    with_kubectl(&[], |kubectl| {
         let mut crd = json!(Database::crd());
         crd["spec"]["versions"][0]["additionalPrinterColumns"] =
             json!([{"name": "Size", "type": "string", "jsonPath": ".spec.size"}]);

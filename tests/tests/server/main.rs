@@ -5,6 +5,7 @@ mod aggregation;
 mod bounds;
 mod fake;
 mod fuzz;
+mod go_programs;
 mod hostile;
 mod kubectl;
 mod pki;

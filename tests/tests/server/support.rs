@@ -143,6 +143,14 @@ impl Raw {
     }
 }
 
+/// Runs a test against the `fake-cluster` example with these flags.
+pub fn with_kubectl(flags: &[&str], test: impl FnOnce(Kubectl<'_>)) {
+    let kubeconfig = Kubeconfig::reserve();
+    let mut server = Command::new(reference::example("fake-cluster"));
+    let _server = reference::Process::spawn_until_ready(server.args(flags).arg("--kubeconfig").arg(&kubeconfig.path));
+    test(Kubectl(&kubeconfig.path));
+}
+
 /// The real kubectl. An argument never holds a space, so a command is one text.
 pub struct Kubectl<'a>(pub &'a Path);
 

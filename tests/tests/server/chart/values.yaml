@@ -1,0 +1,3 @@
+image: operator:1
+litres: 1
+autoscaling: false
