@@ -25,8 +25,12 @@ impl Shares {
     }
 
     async fn apply(&self, manager: &str, spec: Value) -> kube::Result<Value> {
+        Ok(self.apply_with(&PatchParams::apply(manager), spec).await?.data["spec"].take())
+    }
+
+    async fn apply_with(&self, params: &PatchParams, spec: Value) -> kube::Result<DynamicObject> {
         let share = json!({"apiVersion": self.api_version, "kind": "Share", "metadata": {"name": "a"}, "spec": spec});
-        Ok(self.api.patch("a", &PatchParams::apply(manager), &Patch::Apply(share)).await?.data["spec"].take())
+        self.api.patch("a", params, &Patch::Apply(share)).await
     }
 
     async fn merge(&self, patch: Value) -> kube::Result<DynamicObject> {
@@ -87,9 +91,9 @@ fn webhooks() -> Webhooks {
     Webhooks::default().versions(&share::versions())
 }
 
-async fn upgrade(cluster: Cluster, address: &WebhookAddress) {
+async fn upgrade(cluster: &Cluster, address: &WebhookAddress) {
     cluster.install::<v1alpha1::Share>(&strategy_core::kube::crd::<v1alpha1::Share>().unwrap()).await;
-    let old = Shares::of::<v1alpha1::Share>(&cluster);
+    let old = Shares::of::<v1alpha1::Share>(cluster);
     old.apply("owner", first_spec()).await.unwrap();
 
     cluster.install::<v1::Share>(&share::versions().crd(address).unwrap()).await;
@@ -100,7 +104,65 @@ async fn upgrade(cluster: Cluster, address: &WebhookAddress) {
         matches!(old.api.create(&dry_run, &portless).await, Err(kube::Error::Api(it)) if it.code == 422).then_some(())
     };
     eventually("the webhook validates", is_validated).await;
-    live_in_both_versions(&cluster).await;
+    live_in_both_versions(cluster).await;
+}
+
+/// Three managers apply random fields through both versions. Returns each answer.
+async fn random_applies(cluster: &Cluster) -> Vec<Value> {
+    let both = [Shares::of::<v1alpha1::Share>(cluster), Shares::of::<v1::Share>(cluster)];
+    let (mut random, mut answers) = (fastrand::Rng::with_seed(16), Vec::new());
+    for step in 0..200 {
+        if step % 20 == 0 {
+            both[0].api.delete("a", &Default::default()).await.unwrap();
+            both[0].apply("m0", first_spec()).await.unwrap();
+        }
+        let (version, manager, force) = (random.usize(..2), format!("m{}", random.u8(..3)), random.bool());
+        let (port, size, read_only) = (random.u16(110..112), format!("{}Gi", step + 1), random.bool());
+        let mut spec = if version == 0 {
+            json!({"server": format!("nas:{port}"), "size": size, "readOnly": read_only, "description": "Films"})
+        } else {
+            let server = [json!({"host": "nas"}), json!({"port": port}), json!({"host": "nas", "port": port})];
+            let access = if read_only { "ReadOnly" } else { "ReadWrite" };
+            json!({"server": server[random.usize(..3)], "capacity": size, "access": access, "description": "Music"})
+        };
+        spec.as_object_mut().unwrap().retain(|_, _| random.bool());
+        let params = PatchParams { force, ..PatchParams::apply(&manager) };
+        answers.push(match both[version].apply_with(&params, spec.clone()).await {
+            Ok(share) => {
+                let mut with_applied = share.data["spec"].clone();
+                json_patch::merge(&mut with_applied, &spec);
+                assert_eq!(with_applied, share.data["spec"], "step {step} lost a field of {spec}");
+                let owners = share
+                    .managed_fields()
+                    .iter()
+                    .map(|it| (it.manager.clone().unwrap(), json!([it.api_version, it.fields_v1])));
+                json!([share.data, Value::from_iter(owners)])
+            }
+            refused => json!(refusal(refused).code),
+        });
+        let stored = both[0].get().await.data["spec"].take();
+        let [server, size] = ["server", "size"].map(|field| stored[field].as_str().unwrap());
+        assert!(
+            ["nas:2049", "nas:110", "nas:111"].contains(&server) && size.ends_with("Gi"),
+            "step {step} invented {stored}"
+        );
+    }
+    let count = |code: u16| answers.iter().filter(|answer| **answer == code).count();
+    assert!(count(409) > 10 && count(422) > 10 && count(409) + count(422) < 150 && count(500) == 0, "{answers:?}");
+    answers
+}
+
+async fn upgraded_fake() -> Cluster {
+    let fake = FakeCluster::builder().control_plane(true).controllers(false).build();
+    fake.route("default", "webhooks", webhooks());
+    let cluster = Cluster::new(fake.client(), None).await;
+    upgrade(&cluster, &WebhookAddress::service("default", "webhooks", 443)).await;
+    cluster
+}
+
+#[tokio::test]
+async fn on_the_fake() {
+    random_applies(&upgraded_fake().await).await;
 }
 
 #[tokio::test]
@@ -109,7 +171,12 @@ async fn on_a_real_server() {
     // A CRD cannot go back to one version, so no other test may have used the server.
     let reference = Arc::new(Reference::start(&[]));
     let mounted = Mounted::serve(&webhooks()).await;
-    upgrade(Cluster::new(reference.client().await, Some(reference)).await, &mounted.address()).await;
+    let cluster = Cluster::new(reference.client().await, Some(reference)).await;
+    upgrade(&cluster, &mounted.address()).await;
+    let (real, fake) = (random_applies(&cluster).await, random_applies(&upgraded_fake().await).await);
+    for (step, (real, fake)) in real.iter().zip(&fake).enumerate() {
+        assert_eq!(real, fake, "step {step}");
+    }
 }
 
 #[tokio::test]
@@ -125,6 +192,7 @@ async fn on_our_server() {
         let described = shares.merge(json!({"spec": {"description": description}})).await.unwrap();
         assert_eq!(described.metadata.generation, Some(generation));
     }
+    random_applies(&cluster).await;
 }
 
 #[tokio::test]
