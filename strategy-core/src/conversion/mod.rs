@@ -14,14 +14,14 @@ use serde_json::{Value, json};
 
 use crate::overlay::{copy, drop_null_fields};
 
-type Convert = dyn Fn(&Value) -> Result<Value, String> + Send + Sync;
+type UserFunction = dyn Fn(&Value) -> Result<Value, String> + Send + Sync;
 
 /// One of the user's functions.
 #[derive(Clone)]
 pub(crate) struct Way {
     pub(crate) from: String,
     pub(crate) to: String,
-    convert: Arc<Convert>,
+    convert: Arc<UserFunction>,
 }
 
 /// All that is known about the versions of one kind.

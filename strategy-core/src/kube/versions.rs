@@ -22,12 +22,18 @@ use crate::{Context, FieldError, Tracked};
 
 /// The Rust type of one version: any kube custom resource that derives `Strategy`.
 pub trait Versioned:
-    Tracked<Object = Self> + CustomResourceExt + Resource<DynamicType = ()> + Clone + Serialize + DeserializeOwned
+    Tracked<Object = Self> + CustomResourceExt + Resource<DynamicType = ()> + Clone + Serialize + DeserializeOwned + 'static
 {
 }
 
 impl<K> Versioned for K where
-    K: Tracked<Object = K> + CustomResourceExt + Resource<DynamicType = ()> + Clone + Serialize + DeserializeOwned
+    K: Tracked<Object = K>
+        + CustomResourceExt
+        + Resource<DynamicType = ()>
+        + Clone
+        + Serialize
+        + DeserializeOwned
+        + 'static
 {
 }
 
@@ -95,7 +101,7 @@ pub(crate) struct Version {
 pub struct ConversionError(String);
 
 impl Version {
-    fn of<K: Versioned + 'static>() -> Self {
+    fn of<K: Versioned>() -> Self {
         Self {
             api_version: K::api_version(&()).into(),
             schema: json!(K::crd().spec.versions)[0]["schema"]["openAPIV3Schema"].take(),
@@ -129,7 +135,7 @@ fn check<K: Versioned>(new: &Value, old: Option<&Value>, cx: &Context) -> Vec<Fi
 
 impl Versions {
     /// Starts with the version in which objects are stored.
-    pub fn stored<K: Versioned + 'static>() -> Self {
+    pub fn stored<K: Versioned>() -> Self {
         Self { all: vec![Version::of::<K>()], ways: Vec::new(), examples: Vec::new(), merged: K::crd() }
     }
 
@@ -141,7 +147,7 @@ impl Versions {
     ///
     /// If `A` is declared already or is another kind, or if `B` is not declared.
     #[track_caller]
-    pub fn served<A: Versioned + 'static, B: Versioned, E: Display>(
+    pub fn served<A: Versioned, B: Versioned, E: Display>(
         mut self,
         there: impl Fn(A) -> Result<B, E> + Send + Sync + 'static,
         back: impl Fn(B) -> Result<A, E> + Send + Sync + 'static,

@@ -10,7 +10,7 @@ use crate::{FieldError, FieldErrorKind, FieldPath, StatusRules};
 /// How many faults of a stored object are mended one by one. Each costs a reading, so more go by whole top-level fields.
 const SINGLE_MENDS: usize = 16;
 
-type Unreadable = serde_path_to_error::Error<serde_json::Error>;
+type SerdeFault = serde_path_to_error::Error<serde_json::Error>;
 
 /// A create or an update, as JSON.
 #[derive(Clone, Copy)]
@@ -28,6 +28,7 @@ pub(crate) struct TypedWrite<K> {
     /// Where the stored object does not fit, and so `old` has what `new` has.
     pub(crate) mended: Vec<FieldPath>,
     /// The stored status does not fit and is not written, so both objects lack it.
+    #[cfg_attr(not(feature = "server"), allow(dead_code))]
     pub(crate) lacks_status: bool,
 }
 
@@ -78,17 +79,17 @@ impl JsonWrite<'_> {
         self.is_status || self.status.is_none_or(is_kept)
     }
 
-    fn is_in_status(self, error: &Unreadable) -> bool {
+    fn is_in_status(self, error: &SerdeFault) -> bool {
         let place = pointer_steps(error);
         self.status.is_some_and(|status| place.iter().take(status.path.len()).eq(status.path))
     }
 }
 
-fn read<K: DeserializeOwned>(object: &Value) -> Result<K, Unreadable> {
+fn read<K: DeserializeOwned>(object: &Value) -> Result<K, SerdeFault> {
     serde_path_to_error::deserialize(object)
 }
 
-fn unfit(error: &Unreadable) -> Box<FieldError> {
+fn unfit(error: &SerdeFault) -> Box<FieldError> {
     FieldError::new(FieldErrorKind::TypeInvalid, error.path().to_string(), error.inner().to_string()).into()
 }
 
@@ -98,7 +99,7 @@ fn same_but_for_metadata(a: &Value, b: &Value) -> bool {
 }
 
 /// The steps to the fault, as far as serde knows them, and spelt for a JSON pointer.
-fn pointer_steps(error: &Unreadable) -> Vec<String> {
+fn pointer_steps(error: &SerdeFault) -> Vec<String> {
     let step = |segment: &Segment| match segment {
         Segment::Seq { index } => Some(index.to_string()),
         Segment::Map { key } | Segment::Enum { variant: key } => Some(key.clone()),
@@ -111,7 +112,7 @@ fn pointer_steps(error: &Unreadable) -> Vec<String> {
 }
 
 /// Puts into `old` as little of `new` as makes it fit, so that all the rest is still compared.
-fn mend<K: DeserializeOwned>(mut old: Value, new: &Value, mended: &mut Vec<FieldPath>) -> Result<K, Unreadable> {
+fn mend<K: DeserializeOwned>(mut old: Value, new: &Value, mended: &mut Vec<FieldPath>) -> Result<K, SerdeFault> {
     loop {
         let error = match read(&old) {
             Ok(typed) => return Ok(typed),

@@ -46,7 +46,7 @@ use self::quirks::Quirks;
 pub(crate) use self::request::*;
 pub(crate) use self::resource::{Dependents, Origin, Resource, ScalePaths};
 pub(crate) use self::served::Served;
-pub(crate) use self::versions::{ConversionWebhook, ConversionWebhooks, Versions};
+pub(crate) use self::versions::{ConversionWebhook, ConversionWebhooks, ServedVersions};
 #[cfg(feature = "fake")]
 pub(crate) use self::write::{change::MODIFIED, manager_of};
 use crate::Context;

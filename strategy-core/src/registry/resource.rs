@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{ConversionWebhook, Kind, Quirks, Subresource, Versions};
+use super::{ConversionWebhook, Kind, Quirks, ServedVersions, Subresource};
 
 pub(crate) struct Resource {
     /// Empty for the core group.
@@ -24,7 +24,7 @@ pub(crate) struct Resource {
     /// Names the objects in the store, as `plural.group`. Resources with the same collection serve the same objects.
     pub collection: String,
     /// Without them, reads decode nothing.
-    pub versions: Option<Arc<dyn Versions>>,
+    pub versions: Option<Arc<dyn ServedVersions>>,
     /// Converts in place of `versions`.
     pub webhook: Option<Arc<dyn ConversionWebhook>>,
     pub origin: Origin,

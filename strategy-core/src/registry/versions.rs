@@ -12,7 +12,7 @@ use crate::schema::Schema;
 use crate::storage::lock;
 
 /// All the versions of a kind that has, or may get, several. An object's `apiVersion` says which it is in.
-pub(crate) trait Versions: Converter + Send + Sync {
+pub(crate) trait ServedVersions: Converter + Send + Sync {
     fn stored_version(&self) -> &str;
 
     fn has_version(&self, api_version: &str) -> bool {
@@ -98,7 +98,7 @@ impl Resource {
 type Question = (Value, String);
 
 struct Answers<'a> {
-    versions: &'a dyn Versions,
+    versions: &'a dyn ServedVersions,
     known: Vec<(Question, Result<Value, String>)>,
     wanted: Mutex<Option<Question>>,
 }

@@ -26,6 +26,13 @@ impl Cluster {
         Self::new(FakeCluster::builder().controllers(false).build().client(), None).await
     }
 
+    /// A fake that calls `webhooks`, and their address.
+    pub async fn fake_with(webhooks: Webhooks) -> (Self, WebhookAddress) {
+        let fake = FakeCluster::builder().control_plane(true).controllers(false).build();
+        fake.route("default", "webhooks", webhooks);
+        (Self::new(fake.client(), None).await, WebhookAddress::service("default", "webhooks", 443))
+    }
+
     /// Tests that run at the same time share one server.
     pub async fn real() -> Self {
         static RUNNING: Mutex<Weak<Reference>> = Mutex::new(Weak::new());

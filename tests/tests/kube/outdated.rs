@@ -2,18 +2,22 @@
 
 use http_body_util::BodyExt;
 use k8s_openapi::api::rbac::v1::Role;
+use kube::api::{Patch, PatchParams, PostParams};
 use kube::core::admission::AdmissionResponse;
 use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use strategy_core::kube::Webhook;
+use strategy_core::kube::{Webhook, WebhookAddress, Webhooks};
 use strategy_core::prelude::*;
 use strategy_core::registry::OwnKind;
 use strategy_core::server::{Access, Server};
 use strategy_core::storage::MemoryStore;
 use strategy_core::{before_create, before_update};
 use tower::ServiceExt;
+
+use crate::cluster::{Cluster, eventually, object, refusal};
+use crate::webhook::listen::Mounted;
 
 const SNAPSHOTS: Gate = Gate::off("Snapshots");
 
@@ -287,4 +291,46 @@ fn the_webhook_checks_a_name_only_by_a_declared_rule() {
     let request = serde_json::from_value(request(kind, &role, None, "")).unwrap();
     assert!(Webhook::<Silent>::default().validate(&request).allowed);
     assert!(Webhook::<Strict>::default().validate(&request).result.message.contains("has a colon"));
+}
+
+/// The object is stored under kube's plain CRD. Then come the CRD with its rules, and the webhook.
+async fn an_older_object_lives_on(cluster: Cluster, address: WebhookAddress) {
+    cluster.install::<Queue>(&Queue::crd()).await;
+    let queues = cluster.untyped::<Queue>();
+    let mut old = object::<Queue>("q", json!({"zone": "north", "depth": -1}));
+    old.metadata.finalizers = Some(vec!["example.com/a".into()]);
+    queues.create(&PostParams::default(), &old).await.unwrap();
+
+    cluster.install::<Queue>(&strategy_core::kube::crd::<Queue>().unwrap()).await;
+    let (dry_run, params) = (PatchParams::default().dry_run(), PatchParams::default());
+    let refuses = async |spec| queues.patch("q", &dry_run, &Patch::Merge(json!({"spec": spec}))).await.err();
+    eventually("the CRD has its rules", async || refuses(json!({"zone": "south"})).await).await;
+    cluster.register(&Webhooks::default().strategy::<Queue>(), &address).await;
+    eventually("the webhook validates", async || refuses(json!({"depth": -2})).await).await;
+
+    let change = async |patch| queues.patch("q", &params, &Patch::Merge(patch)).await;
+    assert_eq!(change(json!({"metadata": {"labels": {"a": "b"}}})).await.unwrap().metadata.generation, Some(1));
+    assert!(refusal(change(json!({"spec": {"note": "new"}})).await).message.contains("is negative"));
+    let mut report = queues.get("q").await.unwrap();
+    report.data = json!({"status": {"phase": "Up"}});
+    queues.replace_status("q", &PostParams::default(), &report).await.unwrap();
+    queues.delete("q", &Default::default()).await.unwrap();
+    change(json!({"metadata": {"finalizers": null}})).await.unwrap();
+
+    let mut new = object::<Queue>("q", json!({"zone": "north", "depth": 1}));
+    new.data["status"] = json!({});
+    queues.create(&PostParams::default(), &new).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_older_object_lives_on_behind_the_webhook_on_the_fake() {
+    let (cluster, address) = Cluster::fake_with(Webhooks::default().strategy::<Queue>()).await;
+    an_older_object_lives_on(cluster, address).await;
+}
+
+#[tokio::test]
+#[ignore = "needs kube-apiserver"]
+async fn an_older_object_lives_on_behind_the_webhook_on_a_real_server() {
+    let mounted = Mounted::serve(&Webhooks::default().strategy::<Queue>()).await;
+    an_older_object_lives_on(Cluster::real().await, mounted.address()).await;
 }

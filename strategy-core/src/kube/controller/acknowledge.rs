@@ -44,7 +44,7 @@ pub trait Observed: Tracked {
     }
 }
 
-pub(super) type Failure = (Box<ObjectRef<DynamicObject>>, kube::Error);
+pub(super) type FailedAcknowledgement = (Box<ObjectRef<DynamicObject>>, kube::Error);
 
 type Due<K> = HashMap<ObjectRef<K>, Acknowledgement>;
 
@@ -58,7 +58,7 @@ pub(super) struct Backlog<K: Resource<DynamicType = ()>> {
 pub(super) fn start<K>(
     client: Client,
     store: Store<K>,
-) -> (Backlog<K>, impl Stream<Item = Result<ObjectRef<K>, Failure>>)
+) -> (Backlog<K>, impl Stream<Item = Result<ObjectRef<K>, FailedAcknowledgement>>)
 where
     K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
 {

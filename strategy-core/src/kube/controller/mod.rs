@@ -60,7 +60,7 @@ use super::events::{predicate, sightings};
 #[must_use = "nothing happens until the stream of `run` is polled"]
 pub struct TrackedController<S: Observed<Object: Clone + Resource<DynamicType = ()> + Debug + 'static>> {
     controller: Controller<S::Object>,
-    acknowledgements: BoxStream<'static, Result<ObjectRef<S::Object>, acknowledge::Failure>>,
+    acknowledgements: BoxStream<'static, Result<ObjectRef<S::Object>, acknowledge::FailedAcknowledgement>>,
 }
 
 /// What a [`TrackedController`] did with one object.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::apply::Converter;
 use crate::builtin::{BuiltinKind, Empties};
-use crate::registry::Versions;
+use crate::registry::ServedVersions;
 use crate::schema::Schema;
 
 pub(super) const GROUP: &str = "events.k8s.io";
@@ -24,7 +24,7 @@ const RENAMED: [(&str, &str); 7] = [
 
 pub(super) struct Events;
 
-impl Versions for Events {
+impl ServedVersions for Events {
     fn stored_version(&self) -> &str {
         "v1"
     }

@@ -12,7 +12,7 @@ use crate::apply::{Converter, FieldSet, Path};
 use crate::conversion::{Routes, Way};
 use crate::crd::CustomVersion;
 use crate::json::text;
-use crate::registry::{Origin, Quirks, Resource, ScalePaths, Subresource, Versions, json};
+use crate::registry::{Origin, Quirks, Resource, ScalePaths, ServedVersions, Subresource, json};
 use crate::schema::{self, Schema};
 
 /// Kubernetes stores the result of an apply unpruned, `finalizers: []` and all, and prunes it on each read. So the next
@@ -147,7 +147,7 @@ impl Family {
     }
 }
 
-impl Versions for Family {
+impl ServedVersions for Family {
     fn stored_version(&self) -> &str {
         &self.versions[self.storage].api_version
     }

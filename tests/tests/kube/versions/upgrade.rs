@@ -153,10 +153,8 @@ async fn random_applies(cluster: &Cluster) -> Vec<Value> {
 }
 
 async fn upgraded_fake() -> Cluster {
-    let fake = FakeCluster::builder().control_plane(true).controllers(false).build();
-    fake.route("default", "webhooks", webhooks());
-    let cluster = Cluster::new(fake.client(), None).await;
-    upgrade(&cluster, &WebhookAddress::service("default", "webhooks", 443)).await;
+    let (cluster, address) = Cluster::fake_with(webhooks()).await;
+    upgrade(&cluster, &address).await;
     cluster
 }
 
