@@ -8,7 +8,7 @@ use super::rules::Rules;
 use crate::apply::{Converter, FieldSet};
 use crate::builtin::BuiltinKind;
 use crate::builtin::autoscaling::{V1, V2, to_v1, to_v2};
-use crate::registry::{ApiError, Format, Kind, Subresource, Versions};
+use crate::registry::{ApiError, Format, Kind, ServedVersions, Subresource};
 use crate::schema::Schema;
 use crate::{Context, Error};
 
@@ -16,7 +16,7 @@ pub(super) const KIND: &str = "HorizontalPodAutoscaler";
 
 pub(super) struct Autoscalers;
 
-impl Versions for Autoscalers {
+impl ServedVersions for Autoscalers {
     fn stored_version(&self) -> &str {
         V2
     }
