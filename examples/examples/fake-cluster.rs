@@ -23,6 +23,9 @@ struct Arguments {
     /// Run the plugin OwnerReferencesPermissionEnforcement, as OpenShift does. It implies --control-plane
     #[arg(long)]
     enforce_owner_references: bool,
+    /// Run workloads: Pods are made, placed and become Ready, and claims are bound. Implies --control-plane
+    #[arg(long, conflicts_with = "no_controllers")]
+    workloads: bool,
     /// Collect no garbage and empty no namespace, as an API server alone
     #[arg(long)]
     no_controllers: bool,
@@ -32,7 +35,7 @@ struct Arguments {
 async fn main() -> anyhow::Result<()> {
     let arguments = Arguments::parse();
     let stop = signal::stop_requested()?;
-    let builder = FakeCluster::builder().control_plane(arguments.control_plane);
+    let builder = FakeCluster::builder().control_plane(arguments.control_plane).workloads(arguments.workloads);
     let builder = builder.enforce_owner_references(arguments.enforce_owner_references);
     let cluster = builder.controllers(!arguments.no_controllers).try_build()?;
     let serving = cluster.serve(&arguments.kubeconfig).await?;

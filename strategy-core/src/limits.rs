@@ -126,3 +126,6 @@ pub const REQUEST_LOG_REQUESTS: usize = 8192;
 
 /// Bytes that the log of requests keeps of a name, a path or a refusal.
 pub const REQUEST_LOG_TEXT_BYTES: usize = KIB;
+
+/// Pods in a fake cluster, beyond which its workload controllers create none.
+pub const SIMULATED_PODS: usize = 5000;

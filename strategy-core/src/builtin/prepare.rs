@@ -86,7 +86,7 @@ pub(super) fn endpoint_slice_update(new: &mut EndpointSlice, _: &EndpointSlice, 
     endpoint_slice(new, cx);
 }
 
-pub(super) const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+pub(crate) const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 fn template_generation(set: &DaemonSet) -> i64 {
     let annotation = set.metadata.annotations.as_ref().and_then(|annotations| annotations.get(TEMPLATE_GENERATION));

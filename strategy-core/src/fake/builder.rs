@@ -19,6 +19,7 @@ use super::plugins::Protection;
 use super::settle::Patience;
 use super::setup::Setup;
 use super::webhook::{WebhookAdmission, conversion_webhooks};
+use super::workloads::Workloads;
 use super::{BuildError, Controls, FakeCluster, initial};
 use crate::manifest;
 use crate::registry::{Config, Conversion, Hook, OwnKind, Registry, review};
@@ -35,6 +36,7 @@ pub struct FakeClusterBuilder {
     config: Config,
     setup: Setup,
     control_plane: bool,
+    workloads: bool,
     owner_references: bool,
     controllers: bool,
     client_retries: bool,
@@ -56,6 +58,7 @@ impl FakeCluster {
             config: Config::new(Arc::new(MemoryStore::new())),
             setup: Setup::default(),
             control_plane: false,
+            workloads: false,
             owner_references: false,
             controllers: true,
             client_retries: false,
@@ -160,6 +163,15 @@ impl FakeClusterBuilder {
         self
     }
 
+    /// Whether workloads run: their controllers make Pods, which are placed on a Node and become Ready, and claims get
+    /// volumes. It implies the [control plane](Self::control_plane), and needs the [controllers](Self::controllers).
+    ///
+    /// No container runs. [`run_pods`](FakeCluster::run_pods) decides how they fare.
+    pub fn workloads(mut self, run: bool) -> Self {
+        self.workloads = run;
+        self
+    }
+
     /// Whether the plugin `OwnerReferencesPermissionEnforcement` runs, as it does on OpenShift. It implies the
     /// [control plane](Self::control_plane).
     ///
@@ -246,7 +258,9 @@ impl FakeClusterBuilder {
         let collector = Arc::new(Collector::default());
         let mut controllers: Vec<Arc<dyn Controller>> = vec![collector.clone()];
         let authorizer = Arc::default();
-        self.control_plane |= self.owner_references;
+        self.control_plane |= self.owner_references || self.workloads;
+        let workloads = (self.workloads && self.controllers).then(|| Arc::new(Workloads::new(clock.clone())));
+        controllers.extend(workloads.clone().map(|workloads| workloads as _));
         // The plugins before the webhooks and hooks, and those after them.
         let [ahead, behind] = if self.control_plane {
             self.config.store = Arc::new(initial::store(self.controllers));
@@ -271,6 +285,7 @@ impl FakeClusterBuilder {
             requests: Default::default(),
             watches: Default::default(),
             webhooks: Default::default(),
+            workloads,
         });
         let webhooks = Arc::new(WebhookAdmission { controls: controls.clone(), ahead: ahead.clone() });
         let config = Config {
@@ -282,6 +297,7 @@ impl FakeClusterBuilder {
         };
         let cluster = FakeCluster { registry: Registry::new(config), controls };
         collector.assume_alive(self.setup.load(&cluster.registry, seed)?);
+        cluster.controls.workloads.iter().try_for_each(|workloads| workloads.furnish(&cluster.registry))?;
         cluster.clear_writes();
         Ok(cluster)
     }

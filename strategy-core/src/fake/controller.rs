@@ -1,23 +1,30 @@
 //! The cluster's own controllers. They learn of writes as the log does, and make their own as clients.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use serde_json::Value;
 use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, sleep_until};
 
 use super::asked::Asked;
 use super::intercept::Exchange;
 use super::{FakeCluster, Verb, lock};
+use crate::json::text;
 use crate::registry::{
-    Answer, ApiError, Caller, Catalogue, DeleteOptions, ListOptions, Observed, PatchType, Registry, Served, Target,
-    WriteOptions,
+    Answer, ApiError, Caller, Catalogue, DeleteOptions, ListOptions, Observed, PatchType, Registry, Served,
+    Subresource, Target, WriteOptions, manager_of,
 };
 use crate::storage::Revision;
 
 pub(super) const MANAGER: &str = "kube-controller-manager";
+
+/// A later timer is approached in steps, since tokio cannot sleep for just any time.
+const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// It spawns no task of its own, so whoever steps it decides what happens between any two steps.
 pub(super) trait Controller: Send + Sync {
@@ -31,16 +38,23 @@ pub(super) trait Controller: Send + Sync {
 
     /// Gives what could not be done another try. Each `settle` starts with it.
     fn retry(&self) {}
+
+    /// When it will next have work, if nothing is written until then.
+    fn next_timer(&self) -> Option<Timestamp> {
+        None
+    }
 }
 
 pub(super) struct Controllers {
     all: Vec<Arc<dyn Controller>>,
     running: Mutex<bool>,
+    /// The task that sleeps until the earliest timer, and when it will wake.
+    alarm: Mutex<Option<(Instant, AbortHandle)>>,
 }
 
 impl Controllers {
     pub fn new(all: Vec<Arc<dyn Controller>>) -> Self {
-        Self { all, running: Mutex::new(false) }
+        Self { all, running: Mutex::new(false), alarm: Mutex::new(None) }
     }
 
     pub fn observe(&self, write: &Observed) {
@@ -66,18 +80,43 @@ impl FakeCluster {
     pub(super) fn wake_controllers(&self) {
         let controllers = &self.controls.controllers;
         let mut running = lock(&controllers.running);
-        if !*running
-            && controllers.have_work()
-            && let Ok(runtime) = Handle::try_current()
-        {
+        if *running {
+            return;
+        }
+        if !controllers.have_work() {
+            drop(running);
+            self.set_alarm();
+        } else if let Ok(runtime) = Handle::try_current() {
             *running = true;
             drop(running);
             runtime.spawn(Shift { client: self.own_client(MANAGER), ended: false }.work());
         }
     }
 
-    pub(super) fn own_client(&self, name: &'static str) -> OwnClient {
-        OwnClient { cluster: self.clone(), name }
+    /// An alarm that rings too early does no harm, so one is replaced only by an earlier one.
+    fn set_alarm(&self) {
+        let controllers = &self.controls.controllers;
+        let Some(due) = controllers.all.iter().filter_map(|controller| controller.next_timer()).min() else { return };
+        let Ok(runtime) = Handle::try_current() else { return };
+        let wait = Duration::try_from(due.duration_since(self.now())).unwrap_or_default();
+        let time = Instant::now() + wait.min(LONGEST_SLEEP);
+        let mut alarm = lock(&controllers.alarm);
+        if alarm.as_ref().is_some_and(|(set, task)| *set <= time && !task.is_finished()) {
+            return;
+        }
+        let cluster = self.clone();
+        let task = runtime.spawn(async move {
+            sleep_until(time).await;
+            lock(&cluster.controls.controllers.alarm).take_if(|(set, _)| *set == time);
+            cluster.wake_controllers();
+        });
+        if let Some((_, later)) = alarm.replace((time, task.abort_handle())) {
+            later.abort();
+        }
+    }
+
+    pub(super) fn own_client(&self, user_agent: &'static str) -> OwnClient {
+        OwnClient { cluster: self.clone(), user_agent }
     }
 }
 
@@ -100,6 +139,7 @@ impl Shift {
             *running = controllers.have_work();
             self.ended = !*running;
         }
+        self.client.cluster.set_alarm();
     }
 }
 
@@ -114,10 +154,19 @@ impl Drop for Shift {
 /// A client with all rights, whose requests are intercepted and admitted as any others, but never turned into text.
 pub(super) struct OwnClient {
     cluster: FakeCluster,
-    name: &'static str,
+    user_agent: &'static str,
 }
 
 impl OwnClient {
+    pub fn renamed(&self, user_agent: &'static str) -> Self {
+        self.cluster.own_client(user_agent)
+    }
+
+    /// What faults, the logs and `managedFields` call it.
+    pub fn name(&self) -> String {
+        manager_of(self.user_agent)
+    }
+
     pub fn catalogue(&self) -> Arc<Catalogue> {
         self.cluster.registry.catalogue()
     }
@@ -145,13 +194,25 @@ impl OwnClient {
         Ok(self.send(Verb::List, target, registry.list(target, &options), |_| 200).await?.items)
     }
 
+    pub async fn create(&self, target: &Target, object: Value) -> Result<Served, ApiError> {
+        let named = Target { name: text(&object["metadata"]["name"]).into(), ..target.clone() };
+        let options = self.options();
+        self.write(Verb::Create, &named, Box::pin(self.cluster.registry.create(target, object.into(), &options))).await
+    }
+
+    pub async fn bind(&self, pod: Target, binding: Value) -> Result<(), ApiError> {
+        let (target, options) = (pod.subresource(Subresource::Other("binding")), self.options());
+        let request = self.cluster.registry.bind(&target, binding.into(), &options);
+        self.write(Verb::Create, &target, Box::pin(request)).await.map(drop)
+    }
+
     pub async fn update(&self, target: &Target, object: Value) -> Result<Served, ApiError> {
-        let options = WriteOptions { caller: self.caller(), ..WriteOptions::default() };
+        let options = self.options();
         self.write(Verb::Update, target, Box::pin(self.cluster.registry.update(target, object.into(), &options))).await
     }
 
     pub async fn patch(&self, target: &Target, kind: PatchType, patch: Value) -> Result<Served, ApiError> {
-        let options = WriteOptions { caller: self.caller(), ..WriteOptions::default() };
+        let options = self.options();
         self.write(Verb::Patch, target, Box::pin(self.cluster.registry.patch(target, kind, patch.into(), &options)))
             .await
     }
@@ -173,8 +234,12 @@ impl OwnClient {
         self.write(Verb::Delete, target, Box::pin(self.cluster.registry.delete(target, &options))).await.map(drop)
     }
 
+    fn options(&self) -> WriteOptions {
+        WriteOptions { caller: self.caller(), ..WriteOptions::default() }
+    }
+
     fn caller(&self) -> Caller {
-        Caller { user_agent: self.name.into(), ..Caller::default() }
+        Caller { user_agent: self.user_agent.into(), ..Caller::default() }
     }
 
     async fn write(
@@ -193,7 +258,7 @@ impl OwnClient {
         request: impl Future<Output = Result<T, ApiError>>,
         code: fn(&T) -> u16,
     ) -> Result<T, ApiError> {
-        let mut exchange = Exchange::new(&self.cluster, Asked::own(self.name, verb, target));
+        let mut exchange = Exchange::new(&self.cluster, Asked::own(&self.name(), verb, target));
         let answer = match exchange.before().await {
             Ok(()) => request.await,
             Err(fault) => Err(fault),

@@ -27,6 +27,7 @@ mod builder;
 mod client;
 mod clock;
 mod collector;
+mod condition;
 mod controller;
 mod fault;
 mod initial;
@@ -41,6 +42,7 @@ mod stored;
 mod verb;
 mod watches;
 mod webhook;
+mod workloads;
 
 use std::fmt;
 use std::path::Path;
@@ -54,12 +56,13 @@ pub use self::ready::Workload;
 pub use self::settle::Unsettled;
 pub use self::setup::BuildError;
 pub use self::verb::Verb;
+pub use self::workloads::{AppliedBehavior, PodBehavior};
 use crate::registry::{Observed, Observer, Registry};
 use crate::server::{self, Access, Bounds, Server, Serving};
 use crate::storage::lock;
 
-/// A cluster with an API server, a garbage collector and no nodes. It serves Kubernetes' own kinds, and those given to
-/// its builder.
+/// A cluster with an API server, a garbage collector and, with [`workloads`](FakeClusterBuilder::workloads), Nodes that
+/// run Pods. It serves Kubernetes' own kinds, and those given to its builder.
 ///
 /// Clones are the same cluster. Two clusters share nothing.
 #[derive(Clone)]
@@ -83,13 +86,17 @@ struct Controls {
     requests: log::RequestRecorder,
     watches: watches::Watches,
     webhooks: webhook::WebhookState,
+    workloads: Option<Arc<workloads::Workloads>>,
 }
 
 impl Observer for Controls {
     fn observe(&self, write: Observed) {
         self.controllers.observe(&write);
         self.webhooks.observe(&write);
-        self.log.observe(write);
+        match &self.workloads {
+            Some(workloads) if workloads::Workloads::made(&write) => workloads.log.observe(write),
+            _ => self.log.observe(write),
+        }
         self.activity.note();
     }
 }

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::FakeCluster;
+use super::condition::{drop_condition, set_condition};
 use super::controller::MANAGER;
 use crate::json::items;
 use crate::registry::{ApiError, Served, Subresource, Target};
@@ -34,7 +35,7 @@ impl FakeCluster {
     ///
     /// A Deployment, StatefulSet or DaemonSet has rolled out, a Pod is running and ready, and a Job is complete. That
     /// satisfies kube's wait conditions, `kubectl wait` and `kubectl rollout status`. No Pod is created. A DaemonSet
-    /// counts one node.
+    /// counts one node. For Pods, build the cluster with [`workloads`](super::FakeClusterBuilder::workloads) instead.
     ///
     /// ```
     /// use k8s_openapi::api::core::v1::Pod;
@@ -190,26 +191,6 @@ impl sealed::Rules for Pod {
 fn roll_out(status: &mut Value, object: &Value, counts: &[&str], wanted: &Value) {
     status["observedGeneration"] = object["metadata"]["generation"].clone();
     counts.iter().for_each(|count| status[count] = wanted.clone());
-}
-
-/// A condition whose status stays keeps its `times`, so that saying the same again writes nothing.
-pub(super) fn set_condition(status: &mut Value, mut condition: Value, times: &[&str], now: Timestamp) {
-    let mut conditions = items(&status["conditions"]).to_vec();
-    let place = conditions.iter().position(|other| other["type"] == condition["type"]);
-    let kept = place.map(|place| &conditions[place]).filter(|earlier| earlier["status"] == condition["status"]);
-    for time in times {
-        condition[time] = kept.and_then(|kept| kept.get(time)).cloned().unwrap_or_else(|| json!(Time(now)));
-    }
-    condition.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    match place {
-        Some(place) => conditions[place] = condition,
-        None => conditions.push(condition),
-    }
-    status["conditions"] = conditions.into();
-}
-
-fn drop_condition(status: &mut Value, name: &str) {
-    status["conditions"].as_array_mut().into_iter().for_each(|all| all.retain(|condition| condition["type"] != name));
 }
 
 fn fill(field: &mut Value, value: Value) {

@@ -14,7 +14,7 @@ use tower::util::{ServiceFn, service_fn};
 use super::asked::{Asked, Sender};
 use super::client::ADMIN;
 use super::intercept::Exchange;
-use super::{FakeCluster, Verb, watches};
+use super::{FakeCluster, Verb, watches, workloads};
 use crate::json::text;
 use crate::registry::ApiError;
 use crate::server::response::{self, Request, Response};
@@ -84,6 +84,9 @@ async fn perform(
     } else if head.extensions.get::<Arc<UserInfo>>().is_some_and(|user| Arc::ptr_eq(user, &ADMIN)) {
         // Without a control plane, a hook is told of no user for a client that was given none.
         head.extensions.remove::<Arc<UserInfo>>();
+    }
+    if let Some(log) = route.as_ref().and_then(|route| workloads::answer_with_log(cluster, route, &head.uri)) {
+        return log;
     }
     Api::new(registry.clone()).dispatch(head, route, body.as_ref().map_err(Clone::clone)?).await
 }

@@ -38,7 +38,6 @@ pub(crate) struct Observed {
     pub target: Target,
     pub manager: String,
     /// The whole header.
-    #[allow(dead_code)]
     pub user_agent: String,
     pub outcome: Outcome,
     pub old: Option<Served>,

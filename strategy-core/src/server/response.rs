@@ -42,7 +42,7 @@ pub(super) fn json(value: &Value) -> Response {
     whole(JSON, value.to_string())
 }
 
-pub(super) fn text(code: StatusCode, text: impl Into<Bytes>) -> Response {
+pub(crate) fn text(code: StatusCode, text: impl Into<Bytes>) -> Response {
     let mut response = whole("text/plain; charset=utf-8", text);
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     *response.status_mut() = code;

@@ -12,6 +12,7 @@ mod settle;
 mod setup;
 mod support;
 mod watch_faults;
+mod workloads;
 
 /// The public types can be printed and shared between threads.
 const _: () = {
@@ -22,6 +23,7 @@ const _: () = {
     shared::<(fake::FakeCluster, fake::FakeClusterBuilder, fake::Fault, fake::InjectedFault, fake::WriteLog)>();
     shared::<(strategy_core::Context, strategy_core::StatusOf<()>, kube::Webhook<*const ()>)>();
     shared::<(fake::RequestLog, fake::LoggedRequest)>();
+    shared::<(fake::PodBehavior, fake::AppliedBehavior)>();
     error::<fake::BuildError>();
     error::<fake::Unsettled>();
     error::<kube::CrdError>();

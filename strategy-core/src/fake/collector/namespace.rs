@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::object::resource_of;
 use super::{Key, Object};
+use crate::fake::condition::set_condition;
 use crate::fake::controller::OwnClient;
-use crate::fake::ready::set_condition;
 use crate::json::{items, text};
 use crate::registry::{ApiError, Subresource, Target};
 

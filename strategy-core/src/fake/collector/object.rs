@@ -92,7 +92,7 @@ pub(super) struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub fn new(client: &'a OwnClient, target: Target, value: Served) -> Self {
-        Self { client, target, meta: Meta::of(&value), value }
+        Self { client, target, meta: Meta::of(value.content()), value }
     }
 
     pub async fn find(client: &'a OwnClient, key: &Key) -> Result<Option<Self>, ApiError> {

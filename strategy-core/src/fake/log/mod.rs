@@ -42,14 +42,13 @@ impl FakeCluster {
     /// ```
     #[must_use]
     pub fn writes(&self) -> WriteLog {
-        let cleared = lock(&self.controls.log.0).cleared;
-        self.controls.log.since(cleared)
+        self.controls.log.since_cleared()
     }
 
     /// Starts the [log](Self::writes) anew, as after the part of a test that only arranges things.
     pub fn clear_writes(&self) {
-        let mut kept = lock(&self.controls.log.0);
-        kept.cleared = kept.total;
+        self.controls.log.clear();
+        self.controls.workloads.iter().for_each(|workloads| workloads.log.clear());
     }
 }
 
@@ -190,6 +189,16 @@ impl Recorder {
 
     pub fn changes(&self) -> u64 {
         lock(&self.0).changes
+    }
+
+    fn clear(&self) {
+        let mut kept = lock(&self.0);
+        kept.cleared = kept.total;
+    }
+
+    pub fn since_cleared(&self) -> WriteLog {
+        let cleared = lock(&self.0).cleared;
+        self.since(cleared)
     }
 
     /// The writes after the first `skipped`.
