@@ -3,12 +3,13 @@
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::{APIService, APIServiceCondition};
 
 use super::COORDINATED_LEADER_ELECTION;
-use crate::Strategy;
 use crate::builtin::validation;
 use crate::strategy::names;
+use crate::{Context, Strategy};
 
 /// The rules of a [`Lease`].
 #[derive(Strategy)]
@@ -34,4 +35,17 @@ pub struct CustomResourceDefinitionStrategy;
 #[derive(Strategy)]
 #[strategy(remote = APIService, cluster_scoped, status(status), validate_name = names::path_segment)]
 #[generation(none)]
+#[strategy(prepare_for_create = available_if_local)]
 pub struct APIServiceStrategy;
+
+fn available_if_local(service: &mut APIService, cx: &Context) {
+    if service.spec.as_ref().is_none_or(|spec| spec.service.is_none()) {
+        service.status.get_or_insert_default().conditions = Some(vec![APIServiceCondition {
+            type_: "Available".into(),
+            status: "True".into(),
+            reason: Some("Local".into()),
+            message: Some("Local APIServices are always available".into()),
+            last_transition_time: Some(Time(cx.now())),
+        }]);
+    }
+}
