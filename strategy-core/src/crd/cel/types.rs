@@ -263,6 +263,7 @@ impl<'a> Checker<'a> {
                 agree(a.kind(), b.kind(), if a.kind() == b.kind() { a.kind() } else { Kind::Dyn })
             }
             (op::IN, &[item, list]) if list.kind() == Kind::List => agree(item.kind(), list.element().kind(), result),
+            (op::ADD, &[list @ Known::Container(_), _]) => Ok(list),
             ("join", _) => agree(item, Kind::Str, result),
             ("findAll" | "split", _) => Ok(Known::ListOf(Kind::Str)),
             (op::INDEX | "max" | "min" | "sum", &[container, ..]) if result == Kind::Dyn => Ok(container.element()),
