@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+pub(crate) use super::cel::presence::holds_without;
 use super::format::Format;
 use super::pattern::Pattern;
 use super::place::Place;

@@ -6,10 +6,10 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSch
 use serde_json::{Value, json};
 
 use super::texts::{TextFinder, TextQuery};
-use super::valid::lengths;
+use super::valid::{is_resource_field, lengths};
 use super::witness::Lead;
 use crate::crd::drop_fractions;
-use crate::crd::subschema::is_enforced_format;
+use crate::crd::subschema::{holds_without, is_enforced_format};
 
 pub(super) const KEEP_OR_NEW_VERSION: &str = "keep it as released, and make the change in a new version";
 
@@ -55,13 +55,21 @@ pub(super) fn on_values(old: &Schema, new: &Schema, texts: &TextFinder) -> Vec<B
         breaches.extend(counts(["minItems", "maxItems"], sizes(old), sizes(new), [0, i64::MAX]));
     }
     if is("object") {
-        let is_open = old.additional_properties.is_some() || old.x_kubernetes_preserve_unknown_fields == Some(true);
-        let most = if is_open { i64::MAX } else { old.properties.as_ref().map_or(0, |fields| fields.len() as i64) };
+        let most =
+            if is_open(old) { i64::MAX } else { old.properties.as_ref().map_or(0, |fields| fields.len() as i64) };
         let least = old.required.as_ref().map_or(0, |names| names.len() as i64);
         let sizes = |schema: &Schema| [schema.min_properties, schema.max_properties];
         breaches.extend(counts(["minProperties", "maxProperties"], sizes(old), sizes(new), [least, most]));
     }
     breaches
+}
+
+fn is_open(object: &Schema) -> bool {
+    object.additional_properties.is_some() || object.x_kubernetes_preserve_unknown_fields == Some(true)
+}
+
+fn prunes(object: &Schema, name: &str) -> bool {
+    !is_open(object) && object.properties.as_ref().is_none_or(|fields| !fields.contains_key(name))
 }
 
 fn choices(old: &Schema, new: &Schema) -> Option<Breach<'static>> {
@@ -182,9 +190,7 @@ fn counts(
 pub(super) fn on_combinations(old: &Schema, new: &Schema) -> impl Iterator<Item = Breach<'static>> {
     let set = |schemas: &Option<Vec<Schema>>| schemas.iter().flatten().map(meaning).collect::<HashSet<_>>();
     let adds_only_new_fields = |was: &HashSet<Value>| {
-        let is_open = old.additional_properties.is_some() || old.x_kubernetes_preserve_unknown_fields == Some(true);
-        let was_pruned = |name: &String| !is_open && old.properties.as_ref().is_none_or(|all| !all.contains_key(name));
-        let needs_new_field = |added: &Schema| added.required.iter().flatten().any(was_pruned);
+        let needs_new_field = |added: &Schema| added.required.iter().flatten().any(|name| prunes(old, name));
         new.one_of.iter().flatten().all(|it| was.contains(&meaning(it)) || needs_new_field(it))
     };
     let keeps_all = |was: &HashSet<Value>, now: &HashSet<Value>| !was.is_empty() && was.is_subset(now);
@@ -231,7 +237,12 @@ fn meaning(alternative: &Schema) -> Value {
 
 pub(super) fn on_rules<'a>(old: &Schema, new: &'a Schema) -> impl Iterator<Item = Breach<'a>> {
     let released: HashSet<_> = old.x_kubernetes_validations.iter().flatten().map(condition).collect();
-    let added = new.x_kubernetes_validations.iter().flatten().filter(move |rule| !released.contains(&condition(rule)));
+    // A rule that only speaks of new fields refuses no object that lacks them.
+    let is_absent =
+        |(name, field): &(&String, &Schema)| field.default.is_none() && prunes(old, name) && !is_resource_field(name);
+    let absent: Vec<_> = new.properties.iter().flatten().filter(is_absent).map(|(name, _)| name.as_str()).collect();
+    let rules = new.x_kubernetes_validations.iter().flatten();
+    let added = rules.filter(move |rule| !released.contains(&condition(rule)) && !holds_without(&rule.rule, &absent));
     added.map(|rule| Breach {
         check: "rule",
         reason: format!("the rule `{}` is new or changed", Vec::from_iter(rule.rule.split_whitespace()).join(" ")),

@@ -12,6 +12,7 @@ use super::valid::is_resource_field;
 use super::version::{ANYTHING, CrdVersion, below};
 use super::witness::Lead;
 use crate::equality::WireStep;
+use crate::kube::rules::sample;
 use crate::kube::rules::schema::{element, requires};
 
 pub(super) const REMOVED_FIELD: &str = "removed-field";
@@ -71,7 +72,7 @@ impl<'a> SchemaComparison<'a, '_> {
 
     /// Whether the old schema takes so few values that all can be tried, and all pass.
     fn takes_every_old_value(&self, path: &[WireStep], old: &Schema) -> bool {
-        let are_few = old.enum_.as_ref().is_some_and(|all| !all.is_empty()) || type_name(old) == "boolean";
+        let are_few = sample::choices(old).is_some() || type_name(old) == "boolean";
         are_few && self.old.valid_edges(path).all(|value| value.is_null() || self.new.takes_at(path, &value))
     }
 

@@ -115,13 +115,14 @@ impl WitnessSearch<'_> {
         (self.new.write(&object, None) != self.old.write(&object, None)).then_some(object)
     }
 
-    /// Values that the old schema takes, the plainest first. For a rule, only the fields that it names are varied.
+    /// Values that the old schema takes, the plainest first. If a rule names fields, only those are varied.
     fn candidates(&self, rule: Option<&ValidationRule>) -> impl Iterator<Item = Value> {
         let (old, path) = (self.old, self.path);
         let schema = old.schema_at(path);
         let names = schema.iter().flat_map(|schema| schema.properties.iter().flatten()).map(|(name, _)| name);
         let names = names.filter(|name| !(path.is_empty() && is_resource_field(name)));
-        let names: Vec<_> = names.filter(|name| rule.is_none_or(|rule| rule.rule.contains(*name))).collect();
+        let (named, others): (Vec<_>, _) = names.partition(|name| rule.is_some_and(|rule| rule.rule.contains(*name)));
+        let names = if named.is_empty() { others } else { named };
         let least = old.least(path);
         let edited: Vec<_> = least.iter().flat_map(|least| old.edits(path, least, &names)).take(CANDIDATES).collect();
         let all_named = least.clone().filter(Value::is_object).into_iter().flat_map(move |least| {
@@ -137,11 +138,18 @@ impl WitnessSearch<'_> {
         });
         let has_many_shapes = schema.is_some_and(|schema| element(schema).or(variants(schema).next()).is_some());
         let drawn = (0..DRAWS).filter(move |_| has_many_shapes).filter_map(move |seed| old.drawn(path, seed));
+        let of_items = schema.is_some_and(|schema| schema.items.is_some() && rule.is_some()).then(|| {
+            let items = WitnessSearch { path: &below(path, WireStep::Each), ..*self };
+            items.candidates(rule).take(CANDIDATES / 2).map(|item| json!([item])).collect::<Vec<_>>()
+        });
         let twice = drawn.clone().filter_map(|list| Some(json!([list.get(0)?, list.get(0)?])));
         let unnamed = schema.is_none().then(|| [json!("a"), json!(1)]).into_iter().flatten();
         let all =
             least.into_iter().chain(old.valid_edges(path)).chain(edited).chain(all_named).chain(drawn).chain(twice);
-        all.chain(unnamed).filter(move |value| old.takes_at(path, value)).take(CANDIDATES)
+        all.chain(of_items.into_iter().flatten())
+            .chain(unnamed)
+            .filter(move |value| old.takes_at(path, value))
+            .take(CANDIDATES)
     }
 
     /// A list, a map or an object of this size, whose items differ if they must.

@@ -12,6 +12,8 @@ mod literals;
 mod loops;
 mod meter;
 mod overloads;
+#[cfg(feature = "kube")]
+pub(super) mod presence;
 mod program;
 mod signatures;
 mod sizes;

@@ -18,7 +18,7 @@ use crate::manifest::stack::on_large_stack;
 const SHALLOW: usize = 24;
 
 /// The parser recurses for each operator in a chain before the depth is known.
-const STACK_PER_SOURCE_BYTE: usize = 4 << 10;
+pub(super) const STACK_PER_SOURCE_BYTE: usize = 4 << 10;
 
 #[derive(Debug)]
 pub(in crate::crd) struct Program {

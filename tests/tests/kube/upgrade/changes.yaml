@@ -107,3 +107,31 @@ changes:
     both: {type: string}
     old: {x-kubernetes-validations: [{rule: self != 'a'}, {rule: self != 'b', message: b}, {rule: self != 'c'}]}
     new: {x-kubernetes-validations: [{rule: 'self!="b"', message: not b}, {rule: self != 'a'}]}
+  - {about: an enum leaves its allOf, both: {type: string}, old: {allOf: [{enum: [r, rw]}, {enum: [r, rw]}]}, new: {enum: [r, rw]}}
+  - about: rules that speak only of a new field are added
+    both: {type: object}
+    old: {properties: {b: {type: string}}}
+    new:
+      properties: {b: {type: string}, c: {type: string}}
+      x-kubernetes-validations:
+        - {rule: "self.b == 'x' || !has(self.c)"}
+        - {rule: '!(has(self.b) && has(self.c))'}
+        - {rule: 'has(self.c) ? has(self.b) : true'}
+        - {rule: 'has(self.c) == has(oldSelf.c) && (!has(self.c) || self.c == oldSelf.c)'}
+  - about: a rule asks for a new field
+    both: {type: object}
+    old: {properties: {b: {type: string}}}
+    new: {properties: {b: {type: string}, c: {type: string}}, x-kubernetes-validations: [{rule: '!has(self.b) || has(self.c)'}]}
+    finds: rule
+    shows: refused
+  - about: a rule speaks of a new field that has a default
+    both: {type: object}
+    old: {properties: {b: {type: string}}}
+    new: {properties: {b: {type: string}, c: {type: string, default: x}}, x-kubernetes-validations: [{rule: '!has(self.c) || has(self.b)'}]}
+    finds: rule
+    shows: refused
+  - about: a rule on a list's items is added
+    both: {type: array, maxItems: 8, items: {type: object, properties: {b: {type: boolean}, c: {type: boolean}}}}
+    new: {x-kubernetes-validations: [{rule: 'self.all(x, !has(x.b) || x.b)'}]}
+    finds: rule
+    shows: refused

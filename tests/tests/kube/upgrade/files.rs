@@ -1,7 +1,10 @@
 //! Files of CRDs.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 use strategy_core::upgrade::read_crds;
+use strategy_tests::reference::example;
 
 use super::with_field;
 
@@ -33,5 +36,30 @@ fn a_crd_that_cannot_be_compared_is_an_error_with_its_line() {
         *crd.pointer_mut(pointer).unwrap() = value;
         let found = read(&format!("{crd:#}")).unwrap_err();
         assert!(found.starts_with(error), "{found}");
+    }
+}
+
+#[test]
+#[ignore = "needs cargo to build the examples"]
+fn crd_check_tells_by_its_exit_code() {
+    let (program, folder) = (example("crd-check"), tempfile::tempdir().unwrap());
+    for (name, text) in [
+        ("loose.json", with_field(&json!({"type": "string"})).to_string()),
+        ("tight.json", with_field(&json!({"type": "string", "maxLength": 3})).to_string()),
+        ("broken.yaml", "apiVersion: v1\nkind: a: b\n".into()),
+    ] {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    for (arguments, code, start) in [
+        ("tight.json loose.json", 0, "no findings"),
+        ("loose.json tight.json", 1, "maxLength:Pot:v1:spec.a\n"),
+        ("loose.json tight.json --accept maxLength:Pot:v1:spec.a", 0, "no findings, and 1 accepted"),
+        ("loose.json broken.yaml", 2, "broken.yaml:2: "),
+        ("missing.yaml loose.json", 2, "missing.yaml: "),
+    ] {
+        let output = Command::new(&program).args(arguments.split(' ')).current_dir(&folder).output().unwrap();
+        let text = String::from_utf8(if code == 2 { output.stderr } else { output.stdout }).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{arguments}: {text}");
+        assert!(text.starts_with(start), "{arguments}: {text}");
     }
 }

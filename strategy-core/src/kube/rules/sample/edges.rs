@@ -1,6 +1,6 @@
 //! The values at which a schema, a Rust type or a conversion is likely to change its mind.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSON, JSONSchemaProps as Schema};
 use serde_json::{Value, json};
 
 use super::text;
@@ -26,8 +26,8 @@ const LONGEST_TEXT: i64 = 4096;
 
 /// Values of the schema's type that hold no others, the plainest first. Some may break its constraints.
 pub(crate) fn edges(schema: &Schema) -> Vec<Value> {
-    let mut values = match (&schema.enum_, schema.type_.as_deref()) {
-        (Some(choices), _) if !choices.is_empty() => choices.iter().map(|choice| choice.0.clone()).collect(),
+    let mut values = match (choices(schema), schema.type_.as_deref()) {
+        (Some(choices), _) => choices.iter().map(|choice| choice.0.clone()).collect(),
         _ if schema.x_kubernetes_int_or_string == Some(true) => [texts(schema), integers(schema)].concat(),
         (_, Some("boolean")) => vec![true.into(), false.into()],
         (_, Some("integer")) => integers(schema),
@@ -43,6 +43,12 @@ pub(crate) fn edges(schema: &Schema) -> Vec<Value> {
     };
     values.extend((schema.nullable == Some(true)).then_some(Value::Null));
     values
+}
+
+/// A list that holds every value that the schema takes, if it has one. controller-gen may put it in an `allOf`.
+pub(crate) fn choices(schema: &Schema) -> Option<&[JSON]> {
+    let parts = [schema].into_iter().chain(schema.all_of.iter().flatten());
+    parts.filter_map(|part| part.enum_.as_deref()).find(|choices| !choices.is_empty())
 }
 
 fn integers(schema: &Schema) -> Vec<Value> {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use serde_path_to_error::Segment;
 
 #[cfg(feature = "server")]
-pub(crate) use self::edges::edges;
+pub(crate) use self::edges::{choices, edges};
 use super::schema::{child, element, requires, variants};
 use crate::equality::WireStep;
 
