@@ -19,5 +19,6 @@ pages! {
     real_clusters: "docs/real-clusters.md",
     server: "docs/server.md",
     testing: "docs/testing.md",
+    upgrade_check: "docs/upgrade-check.md",
     versions: "docs/versions.md",
 }

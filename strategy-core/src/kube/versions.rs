@@ -93,6 +93,8 @@ pub(crate) struct Version {
     rewritten: fn(&Value, &Context) -> Option<Value>,
     #[cfg(feature = "server")]
     own_kind: fn() -> Result<OwnKind, DefinitionError>,
+    #[cfg(feature = "server")]
+    pub(crate) ty: super::VersionType,
 }
 
 /// Why an object could not be converted.
@@ -112,6 +114,8 @@ impl Version {
             // The strategy enforces also what no CRD can say.
             #[cfg(feature = "server")]
             own_kind: || OwnKind::described_by::<K>(&super::crd::<K>().unwrap_or_else(|_| K::crd())),
+            #[cfg(feature = "server")]
+            ty: super::VersionType::of::<K>(),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Objects on their way to another version and back.
 
 use std::collections::BTreeMap;
-use std::panic::{self, AssertUnwindSafe};
 
 use serde_json::Value;
 
@@ -10,17 +9,15 @@ use super::report::Finding;
 use super::shrink::shrink;
 use super::version::{CrdVersion, differences};
 use crate::FieldPath;
+use crate::kube::Versions;
 
 /// How many objects make the trip between two versions.
 const OBJECTS: u64 = 200;
 
-/// Converts a whole object to an `apiVersion`.
-pub(super) type Convert = dyn Fn(Value, &str) -> Result<Value, String> + Send + Sync;
-
 pub(super) struct RoundTrip<'a> {
     pub(super) from: &'a TypedVersion<'a>,
     pub(super) to: &'a CrdVersion<'a>,
-    pub(super) convert: &'a Convert,
+    pub(super) conversions: &'a Versions,
 }
 
 /// The check and the field, with the reason.
@@ -57,7 +54,7 @@ impl RoundTrip<'_> {
             return Mishaps::new();
         };
         let failed = |reason| Mishaps::from([(("conversion-fails", FieldPath::default()), reason)]);
-        let there = match converted(self.convert, stored, to) {
+        let there = match converted(self.conversions, stored, to) {
             Ok(there) => there,
             Err(why) => return failed(why),
         };
@@ -69,7 +66,7 @@ impl RoundTrip<'_> {
                 mishaps.insert(("converts-to-invalid", any_item(&error.path)), reason);
             }
         }
-        let back = match converted(self.convert, there, from) {
+        let back = match converted(self.conversions, there, from) {
             Ok(back) => self.seen(&back).unwrap_or(back),
             Err(why) => return mishaps.into_iter().chain(failed(why)).collect(),
         };
@@ -90,12 +87,8 @@ impl RoundTrip<'_> {
 }
 
 /// What a cluster has after it called the webhook.
-pub(super) fn converted(convert: &Convert, object: Value, to: &CrdVersion<'_>) -> Result<Value, String> {
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| convert(object, &to.api_version())));
-    let object = outcome.map_err(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        format!("the conversion to {} panics: {}", to.name(), message.unwrap_or_default())
-    })??;
+pub(super) fn converted(conversions: &Versions, object: Value, to: &CrdVersion<'_>) -> Result<Value, String> {
+    let object = conversions.convert(object, &to.api_version()).map_err(|error| error.to_string())?;
     Ok(to.shaped(&object).unwrap_or(object))
 }
 

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::conversions::{Convert, converted};
+use super::conversions::converted;
 use super::readable::TypedVersion;
 use super::report::Finding;
 use super::version::differences;
 use crate::FieldPath;
+use crate::kube::Versions;
 use crate::kube::rules::sample;
 
 pub(super) const SAMPLE_KIND: &str = "FingerprintSample";
@@ -42,15 +43,15 @@ impl TypedVersion<'_> {
         objects.filter_map(item).collect()
     }
 
-    /// `convert` brings a sample of another version to this one.
+    /// `conversions` bring a sample of another version to this one.
     pub(super) fn changed_fingerprints(
         &self,
         samples: &[FingerprintSample],
-        convert: Option<&Convert>,
+        conversions: Option<&Versions>,
     ) -> Vec<Finding> {
         let mut findings = BTreeMap::new();
         for sample in samples {
-            for (field, reason) in self.changes(sample, convert) {
+            for (field, reason) in self.changes(sample, conversions) {
                 findings.entry(field).or_insert_with_key(|field| {
                     let remedy = "leave a new field out while it has its default, with `skip_serializing_if` or an \
                                   `Option`, or accept that what depends on the fingerprint restarts once";
@@ -62,9 +63,9 @@ impl TypedVersion<'_> {
         findings.into_values().collect()
     }
 
-    fn changes(&self, sample: &FingerprintSample, convert: Option<&Convert>) -> Vec<(FieldPath, String)> {
-        let object = match convert.filter(|_| sample.object["apiVersion"] != self.version.api_version()) {
-            Some(convert) => converted(convert, sample.object.clone(), self.version),
+    fn changes(&self, sample: &FingerprintSample, conversions: Option<&Versions>) -> Vec<(FieldPath, String)> {
+        let object = match conversions.filter(|_| sample.object["apiVersion"] != self.version.api_version()) {
+            Some(conversions) => converted(conversions, sample.object.clone(), self.version),
             None => Ok(self.version.shaped(&sample.object).unwrap_or_else(|_| sample.object.clone())),
         };
         let whole = |reason| vec![(FieldPath::default(), reason)];

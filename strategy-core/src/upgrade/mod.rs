@@ -21,21 +21,19 @@ mod witness;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResourceExt, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
-use self::conversions::{Convert, RoundTrip};
+use self::conversions::RoundTrip;
 pub use self::files::read_crds;
 use self::readable::TypedVersion;
 pub use self::report::{Finding, Report};
 use self::texts::TextFinder;
 use self::version::CrdVersion;
-use crate::kube::{CrdError, VersionType};
+use crate::kube::{CrdError, VersionType, Versions};
 use crate::{Tracked, manifest};
 
 /// Compares a kind's Rust types with its CRD, and its CRD with the one that was last released.
@@ -68,7 +66,7 @@ pub struct UpgradeCheck {
     crds: Result<Vec<CustomResourceDefinition>, CrdError>,
     /// They belong to the first CRD.
     types: Vec<VersionType>,
-    convert: Option<Arc<Convert>>,
+    versions: Option<Versions>,
     samples: Option<PathBuf>,
     accepted: BTreeSet<String>,
     seed: u64,
@@ -102,10 +100,24 @@ impl UpgradeCheck {
         Self { crds, types: vec![VersionType::of::<S>()], ..Self::of_crds(Vec::new()) }
     }
 
+    /// Checks a kind with several versions, and the conversions between them.
+    pub fn of_versions(versions: &Versions) -> Self {
+        let converted = |mut crd: CustomResourceDefinition| {
+            crd.spec.conversion.get_or_insert_default().strategy = "Webhook".into();
+            vec![crd]
+        };
+        Self {
+            crds: versions.definition().map(converted),
+            types: versions.all().iter().map(|version| version.ty.clone()).collect(),
+            versions: Some(versions.clone()),
+            ..Self::of_crds(Vec::new())
+        }
+    }
+
     /// Checks CRDs that have no Rust types here, against the released ones only. A released CRD that is not among
     /// them is a finding.
     pub fn of_crds(crds: Vec<CustomResourceDefinition>) -> Self {
-        Self { crds: Ok(crds), types: Vec::new(), convert: None, samples: None, accepted: BTreeSet::new(), seed: 0 }
+        Self { crds: Ok(crds), types: Vec::new(), versions: None, samples: None, accepted: BTreeSet::new(), seed: 0 }
     }
 
     /// The CRD that you ship, if it is not the one that the types make.
@@ -168,22 +180,22 @@ impl UpgradeCheck {
         let versions = CrdVersion::in_use(crds.first().ok_or(Error::NoSamples)?, &texts);
         let typed = self.typed(&versions)?;
         let samples = fingerprinted(&typed).map(TypedVersion::samples).filter(|samples| !samples.is_empty());
-        let lines: Vec<_> =
-            samples.ok_or(Error::NoSamples)?.iter().map(|sample| format!("{}\n", json!(sample))).collect();
+        let lines: Vec<_> = samples.ok_or(Error::NoSamples)?.iter().map(|sample| format!("{sample}\n")).collect();
         Ok(lines.concat())
     }
 
     fn of_types(&self, versions: &[CrdVersion<'_>]) -> Result<Vec<Finding>, Error> {
         let typed = self.typed(versions)?;
         let mut findings: Vec<_> = typed.iter().flat_map(TypedVersion::unreadable_objects).collect();
-        if let Some(convert) = self.convert.as_deref() {
+        if let Some(conversions) = &self.versions {
             // Every object passes through the stored version.
-            let trips = typed.iter().flat_map(|from| versions.iter().map(move |to| RoundTrip { from, to, convert }));
+            let trips =
+                typed.iter().flat_map(|from| versions.iter().map(move |to| RoundTrip { from, to, conversions }));
             let trips = trips.filter(|trip| trip.from.version.declared.storage != trip.to.declared.storage);
             findings.extend(trips.flat_map(|trip| trip.findings(self.seed)));
         }
         if let Some((path, version)) = self.samples.as_ref().zip(fingerprinted(&typed)) {
-            findings.extend(version.changed_fingerprints(&files::samples(path)?, self.convert.as_deref()));
+            findings.extend(version.changed_fingerprints(&files::samples(path)?, self.versions.as_ref()));
         }
         findings.extend(tags::missing_rules(versions));
         Ok(findings)

@@ -4,6 +4,7 @@ mod definitions;
 mod files;
 mod schemas;
 mod types;
+mod versions;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
