@@ -69,13 +69,29 @@ impl FakeCluster {
 }
 
 impl FakeClusterBuilder {
-    /// Installs a type's CRD. As on a real cluster, no strategy runs: any change outside metadata and status raises the
-    /// generation, whatever `#[generation]` says.
+    /// Installs a type's CRD with the rules of its tags, as [`kube::crd`](crate::kube::crd) gives it. It needs the
+    /// feature `kube`.
+    ///
+    /// As on a real cluster, no Rust runs: any change outside metadata and status raises the generation, whatever
+    /// `#[generation]` says, and hooks and gates are left to a webhook.
+    #[cfg(feature = "kube")]
+    pub fn tagged_crd<S>(mut self) -> Self
+    where
+        S: crate::Tracked<Object: CustomResourceExt + kube::Resource<DynamicType = ()> + Serialize + DeserializeOwned>,
+    {
+        match crate::kube::crd::<S>() {
+            Ok(definition) => return self.definition(&definition),
+            Err(error) => self.setup.fail(BuildError::Refused(format!("{}: {error}", S::Object::crd_name()))),
+        }
+        self
+    }
+
+    /// Installs kube's plain CRD of a type, which enforces none of its tags. `tagged_crd` installs one that does.
     pub fn crd<K: CustomResourceExt>(self) -> Self {
         self.definition(&K::crd())
     }
 
-    /// Installs a CRD, such as one that has several versions or rules for immutable fields.
+    /// Installs a CRD, such as one that has several versions or rules of your own.
     pub fn definition(self, definition: &CustomResourceDefinition) -> Self {
         self.object(definition)
     }
