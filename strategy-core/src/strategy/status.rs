@@ -1,6 +1,6 @@
 //! The twin of a strategy for the status subresource.
 
-use std::{marker::PhantomData, mem};
+use std::{any::type_name, cell::Cell, marker::PhantomData, mem};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
@@ -137,7 +137,14 @@ impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
     const RATCHETS: bool = S::RATCHETS;
 
     fn validate_update(new: &S::Object, old: &S::Object, cx: &Context) -> Vec<FieldError> {
-        S::validate_status(new, old, cx)
+        match S::STATUS.filter(|_| !swaps_status::<S>(old)) {
+            Some(status) => {
+                let detail =
+                    format!("cannot be written, since {} sets STATUS and has no swap_status", type_name::<S>());
+                vec![FieldError::forbidden(status.path.join("."), detail)]
+            }
+            None => S::validate_status(new, old, cx),
+        }
     }
 
     fn check_rules(new: &S::Object, old: Option<&S::Object>) -> Vec<FieldError> {
@@ -159,5 +166,18 @@ impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
 
     fn canonicalize(object: &mut S::Object) {
         S::canonicalize(object);
+    }
+}
+
+thread_local! {
+    pub(super) static DEFAULT_SWAP_RAN: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Rust tells whether a provided method was replaced only by running it.
+fn swaps_status<S: Strategy<Object: Clone>>(any: &S::Object) -> bool {
+    S::SWAPS_STATUS || {
+        DEFAULT_SWAP_RAN.set(false);
+        S::swap_status(&mut any.clone(), &mut any.clone());
+        !DEFAULT_SWAP_RAN.get()
     }
 }

@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::status::DEFAULT_SWAP_RAN;
 use super::{Context, Dropped, FieldError, Gate, StatusRules, names};
 use crate::Change;
 
@@ -74,8 +75,13 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     /// Whether a PUT may leave out `resourceVersion`.
     const UNCONDITIONAL_UPDATE: bool = false;
 
-    /// The status subresource, if there is one. Whoever sets this also writes [`swap_status`](Self::swap_status).
+    /// The status subresource, if there is one. Whoever sets this also writes [`swap_status`](Self::swap_status), without
+    /// which each write to the status is refused.
     const STATUS: Option<StatusRules> = None;
+
+    /// Set by the derive, so that no write has to find out whether there is a `swap_status`.
+    #[doc(hidden)]
+    const SWAPS_STATUS: bool = false;
 
     /// The gates that the strategy consults.
     const GATES: &'static [Gate] = &[];
@@ -170,7 +176,9 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     fn prepare_for_status(new: &mut Self::Object, old: &Self::Object, cx: &Context) {}
 
     /// Exchanges the statuses of two objects, which is how [`StatusOf`](crate::StatusOf) takes one from a request.
-    fn swap_status(a: &mut Self::Object, b: &mut Self::Object) {}
+    fn swap_status(a: &mut Self::Object, b: &mut Self::Object) {
+        DEFAULT_SWAP_RAN.set(true);
+    }
 
     /// Removes the fields whose gate is off and that `old` does not use. Part of each `prepare` step.
     fn drop_gated(new: &mut Self::Object, old: Option<&Self::Object>, cx: &Context) -> Vec<Dropped> {

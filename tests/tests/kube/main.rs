@@ -3,6 +3,7 @@
 mod cluster;
 mod controller;
 mod events;
+mod hand_written;
 mod manifest;
 mod operator;
 mod outdated;
