@@ -1,5 +1,6 @@
 //! Code that the examples and their tests share.
 
+pub mod cluster;
 pub mod database;
 pub mod operator;
 pub mod share;

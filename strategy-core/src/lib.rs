@@ -53,6 +53,7 @@ mod patch;
 mod path;
 #[cfg(feature = "server")]
 pub mod registry;
+mod rules;
 #[cfg(feature = "apply")]
 pub mod schema;
 #[cfg(feature = "server")]
@@ -65,7 +66,7 @@ pub mod upgrade;
 
 #[doc(inline)]
 pub use derived::Tracked;
-pub use equality::Change;
+pub use equality::{Change, compare_quantities};
 pub use lifecycle::{Deletion, Error, before_create, before_delete, before_update};
 pub use path::FieldPath;
 pub use strategy::{

@@ -1,119 +1,146 @@
-//! Finds out what the derive stands on: which type is the root object, and which fields are in sight.
+//! Finds out what the derive stands on, and which fields are in sight.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
-use syn::{Data, DeriveInput, Fields};
+use proc_macro2::Ident;
+use syn::{Attribute, Data, DeriveInput, Fields, Member};
 
 use crate::{
-    attr::{Tags, is_ours},
+    attr::{Holding, Options, Reader, Tags, is_ours},
     errors::Errors,
+    keyword::Keyword,
     kube::Kube,
-    path::Step,
-    serde::{self, Wire},
+    path::{Step, name_of},
+    serde::{self, Layout, Wire},
 };
 
-pub enum Root {
-    /// The struct is the spec of a root that kube generates.
-    Kube(Kube),
-    /// The struct is the root.
-    Own,
-    /// The struct is a marker for another type.
+pub enum Role {
+    /// The spec of a root that kube generates.
+    Spec(Kube),
+    Root,
+    /// A marker for another type, which is the root.
     Remote,
+    Part,
 }
 
-pub struct Field<'a> {
-    pub name: &'a Ident,
+#[derive(Clone)]
+pub struct Field {
+    pub member: Member,
     pub wire: Wire,
-    pub syntax: &'a syn::Field,
+    pub ty: syn::Type,
+    pub attrs: Vec<Attribute>,
+    pub holding: Holding,
+}
+
+/// A struct, or one variant of an enum.
+#[derive(Clone, Default)]
+pub struct Body {
+    pub fields: Vec<Field>,
+    pub tags: Tags,
+}
+
+pub struct Variant<'a> {
+    pub syntax: &'a syn::Variant,
+    pub body: Body,
 }
 
 pub struct Input<'a> {
     pub syntax: &'a DeriveInput,
-    pub root: Root,
-    pub fields: Vec<Field<'a>>,
-    pub tags: Tags,
-    /// There is no root object to generate code for, and an error says why.
+    pub role: Role,
+    pub options: Options,
+    /// The paths of a spec's tags start at the root.
+    pub body: Body,
+    pub variants: Vec<Variant<'a>>,
+    /// There is nothing to generate code for, and an error says why.
     pub broken: bool,
+}
+
+impl Body {
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| name_of(&field.member) == name)
+    }
 }
 
 impl<'a> Input<'a> {
     pub fn read(syntax: &'a DeriveInput, errors: &Errors) -> Self {
-        let mut tags = Tags::default();
-        tags.read(&syntax.attrs, &[], errors);
-        let root = match (Kube::read(&syntax.attrs), tags.given.get("remote")) {
-            (Some(kube), remote) => {
-                if let Some(remote) = remote {
-                    errors.add(
-                        remote,
-                        "remove `remote`: on a `CustomResource` spec the strategy is for kube's root struct",
-                    );
-                }
-                Root::Kube(kube)
-            }
-            (None, Some(_)) => Root::Remote,
-            (None, None) => Root::Own,
+        let (mut options, mut body) = (Options::default(), Body::default());
+        let holding = Reader { options: &mut options, tags: &mut body.tags, base: &[], errors }.read(&syntax.attrs);
+        options.is_part = holding == Holding::Part;
+        let is_metadata = |field: &syn::Field| field.ident.as_ref().is_some_and(|name| name == "metadata" || name == "r#metadata");
+        let role = match (Kube::read(&syntax.attrs), &syntax.data) {
+            (Some(kube), _) => Role::Spec(kube),
+            _ if options.is_part => Role::Part,
+            _ if options.has(Keyword::Remote) => Role::Remote,
+            (_, Data::Struct(data)) if data.fields.iter().any(is_metadata) => Role::Root,
+            _ => Role::Part,
         };
-        let mut input = Self { syntax, root, fields: Vec::new(), tags, broken: false };
-        input.broken = input.read_fields(errors).is_none();
+        let mut input = Self { syntax, role, options, body, variants: Vec::new(), broken: false };
+        input.broken = input.read_data(errors).is_none();
         input
     }
 
-    fn read_fields(&mut self, errors: &Errors) -> Option<()> {
-        const NOT_A_STRUCT: &str = "derive `Strategy` on the struct that holds this type as a field";
-        let fields = match &self.syntax.data {
-            Data::Struct(data) => &data.fields,
-            Data::Enum(data) => {
-                return errors.fail(data.enum_token, format!("an enum has no fields to tag; {NOT_A_STRUCT}"));
+    fn read_data(&mut self, errors: &Errors) -> Option<()> {
+        let (syntax, is_spec) = (self.syntax, matches!(self.role, Role::Spec(_)));
+        match (&syntax.data, &self.role) {
+            (Data::Union(data), _) => {
+                return errors.fail(data.union_token, "a union has no fields to tag; derive `Strategy` on the struct that holds this type as a field");
             }
-            Data::Union(data) => {
-                return errors.fail(data.union_token, format!("a union has no fields to tag; {NOT_A_STRUCT}"));
+            (Data::Enum(data), Role::Remote) => return errors.fail(data.enum_token, "a `remote` marker is a unit struct"),
+            (Data::Struct(data), Role::Remote) => {
+                // Unnamed fields are let through, for the `PhantomData` of a generic marker.
+                if data.fields.iter().any(|field| field.ident.is_some() || field.attrs.iter().any(is_ours)) {
+                    errors.add(&data.fields, "remove the fields of this `remote` marker, and name them on it: `tracks(spec.field)`");
+                }
+                self.options.remote.as_ref()?;
             }
-        };
-        if let Root::Remote = self.root {
-            // Unnamed fields are let through, for the `PhantomData` of a generic marker.
-            if fields.iter().any(|field| field.ident.is_some() || field.attrs.iter().any(is_ours)) {
-                errors.add(
-                    fields,
-                    "remove the fields of this `remote` marker, and name them on it: `tracks(spec.field)`",
-                );
+            (Data::Struct(data), _) => {
+                let layout = Layout::of_struct(&syntax.attrs, &data.fields, matches!(self.role, Role::Root));
+                self.body.fields = read_fields(&data.fields, &[], &layout, is_spec, &mut self.options, &mut self.body.tags, errors);
             }
-            return self.tags.remote.as_ref().map(drop);
+            (Data::Enum(data), _) => {
+                for variant in &data.variants {
+                    let body = read_variant(syntax, variant, &mut self.options, errors);
+                    self.variants.push(Variant { syntax: variant, body });
+                }
+            }
         }
-        if let Fields::Unnamed(fields) = fields {
-            return errors
-                .fail(fields, "give the fields names, or write `#[strategy(remote = Type)]` on a unit struct");
+        if let Role::Spec(kube) = &self.role {
+            kube.root.as_ref()?;
         }
-        for (name, syntax) in fields.iter().filter_map(|field| Some((field.ident.as_ref()?, field))) {
-            let is_spec = matches!(self.root, Root::Kube(_));
-            let spec = is_spec.then(|| Step::field(&Ident::new("spec", name.span())));
-            self.tags.read(&syntax.attrs, &Vec::from_iter(spec.into_iter().chain([Step::field(name)])), errors);
-            self.fields.push(Field {
-                name,
-                wire: serde::wire(&self.syntax.attrs, &syntax.attrs, name, is_spec),
-                syntax,
-            });
-        }
-        match &self.root {
-            Root::Kube(kube) => kube.root.as_ref().map(drop),
-            _ if self.field("metadata").is_some() => Some(()),
-            _ => errors.fail(
-                &self.syntax.ident,
-                "no metadata: add a field `metadata: ObjectMeta`, derive kube's `CustomResource` too, or write \
-                 `#[strategy(remote = Type)]`; a nested struct needs no derive, as paths reach into it",
-            ),
-        }
+        Some(())
     }
 
-    pub fn field(&self, name: &str) -> Option<&Field<'a>> {
-        self.fields.iter().find(|field| Step::field(field.name).is_field(name))
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        [&self.body].into_iter().chain(self.variants.iter().map(|variant| &variant.body))
     }
+}
 
-    /// The type that implements the traits. `None` if kube will not generate it.
-    pub fn implementor(&self) -> Option<TokenStream> {
-        let (name, (_, generics, _)) = (&self.syntax.ident, self.syntax.generics.split_for_impl());
-        match &self.root {
-            Root::Kube(kube) => kube.root.as_ref().map(ToTokens::to_token_stream),
-            Root::Own | Root::Remote => Some(quote!(#name #generics)),
-        }
+fn read_variant(container: &DeriveInput, variant: &syn::Variant, options: &mut Options, errors: &Errors) -> Body {
+    let (mut tags, layout) = (Tags::default(), Layout::of_variant(&container.attrs, variant));
+    // The tags of a newtype variant are those of its one field.
+    let is_newtype = matches!(&variant.fields, Fields::Unnamed(fields) if fields.unnamed.len() == 1);
+    match variant.attrs.iter().find(|attr| is_ours(attr)) {
+        Some(attr) if variant.fields.is_empty() => errors.add(attr, "this variant has no field to tag; tag the field that holds the enum"),
+        Some(_) if !is_newtype => _ = Reader { options, tags: &mut tags, base: &[], errors }.read(&variant.attrs),
+        _ => {}
     }
+    let shared = if is_newtype { &variant.attrs[..] } else { &[] };
+    Body { fields: read_fields(&variant.fields, shared, &layout, false, options, &mut tags, errors), tags }
+}
+
+fn read_fields(
+    fields: &Fields,
+    shared: &[Attribute],
+    layout: &Layout,
+    is_spec: bool,
+    options: &mut Options,
+    tags: &mut Tags,
+    errors: &Errors,
+) -> Vec<Field> {
+    let read = |(syntax, member): (&syn::Field, Member)| {
+        let own = Step::Field(member.clone(), Wire::Unknown);
+        let spec = is_spec.then(|| Step::field(&Ident::new("spec", own.span())));
+        let base = Vec::from_iter(spec.into_iter().chain([own]));
+        let holding = Reader { options, tags, base: &base, errors }.read(shared.iter().chain(&syntax.attrs));
+        Field { wire: serde::wire(layout, &syntax.attrs, &member), member, ty: syntax.ty.clone(), attrs: syntax.attrs.clone(), holding }
+    };
+    fields.iter().zip(fields.members()).map(read).collect()
 }

@@ -7,114 +7,99 @@ use quote::{ToTokens, quote};
 use syn::{Attribute, ExprPath, LitStr, Meta, Type, parse::Parse};
 
 use crate::{
-    errors::{Errors, suggestion},
+    errors::Errors,
+    keyword::{Flag, Hook, Keyword, RuleForm},
     path::{Path, Step, is_rest},
+    rule::{Key, Rule},
     tokens::{Argument, Setting, split, stream},
 };
 
-/// How an option is written.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    /// Takes paths; on a field it may stand alone.
-    Paths,
-    Gate,
-    Flag,
-    Hook,
-    Remote,
-    Crate,
-    Verbs,
-    MetadataPaths,
-}
-
-const OPTIONS: &[(&str, &str, Form)] = &[
-    ("generation", "tracks", Form::Paths),
-    ("generation", "ignores", Form::Paths),
-    ("generation", "exact", Form::Flag),
-    ("generation", "none", Form::Flag),
-    ("generation", "constant", Form::Flag),
-    ("generation", "starts_unset", Form::Flag),
-    ("strategy", "immutable", Form::Paths),
-    ("strategy", "status", Form::Paths),
-    ("strategy", "gate", Form::Gate),
-    ("strategy", "remote", Form::Remote),
-    ("strategy", "crate", Form::Crate),
-    ("strategy", "cluster_scoped", Form::Flag),
-    ("strategy", "create_on_update", Form::Flag),
-    ("strategy", "unconditional_update", Form::Flag),
-    ("strategy", "keep_status", Form::Verbs),
-    ("strategy", "status_writes", Form::MetadataPaths),
-    ("strategy", "prepare_for_create", Form::Hook),
-    ("strategy", "prepare_for_update", Form::Hook),
-    ("strategy", "prepare_for_status", Form::Hook),
-    ("strategy", "validate", Form::Hook),
-    ("strategy", "validate_update", Form::Hook),
-    ("strategy", "validate_status", Form::Hook),
-    ("strategy", "validate_name", Form::Hook),
-    ("strategy", "generate_name", Form::Hook),
-    ("strategy", "warnings", Form::Hook),
-    ("strategy", "canonicalize", Form::Hook),
-    ("strategy", "grace_period", Form::Hook),
-];
-
-impl Form {
-    fn goes_on_fields(self) -> bool {
-        matches!(self, Self::Paths | Self::Gate)
-    }
-
-    fn example(self, name: &str, on_field: bool) -> String {
-        match self {
-            Self::Paths if on_field => format!("`{name}` or `{name}(inner_field)`"),
-            Self::Paths if name == "status" => "`status(field)`, or put `#[strategy(status)]` on the field".to_owned(),
-            Self::Paths => format!("`{name}(spec.field, ...)`"),
-            Self::Gate if on_field => "`gate(GATE)`, where `const GATE: Gate = Gate::off(\"Name\");`".to_owned(),
-            Self::Gate => "`gate(GATE, spec.field, ...)`, where `const GATE: Gate = Gate::off(\"Name\");`".to_owned(),
-            Self::Flag => format!("`{name}` alone"),
-            Self::Hook => format!("`{name} = path::to::function`, without quotes"),
-            Self::Remote => "`remote = Type`, without quotes".to_owned(),
-            Self::Crate => "`crate = name_of_strategy_core`".to_owned(),
-            Self::Verbs => format!("`{name}(create)`, `{name}(update)` or `{name}(create, update)`"),
-            Self::MetadataPaths => format!("`{name}(metadata)` or `{name}(metadata.labels, ...)`"),
-        }
-    }
-}
-
+#[derive(Clone)]
 pub struct Gated {
     pub gate: ExprPath,
-    pub paths: Vec<Path>,
+    /// Counts the `gate` options of a type.
+    pub attribute: usize,
+    pub path: Path,
 }
 
-/// The tags of the container and of all its fields.
-#[derive(Default)]
+/// The tags of a struct or a variant, and of its fields.
+#[derive(Clone, Default)]
 pub struct Tags {
-    /// The first use of each option, even a malformed one, by name.
-    pub given: BTreeMap<&'static str, Ident>,
     pub tracks: Vec<Path>,
-    pub tracks_rest: bool,
     pub ignores: Vec<Path>,
-    pub immutable: Vec<Path>,
-    pub status: Vec<Path>,
+    pub keys: Vec<Key>,
+    pub rules: Vec<Rule>,
     pub gates: Vec<Gated>,
+}
+
+/// What is said about the type as a whole.
+#[derive(Default)]
+pub struct Options {
+    /// The first use of each option, even a malformed one.
+    pub given: BTreeMap<Keyword, Ident>,
+    pub tracks_rest: bool,
+    pub is_part: bool,
+    pub status: Vec<Path>,
     pub status_writes: Vec<Path>,
     pub keeps_status_on_create: bool,
     pub keeps_status_on_update: bool,
-    pub hooks: BTreeMap<&'static str, ExprPath>,
+    pub hooks: BTreeMap<Hook, ExprPath>,
     pub remote: Option<Type>,
     pub crate_path: Option<syn::Path>,
+}
+
+/// What a field says about the part that it may hold.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Holding {
+    #[default]
+    Unsaid,
+    Part,
+    Opaque,
 }
 
 pub fn is_ours(attr: &Attribute) -> bool {
     attr.path().is_ident("generation") || attr.path().is_ident("strategy")
 }
 
-impl Tags {
-    pub fn has(&self, option: &str) -> bool {
-        self.given.contains_key(option)
+impl Options {
+    pub fn has(&self, keyword: Keyword) -> bool {
+        self.given.contains_key(&keyword)
     }
 
-    /// Reads the attributes of the field at `base`, or of the container if that is empty.
-    pub fn read(&mut self, attrs: &[Attribute], base: &[Step], errors: &Errors) {
-        for attr in attrs.iter().filter(|attr| is_ours(attr)) {
-            let (attribute, example) = match (attr.path().is_ident("generation"), base.is_empty()) {
+    pub fn has_flag(&self, flag: Flag) -> bool {
+        self.has(Keyword::Flag(flag))
+    }
+
+    /// Whether only what `tracks` names is tracked.
+    pub fn is_selective(&self) -> bool {
+        self.has(Keyword::Tracks) && !self.tracks_rest
+    }
+
+    pub fn tracks_nothing(&self) -> bool {
+        self.has_flag(Flag::NoGeneration) || self.has_flag(Flag::Constant)
+    }
+}
+
+pub struct Reader<'a> {
+    pub options: &'a mut Options,
+    pub tags: &'a mut Tags,
+    /// The field whose attributes are read. Empty for a struct or a variant.
+    pub base: &'a [Step],
+    pub errors: &'a Errors,
+}
+
+/// What the options so far have said, beside tags.
+#[derive(Default)]
+struct Said {
+    holding: Holding,
+    message: Option<LitStr>,
+}
+
+impl Reader<'_> {
+    pub fn read<'a>(mut self, attrs: impl IntoIterator<Item = &'a Attribute>) -> Holding {
+        let mut said = Said::default();
+        for attr in attrs.into_iter().filter(|attr| is_ours(attr)) {
+            let (attribute, example) = match (attr.path().is_ident("generation"), self.base.is_empty()) {
                 (true, true) => ("generation", "tracks(spec)"),
                 (true, false) => ("generation", "tracks"),
                 (false, true) => ("strategy", "immutable(spec.field)"),
@@ -122,114 +107,151 @@ impl Tags {
             };
             let pieces = if let Meta::List(list) = &attr.meta { split(list.tokens.clone()) } else { Vec::new() };
             if pieces.is_empty() {
-                errors.add(&attr.meta, format!("give an option in parentheses, like `#[{attribute}({example})]`"));
+                self.errors.add(&attr.meta, format!("give an option in parentheses, like `#[{attribute}({example})]`"));
             }
+            let before = (self.tags.rules.len(), self.tags.keys.len(), self.errors.count());
             for piece in pieces {
                 match Setting::read(&piece) {
-                    Some(setting) => self.read_option(attribute, &setting, base, errors),
-                    None => errors.add(stream(&piece), format!("expected an option, like `#[{attribute}({example})]`")),
+                    Some(setting) => self.read_option(attribute, &setting, &mut said),
+                    None => self.errors.add(stream(&piece), format!("expected an option, like `#[{attribute}({example})]`")),
                 }
             }
+            if let Some(message) = said.message.take() {
+                self.give_message(&message, before);
+            }
         }
+        said.holding
     }
 
-    fn read_option(&mut self, attribute: &str, setting: &Setting, base: &[Step], errors: &Errors) {
-        let (word, on_field) = (&setting.name, !base.is_empty());
-        let Some((name, form)) = look_up(attribute, word, on_field, errors) else { return };
-        if self.has(name) && !form.goes_on_fields() {
-            return errors.add(word, format!("`{name}` is given twice; remove one"));
+    /// To the rules and keys that came after the first ones.
+    fn give_message(&mut self, message: &LitStr, (rules, keys, errors): (usize, usize, usize)) {
+        let rules = self.tags.rules[rules..].iter_mut().map(|rule| &mut rule.message);
+        let mut places = rules.chain(self.tags.keys[keys..].iter_mut().map(|key| &mut key.message)).peekable();
+        if places.peek().is_none() && self.errors.count() == errors {
+            self.errors.add(message, "`message` is the text of the rules in its own attribute, and this has none; write `#[strategy(immutable, message = \"..\")]`");
         }
-        self.given.entry(name).or_insert_with(|| word.clone());
-        if let Err(at) = self.read_argument(name, form, setting, base, errors) {
-            errors.add(at, format!("write {}", form.example(name, on_field)));
+        places.for_each(|place| *place = Some(message.clone()));
+    }
+
+    fn read_option(&mut self, attribute: &str, setting: &Setting, said: &mut Said) {
+        let (word, on_field) = (&setting.name, !self.base.is_empty());
+        let Some(keyword) = Keyword::look_up(attribute, word, on_field, self.errors) else { return };
+        let is_repeated = match keyword {
+            Keyword::Message => said.message.is_some(),
+            _ => self.options.has(keyword) && !keyword.goes_on_fields(),
+        };
+        if is_repeated {
+            return self.errors.add(word, format!("`{word}` is given twice; remove one"));
+        }
+        self.options.given.entry(keyword).or_insert_with(|| word.clone());
+        if let Err(at) = self.read_argument(keyword, setting, said) {
+            self.errors.add(at, format!("write {}", keyword.example(word, on_field)));
         }
     }
 
     /// Fails with the tokens that do not fit the option's form.
-    fn read_argument(
-        &mut self,
-        name: &'static str,
-        form: Form,
-        Setting { name: word, argument }: &Setting,
-        base: &[Step],
-        errors: &Errors,
-    ) -> Result<(), TokenStream> {
-        let this_field = || Path { steps: base.to_vec(), tokens: word.to_token_stream() };
-        let paths =
-            |pieces: &[Vec<TokenTree>]| pieces.iter().filter_map(|p| Path::read(base, p, errors)).collect::<Vec<_>>();
-        match (form, argument) {
-            (Form::Flag, Argument::None) => {}
-            (Form::Paths, Argument::None) if !base.is_empty() => self.paths_of(name).push(this_field()),
-            (Form::Paths | Form::MetadataPaths, Argument::List(list)) => {
-                let mut pieces = non_empty(list)?;
-                if name == "tracks" && base.is_empty() {
-                    self.tracks_rest |= pieces.extract_if(.., |piece| is_rest(piece)).count() > 0;
-                }
-                self.paths_of(name).extend(paths(&pieces));
+    fn read_argument(&mut self, keyword: Keyword, setting: &Setting, said: &mut Said) -> Result<(), TokenStream> {
+        let (word, base, errors) = (&setting.name, self.base, self.errors);
+        let read = |base, pieces: &[Vec<TokenTree>]| pieces.iter().filter_map(|it| Path::read(base, it, errors)).collect::<Vec<_>>();
+        let this_field = || match base {
+            [] => Err(setting.misfit()),
+            steps => Ok(Path { steps: steps.to_vec(), tokens: word.to_token_stream() }),
+        };
+        let paths = || match &setting.argument {
+            Argument::None => Ok(vec![this_field()?]),
+            _ => Ok::<_, TokenStream>(read(base, &setting.pieces()?)),
+        };
+        match keyword {
+            Keyword::Tracks if base.is_empty() => {
+                let mut pieces = setting.pieces()?;
+                self.options.tracks_rest |= pieces.extract_if(.., |piece| is_rest(piece)).count() > 0;
+                self.tags.tracks.extend(read(base, &pieces));
             }
-            (Form::Gate, Argument::List(list)) => {
-                let pieces = non_empty(list)?;
-                let (gate, pieces) = (parse(&stream(&pieces[0]))?, &pieces[1..]);
-                let paths = match (pieces, base) {
-                    ([], []) => return Err(list.to_token_stream()),
-                    ([], _) => vec![this_field()],
-                    _ => paths(pieces),
+            Keyword::Tracks => self.tags.tracks.extend(paths()?),
+            Keyword::Ignores => self.tags.ignores.extend(paths()?),
+            Keyword::Status => self.options.status.extend(paths()?),
+            Keyword::StatusWrites => self.options.status_writes.extend(paths()?),
+            Keyword::Key => self.tags.keys.extend(Key::group(base, read(base, &setting.pieces()?), errors)),
+            Keyword::Rule(form @ (RuleForm::Unchanging | RuleForm::OnChange)) => {
+                self.tags.rules.extend(paths()?.into_iter().map(|path| Rule::new(word, form, vec![path])));
+            }
+            Keyword::Rule(RuleForm::Bound) => {
+                let (paths, value) = match &setting.argument {
+                    Argument::ListAndValue(list, value) => (read(base, &non_empty(list)?), value),
+                    _ => (vec![this_field()?], setting.value()?),
                 };
-                self.gates.push(Gated { gate, paths });
+                self.tags.rules.extend(paths.into_iter().filter_map(|path| Rule::bound(word, path, value, errors)));
             }
-            (Form::Verbs, Argument::List(list)) => {
-                for piece in non_empty(list)? {
+            Keyword::Rule(form @ RuleForm::Choice) => self.tags.rules.push(Rule::new(word, form, read(base, &setting.pieces()?))),
+            Keyword::Rule(form @ RuleForm::Siblings) => {
+                let field = this_field()?;
+                let siblings = read(field.parent(), &setting.pieces()?);
+                self.tags.rules.extend(siblings.into_iter().map(|it| Rule::new(word, form, vec![field.clone(), it])));
+            }
+            Keyword::Gate => {
+                let pieces = setting.pieces()?;
+                let gate: ExprPath = parse(&stream(&pieces[0]))?;
+                let paths = if pieces.len() == 1 { vec![this_field()?] } else { read(base, &pieces[1..]) };
+                let attribute = self.tags.gates.last().map_or(0, |last| last.attribute + 1);
+                self.tags.gates.extend(paths.into_iter().map(|path| Gated { gate: gate.clone(), attribute, path }));
+            }
+            Keyword::Message => {
+                // Kubernetes takes no other.
+                let is_one_line = |text: &LitStr| !text.value().trim().is_empty() && !text.value().contains(['\n', '\r']);
+                said.message = Some(parse(setting.value()?).ok().filter(is_one_line).ok_or_else(|| setting.misfit())?);
+            }
+            Keyword::Part | Keyword::Opaque => {
+                setting.alone()?;
+                if said.holding != Holding::Unsaid {
+                    errors.add(word, "a field is either a `part` or `opaque`; remove one");
+                }
+                said.holding = if keyword == Keyword::Part { Holding::Part } else { Holding::Opaque };
+            }
+            Keyword::Flag(_) => setting.alone()?,
+            Keyword::KeepStatus => {
+                for piece in setting.pieces()? {
                     match stream(&piece).to_string().as_str() {
-                        "create" => self.keeps_status_on_create = true,
-                        "update" => self.keeps_status_on_update = true,
+                        "create" => self.options.keeps_status_on_create = true,
+                        "update" => self.options.keeps_status_on_update = true,
                         _ => return Err(stream(&piece)),
                     }
                 }
             }
-            (Form::Hook, Argument::Value(value)) => drop(self.hooks.insert(name, parse(value)?)),
-            (Form::Remote, Argument::Value(value)) => {
+            Keyword::Hook(hook) => drop(self.options.hooks.insert(hook, parse(setting.value()?)?)),
+            Keyword::Remote => {
                 // With quotes it is still clear what was meant, which saves the user a second round of errors.
-                self.remote = parse_maybe_quoted(value).ok();
-                parse::<Type>(value)?;
+                self.options.remote = parse_maybe_quoted(setting.value()?).ok();
+                parse::<Type>(setting.value()?)?;
             }
-            (Form::Crate, Argument::Value(value)) => self.crate_path = Some(parse_maybe_quoted(value)?),
-            (_, Argument::None) => return Err(word.to_token_stream()),
-            (_, Argument::List(list)) => return Err(list.to_token_stream()),
-            (_, Argument::Value(value)) => return Err(quote!(#word = #value)),
-            (_, Argument::Stray(tokens)) => return Err(tokens.clone()),
+            Keyword::Crate => self.options.crate_path = Some(parse_maybe_quoted(setting.value()?)?),
         }
         Ok(())
     }
-
-    fn paths_of(&mut self, option: &str) -> &mut Vec<Path> {
-        match option {
-            "tracks" => &mut self.tracks,
-            "ignores" => &mut self.ignores,
-            "immutable" => &mut self.immutable,
-            "status" => &mut self.status,
-            _ => &mut self.status_writes,
-        }
-    }
 }
 
-fn look_up(attribute: &str, word: &Ident, on_field: bool, errors: &Errors) -> Option<(&'static str, Form)> {
-    let fits_here = |form: Form| !on_field || form.goes_on_fields();
-    match OPTIONS.iter().find(|(_, name, _)| word == name) {
-        Some((home, name, _)) if *home != attribute => {
-            errors.fail(word, format!("`{name}` belongs in `#[{home}(...)]`"))
+/// Each fails with the tokens that stand in place of what it wants.
+impl Setting {
+    fn misfit(&self) -> TokenStream {
+        let word = &self.name;
+        match &self.argument {
+            Argument::None => word.to_token_stream(),
+            Argument::List(list) => list.to_token_stream(),
+            Argument::Value(value) => quote!(#word = #value),
+            Argument::ListAndValue(list, value) => quote!(#list = #value),
+            Argument::Stray(tokens) => tokens.clone(),
         }
-        Some((_, name, form)) if !fits_here(*form) => {
-            errors.fail(word, format!("`{name}` applies to the whole object; move it from this field to the struct"))
-        }
-        Some((_, name, form)) => Some((name, *form)),
-        None if word == "namespaced" => {
-            errors.fail(word, "remove `namespaced`: it is the default, and `#[strategy(cluster_scoped)]` its opposite")
-        }
-        None => {
-            let known = OPTIONS.iter().filter(|(home, _, form)| *home == attribute && fits_here(*form));
-            let hint = suggestion(&word.to_string(), &known.map(|(_, name, _)| *name).collect::<Vec<_>>());
-            errors.fail(word, format!("unknown option `{word}` of `#[{attribute}]`; {hint}"))
-        }
+    }
+
+    fn alone(&self) -> Result<(), TokenStream> {
+        if let Argument::None = self.argument { Ok(()) } else { Err(self.misfit()) }
+    }
+
+    fn value(&self) -> Result<&TokenStream, TokenStream> {
+        if let Argument::Value(value) = &self.argument { Ok(value) } else { Err(self.misfit()) }
+    }
+
+    fn pieces(&self) -> Result<Vec<Vec<TokenTree>>, TokenStream> {
+        if let Argument::List(list) = &self.argument { non_empty(list) } else { Err(self.misfit()) }
     }
 }
 

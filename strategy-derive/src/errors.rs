@@ -19,6 +19,10 @@ impl Errors {
         None
     }
 
+    pub fn count(&self) -> usize {
+        self.0.borrow().len()
+    }
+
     pub fn into_tokens(self) -> TokenStream {
         self.0.into_inner().into_iter().map(syn::Error::into_compile_error).collect()
     }

@@ -11,6 +11,7 @@ pub struct Kube {
     pub root: Option<Ident>,
     pub namespaced: bool,
     pub has_status: bool,
+    pub status: Option<syn::Type>,
     /// The spec's fields are at the top level on the wire.
     pub no_spec: bool,
 }
@@ -28,7 +29,14 @@ impl Kube {
                 "root" => kube.root = type_name(),
                 "namespaced" => kube.namespaced = is_on,
                 "no_spec" => kube.no_spec = is_on,
-                "status" => kube.has_status = true,
+                "status" => {
+                    kube.has_status = true;
+                    kube.status = match (setting.string(), &setting.argument) {
+                        (Some(text), _) => text.parse().ok(),
+                        (None, Argument::Value(value)) => syn::parse2(value.clone()).ok(),
+                        _ => None,
+                    };
+                }
                 _ => {}
             }
         }

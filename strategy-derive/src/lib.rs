@@ -1,6 +1,6 @@
 //! The `#[derive(Strategy)]` macro. Use it through `strategy-core`.
 //!
-//! The stages: `attr` reads the tags, `ast` finds the root object and its fields, `valid` checks the one against the
+//! The stages: `attr` reads the tags, `ast` finds out what the type is and lists its fields, `valid` checks the one against the
 //! other, and `expand` writes calls into `strategy_core::derived`.
 
 mod ast;
@@ -9,8 +9,10 @@ mod errors;
 mod expand;
 #[cfg(test)]
 mod fuzz;
+mod keyword;
 mod kube;
 mod path;
+mod rule;
 mod serde;
 mod tokens;
 mod valid;
@@ -21,7 +23,7 @@ use syn::DeriveInput;
 /// Writes a kind's create and update rules from tags on its fields.
 ///
 /// It goes on a kube `CustomResource` spec, on a struct with a `metadata` field, or on a unit struct with
-/// `#[strategy(remote = Type)]`.
+/// `#[strategy(remote = Type)]`. Any other struct or enum becomes a part, whose tags hold wherever it is used.
 #[proc_macro_derive(Strategy, attributes(generation, strategy, serde))]
 pub fn derive_strategy(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     derive(&syn::parse_macro_input!(input)).into()

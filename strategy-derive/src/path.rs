@@ -1,10 +1,10 @@
-//! The path grammar: `field ( .field | [..] | ["key"] )*`.
+//! The path grammar: `field ( .field | [..] | ["key"] | [CONSTANT] )*`.
 
 use std::fmt::{self, Display};
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{LitStr, ext::IdentExt};
+use syn::{ExprPath, LitStr, Member, ext::IdentExt, spanned::Spanned};
 
 use crate::{
     errors::Errors,
@@ -14,26 +14,38 @@ use crate::{
 
 #[derive(Clone)]
 pub enum Step {
-    Field(Ident, Wire),
-    Key(String, Span),
+    Field(Member, Wire),
+    /// A string literal, or the path of a constant.
+    Key(TokenStream, Span),
     Each(Span),
 }
 
 #[derive(Clone)]
 pub struct Path {
-    /// From the root object.
+    /// From the root object, or from the part.
     pub steps: Vec<Step>,
     /// What the user wrote, for errors to point at: the path, or the option if it has none.
     pub tokens: TokenStream,
 }
 
+pub fn name_of(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+fn key_text(key: &TokenStream) -> String {
+    syn::parse2::<LitStr>(key.clone()).map_or_else(|_| key.to_string().replace(' ', ""), |text| format!("{:?}", text.value()))
+}
+
 impl Step {
     pub fn field(name: &Ident) -> Self {
-        Self::Field(name.clone(), Wire::Unknown)
+        Self::Field(name.clone().into(), Wire::Unknown)
     }
 
     pub fn is_field(&self, wanted: &str) -> bool {
-        matches!(self, Self::Field(name, _) if name.unraw() == wanted)
+        matches!(self, Self::Field(name, _) if name_of(name) == wanted)
     }
 
     pub fn span(&self) -> Span {
@@ -43,23 +55,34 @@ impl Step {
         }
     }
 
-    fn covers(&self, other: &Self) -> bool {
+    pub fn is(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Field(a, _), Self::Field(b, _)) => a.unraw() == b.unraw(),
-            (Self::Key(a, _), Self::Key(b, _)) => a == b,
-            (Self::Each(_), Self::Each(_) | Self::Key(..)) => true,
+            (Self::Field(a, _), Self::Field(b, _)) => name_of(a) == name_of(b),
+            (Self::Key(a, _), Self::Key(b, _)) => key_text(a) == key_text(b),
+            (Self::Each(_), Self::Each(_)) => true,
             _ => false,
         }
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        self.is(other) || matches!((self, other), (Self::Each(_), Self::Key(..)))
+    }
+
+    /// Two constants may be one key.
+    fn may_meet(&self, other: &Self) -> bool {
+        let is_literal = |step: &Self| matches!(step, Self::Key(key, _) if key_text(key).starts_with('"'));
+        let is_field = matches!(self, Self::Field(..)) || matches!(other, Self::Field(..));
+        self.is(other) || !(is_field || (is_literal(self) && is_literal(other)))
     }
 
     fn bracket(group: &Group, errors: &Errors) -> Option<Self> {
         if is_rest(&Vec::from_iter(group.stream())) {
             return Some(Self::Each(group.span()));
         }
-        match syn::parse2::<LitStr>(group.stream()) {
-            Ok(key) => Some(Self::Key(key.value(), group.span())),
-            Err(_) => errors.fail(group, "write `[..]` for every item, or `[\"key\"]` for one entry of a map"),
+        if syn::parse2::<LitStr>(group.stream()).is_ok() || syn::parse2::<ExprPath>(group.stream()).is_ok() {
+            return Some(Self::Key(group.stream(), group.span()));
         }
+        errors.fail(group, "write `[..]` for every item, or `[\"key\"]` or `[CONSTANT]` for one entry of a map")
     }
 }
 
@@ -114,6 +137,18 @@ impl Path {
         self.steps.len() <= other.steps.len() && self.steps.iter().zip(&other.steps).all(|(a, b)| a.covers(b))
     }
 
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        self.steps.iter().zip(&other.steps).all(|(a, b)| a.may_meet(b))
+    }
+
+    pub fn parent(&self) -> &[Step] {
+        self.steps.split_last().map_or(&[], |(_, parent)| parent)
+    }
+
+    pub fn last_each(&self) -> Option<usize> {
+        self.steps.iter().rposition(|step| matches!(step, Step::Each(_)))
+    }
+
     pub fn starts_with(&self, field: &str) -> bool {
         self.steps.first().is_some_and(|step| step.is_field(field))
     }
@@ -128,8 +163,8 @@ impl ToTokens for Path {
 impl Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.steps.iter().enumerate().try_for_each(|(index, step)| match step {
-            Step::Field(name, _) => write!(f, "{}{}", if index == 0 { "" } else { "." }, name.unraw()),
-            Step::Key(key, _) => write!(f, "[{key:?}]"),
+            Step::Field(name, _) => write!(f, "{}{}", if index == 0 { "" } else { "." }, name_of(name)),
+            Step::Key(key, _) => write!(f, "[{}]", key_text(key)),
             Step::Each(_) => f.write_str("[..]"),
         })
     }

@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use syn::{Attribute, LitStr, Meta};
 
-/// `name`, `name(list)` or `name = value`.
+/// `name`, `name(list)`, `name = value` or `name(list) = value`.
 pub struct Setting {
     pub name: Ident,
     pub argument: Argument,
@@ -13,6 +13,7 @@ pub enum Argument {
     None,
     List(Group),
     Value(TokenStream),
+    ListAndValue(Group, TokenStream),
     /// Anything else that follows the name.
     Stray(TokenStream),
 }
@@ -57,6 +58,11 @@ impl Setting {
             [] => Argument::None,
             [TokenTree::Group(group)] if group.delimiter() == Delimiter::Parenthesis => Argument::List(group.clone()),
             [equals, value @ ..] if is_punct(equals, '=') && !value.is_empty() => Argument::Value(stream(value)),
+            [TokenTree::Group(group), equals, value @ ..]
+                if group.delimiter() == Delimiter::Parenthesis && is_punct(equals, '=') && !value.is_empty() =>
+            {
+                Argument::ListAndValue(group.clone(), stream(value))
+            }
             _ => Argument::Stray(stream(rest)),
         };
         Some(Self { name: name.clone(), argument })

@@ -1,15 +1,21 @@
 //! The types that a path steps through, and that `[..]`, `["key"]` and gates apply to.
 
 use std::{
+    any::type_name,
     borrow::Borrow,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
     hash::{BuildHasher, Hash},
 };
 
+use indexmap::{IndexMap, IndexSet};
+
+use crate::rules::{Content, tags::Collection};
+
 /// What a path steps through silently. One trait for both, since rustc would follow a typo in a path with an error
 /// about two candidate methods.
 pub trait Wrapper {
     type Inner: ?Sized;
+    const IS_OPTIONAL: bool;
 
     fn inner(&self) -> Option<&Self::Inner>;
     fn inner_mut(&mut self) -> Option<&mut Self::Inner>;
@@ -18,12 +24,14 @@ pub trait Wrapper {
 
 impl<T> Wrapper for Option<T> {
     type Inner = T;
+    const IS_OPTIONAL: bool = true;
 
     #[inline]
     fn inner(&self) -> Option<&T> {
         self.as_ref()
     }
 
+    #[inline]
     fn inner_mut(&mut self) -> Option<&mut T> {
         self.as_mut()
     }
@@ -35,60 +43,57 @@ impl<T> Wrapper for Option<T> {
 
 impl<T: ?Sized> Wrapper for Box<T> {
     type Inner = T;
+    const IS_OPTIONAL: bool = false;
 
     #[inline]
     fn inner(&self) -> Option<&T> {
         Some(self)
     }
 
+    #[inline]
     fn inner_mut(&mut self) -> Option<&mut T> {
         Some(self)
     }
 }
 
-type Visit<'a, U> = &'a mut dyn FnMut(&mut U, Option<&U>);
+#[diagnostic::on_unimplemented(
+    message = "`[..]` needs a list, a set or a map, but this is `{Self}`",
+    label = "remove `[..]`, or name a field that is a `Vec`, a set or a map"
+)]
+pub trait Items: Collection {
+    type Item;
+    /// The type of a map's keys.
+    type Key;
 
-/// How to take a `[..]` step. Every walk of a path gets it from [`each`], so that rustc reports a wrong step once.
-pub struct Each<T: ?Sized, U> {
-    pub(super) any: for<'a> fn(&'a T, &mut dyn FnMut(&'a U) -> bool) -> bool,
-    pub(super) pair_up: fn(&mut T, Option<&T>, Visit<U>),
-}
+    fn items(&self) -> impl ExactSizeIterator<Item = &Self::Item>;
 
-pub fn each<T: Items + ?Sized>() -> Each<T, T::Item> {
-    Each { any: |all, matches| all.items().any(matches), pair_up: |new, old, visit| new.pair_up(old, visit) }
-}
+    /// Each item with the one at the same index or key of `old`.
+    #[inline]
+    fn pairs<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a Self::Item, Option<&'a Self::Item>)> {
+        self.items().zip(old.items().map(Some))
+    }
 
-/// The same for a `["key"]` step.
-pub struct Key<T: ?Sized, V> {
-    pub(super) name: &'static str,
-    pub(super) at: for<'a> fn(&'a T, &str) -> Option<&'a V>,
-    pub(super) at_mut: for<'a> fn(&'a mut T, &str) -> Option<&'a mut V>,
-    pub(super) delete: fn(&mut T, &str) -> bool,
-}
-
-#[inline]
-pub fn key<T: Keyed + ?Sized>(name: &'static str) -> Key<T, T::Value> {
-    Key { name, at: T::at, at_mut: T::at_mut, delete: T::delete }
+    /// Visits each item with the one at the same index or key of `old`.
+    fn edit_each(&mut self, old: Option<&Self>, edit: impl FnMut(&mut Self::Item, Option<&Self::Item>));
 }
 
 #[diagnostic::on_unimplemented(
-    message = "`[..]` needs a list or a map, but this is `{Self}`",
-    label = "remove `[..]`, or name a field that is a `Vec` or a map"
+    message = "`key` needs a list or a set, but this is `{Self}`",
+    label = "remove `key`: the values of a map pair up by the map's own keys"
 )]
-pub trait Items {
-    type Item;
+pub trait Sequence {}
 
-    fn items(&self) -> impl Iterator<Item = &Self::Item>;
-
-    /// Visits each item with its counterpart in `old`: the one at the same index or key.
-    fn pair_up(&mut self, old: Option<&Self>, visit: impl FnMut(&mut Self::Item, Option<&Self::Item>));
+/// Whether `==` on this type of key overlooks nothing.
+#[inline]
+pub(super) fn is_plain_key<K>() -> bool {
+    size_of::<K>() == 0 || type_name::<K>() == type_name::<String>() || !type_name::<K>().contains("::")
 }
 
 #[diagnostic::on_unimplemented(
     message = "`[\"key\"]` needs a map with string keys, but this is `{Self}`",
     label = "write `.field` for a struct's field, or `[..]` for a list's items"
 )]
-pub trait Keyed {
+pub trait Lookup {
     type Value;
 
     fn at(&self, key: &str) -> Option<&Self::Value>;
@@ -101,52 +106,93 @@ pub trait Keyed {
     label = "make this field an `Option<{Self}>`"
 )]
 pub trait Absent {
-    /// Says whether there was anything to remove.
-    fn make_absent(&mut self) -> bool;
+    fn is_absent(&self) -> bool;
+    fn make_absent(&mut self);
 }
 
-macro_rules! lists {
-    ($([$($parameter:tt)*] $list:ty),*) => {$(
+macro_rules! sequences {
+    ($content:ident: $([$($parameter:tt)*] $list:ty),* => |$all:ident, $edit:ident| $edit_all:expr) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($parameter)*> Collection for $list {
+            const CONTENT: Content = Content::$content;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($parameter)*> Sequence for $list {}
+
         #[diagnostic::do_not_recommend]
         impl<$($parameter)*> Items for $list {
             type Item = T;
+            type Key = ();
 
-            fn items(&self) -> impl Iterator<Item = &T> {
+            #[inline]
+            fn items(&self) -> impl ExactSizeIterator<Item = &T> {
                 self.iter()
             }
 
-            fn pair_up(&mut self, old: Option<&Self>, mut visit: impl FnMut(&mut T, Option<&T>)) {
-                for (index, item) in self.iter_mut().enumerate() {
-                    visit(item, old.and_then(|old| old.get(index)));
-                }
+            fn edit_each(&mut self, old: Option<&Self>, mut edit: impl FnMut(&mut T, Option<&T>)) {
+                let mut old = old.into_iter().flatten();
+                let ($all, $edit) = (self, |item: &mut T| edit(item, old.next()));
+                $edit_all
             }
         }
     )*};
 }
 
-lists!([T] Vec<T>, [T] VecDeque<T>, [T] [T], [T, const N: usize] [T; N]);
+/// A set lends no member for changing, so all are taken out and put back.
+fn edit_members<T>(set: &mut impl Extend<T>, mut members: Vec<T>, edit: impl FnMut(&mut T)) {
+    members.iter_mut().for_each(edit);
+    set.extend(members);
+}
+
+sequences!(List: [T] Vec<T>, [T] VecDeque<T>, [T] [T], [T, const N: usize] [T; N] => |list, edit| list.iter_mut().for_each(edit));
+sequences!(Set: [T: Ord] BTreeSet<T> => |set, edit| {
+    let members = Vec::from_iter(std::mem::take(set));
+    edit_members(set, members, edit);
+});
+sequences!(Set: [T: Eq + Hash, H: BuildHasher] HashSet<T, H> => |set, edit| {
+    let members = set.drain().collect();
+    edit_members(set, members, edit);
+});
+// Its order is kept on the wire, and so counts.
+sequences!(List: [T: Eq + Hash, H: BuildHasher] IndexSet<T, H> => |set, edit| {
+    let members = set.drain(..).collect();
+    edit_members(set, members, edit);
+});
 
 macro_rules! maps {
-    ($([$($parameter:tt)*] $map:ty),*) => {$(
+    ($([$($parameter:tt)*] $map:ty: $remove:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($parameter)*> Collection for $map {
+            const CONTENT: Content = Content::Map;
+        }
+
         #[diagnostic::do_not_recommend]
         impl<$($parameter)*> Items for $map {
             type Item = V;
+            type Key = K;
 
-            fn items(&self) -> impl Iterator<Item = &V> {
+            #[inline]
+            fn items(&self) -> impl ExactSizeIterator<Item = &V> {
                 self.values()
             }
 
-            fn pair_up(&mut self, old: Option<&Self>, mut visit: impl FnMut(&mut V, Option<&V>)) {
+            fn pairs<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (&'a V, Option<&'a V>)> {
+                self.iter().map(|(key, value)| (value, old.get(key)))
+            }
+
+            fn edit_each(&mut self, old: Option<&Self>, mut edit: impl FnMut(&mut V, Option<&V>)) {
                 for (key, value) in self {
-                    visit(value, old.and_then(|old| old.get(key)));
+                    edit(value, old.and_then(|old| old.get(key)));
                 }
             }
         }
 
         #[diagnostic::do_not_recommend]
-        impl<$($parameter)*> Keyed for $map where K: Borrow<str> {
+        impl<$($parameter)*> Lookup for $map where K: Borrow<str> {
             type Value = V;
 
+            #[inline]
             fn at(&self, key: &str) -> Option<&V> {
                 self.get(key)
             }
@@ -156,39 +202,55 @@ macro_rules! maps {
             }
 
             fn delete(&mut self, key: &str) -> bool {
-                self.remove(key).is_some()
+                self.$remove(key).is_some()
             }
         }
     )*};
 }
 
-maps!([K: Ord, V] BTreeMap<K, V>, [K: Eq + Hash, V, H: BuildHasher] HashMap<K, V, H>);
+maps! {
+    [K: Ord, V] BTreeMap<K, V>: remove,
+    [K: Eq + Hash, V, H: BuildHasher] HashMap<K, V, H>: remove,
+    [K: Eq + Hash, V, H: BuildHasher] IndexMap<K, V, H>: shift_remove
+}
 
 macro_rules! absent_when_empty {
     ($($collection:ident<$($parameter:ident),*>),*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($parameter),*> Absent for $collection<$($parameter),*> {
-            fn make_absent(&mut self) -> bool {
-                let had_items = !self.is_empty();
+            fn is_absent(&self) -> bool {
+                self.is_empty()
+            }
+
+            fn make_absent(&mut self) {
                 self.clear();
-                had_items
             }
         }
     )*};
 }
 
-absent_when_empty!(Vec<T>, VecDeque<T>, BTreeSet<T>, HashSet<T, H>, BTreeMap<K, V>, HashMap<K, V, H>);
+absent_when_empty!(Vec<T>, VecDeque<T>, BTreeSet<T>, HashSet<T, H>, IndexSet<T, H>);
+absent_when_empty!(BTreeMap<K, V>, HashMap<K, V, H>, IndexMap<K, V, H>);
 
 #[diagnostic::do_not_recommend]
 impl<T> Absent for Option<T> {
-    fn make_absent(&mut self) -> bool {
-        self.take().is_some()
+    #[inline]
+    fn is_absent(&self) -> bool {
+        self.is_none()
+    }
+
+    fn make_absent(&mut self) {
+        *self = None;
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Absent> Absent for Box<T> {
-    fn make_absent(&mut self) -> bool {
-        T::make_absent(self)
+    fn is_absent(&self) -> bool {
+        T::is_absent(self)
+    }
+
+    fn make_absent(&mut self) {
+        T::make_absent(self);
     }
 }

@@ -1,41 +1,56 @@
 //! What `#[derive(Strategy)]` calls. Apart from [`Tracked`] it is no part of the API, and may change in any
 //! release: the macro's version is pinned to this crate's.
 //!
-//! The macro cannot see types, so it writes the same chain of steps for every path, and method resolution picks the
-//! step that fits: an inherent method where the type is an `Option`, a `Box`, `PartialEq` or `Serialize`, and else the
-//! method of the same name in a fallback trait.
+//! Each derived type is a [`Model`]: one function shows a [`Visitor`] its fields and tags, each with the [`Route`] that
+//! leads to it. The visitors are in `visit`. The macro cannot see types, so it asks [`Type`] what each can do.
 
+mod ability;
 mod collection;
-mod cursor;
-mod declared;
-mod gates;
-mod outdated;
-mod pair;
-mod part;
+mod holder;
+mod idle;
+mod model;
 mod probe;
 mod resolve;
 mod root;
-mod sight;
-mod spot;
+mod route;
+mod status;
+mod summary;
+mod tracked;
+mod trail;
+mod visit;
 
-pub use std::sync::OnceLock;
+pub use std::mem::take;
 
-pub use collection::{each, key};
-pub use cursor::{Cursor, CursorFallback, Name};
-pub use declared::{Declared, Tracked, changes, immutable_errors, next_generation};
-#[cfg(feature = "kube")]
-pub(crate) use declared::{immutable_paths, tracked_tape};
-pub use gates::{GateRule, drop_gated};
+pub use ability::{Abilities, Type};
+pub use holder::{Holder, no_part};
+pub use idle::{Idle, TaggedType};
+pub use inventory;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-pub use outdated::{Original, OriginalFallback, same_but_for_metadata};
-pub use pair::{Pair, PairFallback};
-pub use part::{Part, Paths};
-pub use root::{Metadata, TwinFallback, carry_status, clear_status};
+pub use model::{Field, Model, Representation, Role, Tracking, Variant, Visitor};
+pub use root::{HasMetadata, Metadata, TwinFallback};
+pub use route::{Here, Path, PathFallback, Route, read_only};
 pub use serde;
-pub use sight::{Sight, SightFallback};
-pub use spot::{Spot, SpotFallback};
+pub use status::Status;
+pub use summary::{Depth, Held, HeldFallback, Link, Summarize, Summary, summary_of};
+pub use tracked::{Cache, Declared, Tracked, TrackedByDefault, changes, check_rules, check_transitions, next_generation, same_but_for_metadata};
+#[cfg(all(feature = "kube", feature = "server"))]
+pub(crate) use tracked::lists_paired_by_position;
+pub use trail::Name;
+pub use visit::drop_gated;
+#[cfg(feature = "kube")]
+pub(crate) use {
+    idle::{IdleTag, warn},
+    tracked::{Wire, tracked_tape},
+    visit::{Declarations, GatedField, Purpose, unlinked_part},
+};
 
-pub use crate::equality::Selection;
+pub use crate::rules::tags;
+
+/// Under a name that the user's crate cannot shadow.
+#[inline]
+pub const fn some<T>(value: T) -> Option<T> {
+    Some(value)
+}
 
 /// The result of a `validate_name` hook.
 pub type NameCheck = Result<(), String>;

@@ -1,4 +1,4 @@
-//! Asks serde, one level deep, what a value looks like on the wire.
+//! Asks serde, one level deep, what a value of a type that does not derive `Strategy` looks like on the wire.
 
 use std::{any::type_name, fmt::Display, ptr};
 
@@ -34,7 +34,11 @@ pub(super) enum Shape {
     /// Null, `false`, zero or empty: what `skip_serializing_if` usually leaves out.
     Zero,
     /// The wire name and identity of each field of a struct, or of each value of a map.
-    Entries(Vec<(String, Identity)>),
+    Entries {
+        written: Vec<(String, Identity)>,
+        /// For a struct, the fields that `skip_serializing_if` left out.
+        skipped: Option<Vec<&'static str>>,
+    },
     /// A variant of an enum, which is a key of the parent if it is flattened.
     Variant(&'static str),
     Other,
@@ -48,7 +52,7 @@ impl Shape {
     /// The keys that the value adds to its parent if it is flattened.
     pub(super) fn keys(&self) -> Vec<&str> {
         match self {
-            Self::Entries(entries) => entries.iter().map(|(name, _)| name.as_str()).collect(),
+            Self::Entries { written, .. } => written.iter().map(|(name, _)| name.as_str()).collect(),
             Self::Variant(name) => vec![name],
             Self::Zero | Self::Other => Vec::new(),
         }
@@ -78,6 +82,7 @@ struct Probe;
 #[derive(Default)]
 struct Entries {
     found: Vec<(String, Identity)>,
+    skipped: Vec<&'static str>,
     key: String,
 }
 
@@ -177,8 +182,13 @@ impl SerializeStruct for Entries {
         Ok(())
     }
 
+    fn skip_field(&mut self, name: &'static str) -> Outcome<()> {
+        self.skipped.push(name);
+        Ok(())
+    }
+
     fn end(self) -> Outcome {
-        Ok(Shape::Entries(self.found))
+        Ok(Shape::Entries { written: self.found, skipped: Some(self.skipped) })
     }
 }
 
@@ -198,6 +208,6 @@ impl SerializeMap for Entries {
     }
 
     fn end(self) -> Outcome {
-        Ok(Shape::Entries(self.found))
+        Ok(Shape::Entries { written: self.found, skipped: None })
     }
 }

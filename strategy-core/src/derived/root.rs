@@ -12,7 +12,7 @@ pub trait TwinFallback {
 
 #[diagnostic::on_unimplemented(
     message = "`metadata` must be k8s-openapi's `ObjectMeta`, but it is `{Self}`",
-    label = "write `metadata: ObjectMeta`"
+    label = "write `metadata: ObjectMeta`, or `#[strategy(part)]` on the struct if it is no root"
 )]
 pub trait Metadata {
     fn meta(&self) -> &ObjectMeta;
@@ -31,30 +31,13 @@ impl Metadata for ObjectMeta {
     }
 }
 
+/// Nothing implements this. A part has the traits of a root only under this bound, so that its use as one gets this error.
 #[diagnostic::on_unimplemented(
-    message = "create clears the status, but `{Self}` has no empty value",
-    label = "make this field an `Option<{Self}>`, or derive `Default` for it"
+    message = "`{Self}` has no `metadata`, so it is a part of other objects and no strategy of its own",
+    label = "name the root that holds `{Self}`",
+    note = "to make it a root, add a field `metadata: ObjectMeta`, derive kube's `CustomResource` too, or write \
+            `#[strategy(remote = Type)]`"
 )]
-pub trait Clearable: Default {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Default> Clearable for T {}
-
-#[inline]
-pub fn clear_status<T: Clearable>(status: &mut T) {
-    *status = T::default();
-}
-
-#[diagnostic::on_unimplemented(
-    message = "update copies the stored status, but `{Self}` cannot be cloned",
-    label = "derive `Clone` for this field's type"
-)]
-pub trait Carried: Clone {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Clone> Carried for T {}
-
-#[inline]
-pub fn carry_status<T: Carried>(new: &mut T, stored: &T) {
-    new.clone_from(stored);
+pub trait HasMetadata {
+    fn never() -> !;
 }

@@ -1,11 +1,11 @@
 //! How the [`Encoder`] writes lists, structs and maps.
 
-use std::{fmt, ops::Range};
+use std::{fmt, mem, ops::Range};
 
 use serde::{Serialize, ser};
 
 use super::{
-    Selection, Tape,
+    Pairing, Selection, Tape,
     encoder::{Encoder, Outcome},
     tape::{END, END_OF_TEXT, tag},
     tree::key_text,
@@ -40,45 +40,74 @@ impl<'a> Open<'a> {
 
 pub(super) struct List<'a> {
     open: Open<'a>,
-    is_set: bool,
+    pairing: &'a Pairing,
+    index: usize,
     /// The end of the last item that counts.
     end: usize,
 }
 
 impl<'a> List<'a> {
     #[inline]
-    pub(super) fn new(encoder: Encoder<'a>, is_set: bool) -> Self {
-        let open = Open::new(encoder, tag::LIST);
-        Self { end: open.start + 1, open, is_set }
+    pub(super) fn new(Encoder { tape, selection }: Encoder<'a>, is_set: bool) -> Self {
+        let (pairing, tag, selection) = match selection.pairing() {
+            Pairing::ByPosition if !is_set => (&Pairing::ByPosition, tag::LIST, selection),
+            pairing @ Pairing::ByKey(_) => (pairing, tag::KEYED, tape.whole_or_nothing(selection)),
+            _ if tape.form.keeps_order => (&Pairing::ByValue, tag::SET, selection),
+            _ => (&Pairing::ByValue, tag::LIST, tape.whole_or_nothing(selection)),
+        };
+        let open = Open::new(Encoder { tape, selection }, tag);
+        Self { end: open.start + 1, open, pairing, index: 0 }
     }
 
     #[inline]
     pub(super) fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
         let Open { tape, selection, .. } = &mut self.open;
-        let start = tape.bytes.len();
-        let present = tape.value(value, selection.item());
-        if !present {
-            tape.bytes.push(tag::NULL);
+        let (start, item) = (tape.bytes.len(), selection.item(self.index));
+        self.index += 1;
+        tape.watch::<T>(selection);
+        let mut key = None;
+        if let Pairing::ByKey(fields) = self.pairing
+            && (selection.is_selected() || !item.is_nothing())
+        {
+            write_key(tape, value, fields);
+            key = Some(start..tape.bytes.len());
         }
-        if present || selection.is_selected() {
+        let present = tape.value(value, item);
+        if !present {
+            tape.bytes.push(if selection.is_selected() || tape.form.sorted_fields { tag::NULL } else { tag::PADDING });
+        }
+        let counts = present || selection.is_selected();
+        if counts {
             self.end = tape.bytes.len();
         }
-        if self.is_set {
-            tape.marks.push(start..tape.bytes.len());
+        match self.pairing {
+            Pairing::ByPosition => {}
+            _ if counts => tape.marks.push(key.unwrap_or(start..self.end)),
+            _ => tape.bytes.truncate(start),
         }
         Ok(())
     }
 
     pub(super) fn close(self) -> Outcome {
-        let Self { open, is_set, end } = self;
-        if is_set {
+        let Self { open, end, .. } = self;
+        open.tape.bytes.truncate(end);
+        if !open.tape.form.keeps_order {
             open.tape.sort_from(open.first_mark);
-        } else {
-            open.tape.bytes.truncate(end);
         }
+        open.tape.marks.truncate(open.first_mark);
         let counts_when_empty = open.tape.form.exact && open.selection.is_selected();
         open.close(counts_when_empty)
     }
+}
+
+/// A key is read as it is written, as Kubernetes reads it.
+#[inline(never)]
+fn write_key<T: Serialize + ?Sized>(tape: &mut Tape, item: &T, fields: &Selection) {
+    let exact = mem::replace(&mut tape.form.exact, true);
+    if !tape.value(item, fields) {
+        tape.bytes.push(tag::NULL);
+    }
+    tape.form.exact = exact;
 }
 
 pub(super) struct Fields<'a> {
@@ -87,6 +116,8 @@ pub(super) struct Fields<'a> {
     last_rank: u64,
     /// The last two marks, held back so that a small struct whose fields are in order leaves none.
     held: (Option<Range<usize>>, Option<Range<usize>>),
+    /// It only wraps the digits of a number.
+    is_number: bool,
 }
 
 /// Orders names by their first eight bytes. For a field's name the compiler works it out.
@@ -97,15 +128,24 @@ fn rank(name: &str) -> u64 {
 
 impl<'a> Fields<'a> {
     #[inline]
-    pub(super) fn new(encoder: Encoder<'a>) -> Self {
-        Self { open: Open::new(encoder, tag::STRUCT), last_rank: 0, held: (None, None) }
+    pub(super) fn new(encoder: Encoder<'a>, is_number: bool) -> Self {
+        Self { open: Open::new(encoder, tag::STRUCT), last_rank: 0, held: (None, None), is_number }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Outcome {
         let Open { tape, selection, .. } = &mut self.open;
         let mut selection = *selection;
+        if self.is_number {
+            tape.selected_value(value, Selection::ALL);
+            return Ok(());
+        }
+        if tape.bytes.len() > tape.form.limit {
+            tape.is_cut = true;
+            return Ok(());
+        }
         if selection.is_partial() {
+            tape.watch::<T>(selection);
             selection = selection.entry(name.as_bytes());
             if selection.is_nothing() {
                 return Ok(());
@@ -125,7 +165,7 @@ impl<'a> Fields<'a> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn sorted(self) -> Open<'a> {
-        let Self { open, last_rank, held } = self;
+        let Self { open, last_rank, held, .. } = self;
         if last_rank == u64::MAX {
             open.tape.mark_field(held.0);
             open.tape.mark_field(held.1);
@@ -137,9 +177,27 @@ impl<'a> Fields<'a> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn close(self) -> Outcome {
+        if self.is_number {
+            return rewrite_as_number(self.open.tape, self.open.start);
+        }
         let open = self.sorted();
-        let counts_when_empty = !open.selection.is_partial();
+        let counts_when_empty = open.selection.counts();
         open.close(counts_when_empty)
+    }
+}
+
+/// Reads the digits as serde_json does without `arbitrary_precision`, which any crate of a build can turn on.
+#[cold]
+fn rewrite_as_number(tape: &mut Tape, start: usize) -> Outcome {
+    let Some([tag::STRUCT, tag::STRING, digits @ .., END_OF_TEXT]) = tape.bytes.get(start..) else {
+        return Err(fmt::Error);
+    };
+    let digits = String::from_utf8_lossy(digits).into_owned();
+    tape.bytes.truncate(start);
+    let encoder = Encoder { tape, selection: Selection::ALL };
+    match digits.parse::<i128>() {
+        Ok(whole) if (i64::MIN.into()..=u64::MAX.into()).contains(&whole) => whole.serialize(encoder),
+        _ => digits.parse::<f64>().map_err(|_| fmt::Error)?.serialize(encoder),
     }
 }
 
@@ -149,13 +207,16 @@ pub(super) struct Entries<'a> {
     is_map: bool,
     /// The start of the key that awaits its value.
     key: usize,
+    /// That key is a map's, and no name of a field.
+    is_data: bool,
 }
 
 impl<'a> Entries<'a> {
     #[inline]
-    pub(super) fn new(encoder: Encoder<'a>, is_map: bool) -> Self {
-        let open = Open::new(encoder, if is_map { tag::MAP } else { tag::STRUCT });
-        Self { key: open.start + 1, open, is_map }
+    pub(super) fn new(Encoder { tape, selection }: Encoder<'a>, is_map: bool) -> Self {
+        let selection = tape.whole_or_nothing(selection);
+        let open = Open::new(Encoder { tape, selection }, if is_map { tag::MAP } else { tag::STRUCT });
+        Self { key: open.start + 1, open, is_map, is_data: is_map }
     }
 
     /// Turns the value at `self.key` into text, as JSON does with numbers.
@@ -184,6 +245,8 @@ impl ser::SerializeMap for Entries<'_> {
     #[inline]
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome {
         self.key = self.open.tape.bytes.len();
+        // serde hands over the name of a field as a `str`, and the keys of a flattened map are sized.
+        self.is_data = self.is_map || size_of::<&T>() == size_of::<usize>();
         self.open.tape.selected_value(key, Selection::ALL);
         self.finish_key();
         Ok(())
@@ -194,9 +257,10 @@ impl ser::SerializeMap for Entries<'_> {
         let tape = &mut *self.open.tape;
         let Some([name @ .., END_OF_TEXT]) = tape.bytes.get(self.key..) else { return Err(fmt::Error) };
         let (key, selection) = (self.key..self.key + name.len(), self.open.selection.entry(name));
+        tape.watch::<T>(selection);
         if !selection.is_nothing() && tape.selected_value(value, selection) {
             tape.marks.push(key);
-        } else if selection.is_selected() && (self.is_map || size_of_val(value) == 0) {
+        } else if selection.is_selected() && (self.is_data || size_of_val(value) == 0) {
             // A key is data, whatever its value. So is a flattened unit variant, whose value is `()`.
             tape.bytes.push(tag::NULL);
             tape.marks.push(key);
@@ -210,13 +274,27 @@ impl ser::SerializeMap for Entries<'_> {
     fn end(self) -> Outcome {
         let Self { open, is_map, .. } = self;
         open.tape.sort_from(open.first_mark);
-        let counts_when_empty = !open.selection.is_partial() && (open.tape.form.exact || !is_map);
+        let counts_when_empty = open.selection.counts() && (open.tape.form.exact || !is_map);
         open.close(counts_when_empty)
     }
 }
 
 /// The content of an enum's variant, inside a struct whose one field is that variant.
-pub(super) struct Variant<C>(pub(super) C);
+pub(super) struct Variant<C> {
+    pub(super) content: C,
+    /// Where the struct starts, if the variant counts only for what it holds.
+    pub(super) start: Option<usize>,
+}
+
+impl Open<'_> {
+    fn close_variant(self, start: Option<usize>) -> Outcome {
+        match start.filter(|_| self.tape.bytes.len() == self.start + 1) {
+            Some(start) => self.tape.bytes.truncate(start),
+            None => self.tape.bytes.frame([END], &[], [END]),
+        }
+        Ok(())
+    }
+}
 
 macro_rules! collections {
     ($($type:ident: $trait:ident::$method:ident($($name:ident)?) => $target:ident),* $(,)?) => {$(
@@ -249,12 +327,12 @@ impl ser::SerializeTupleVariant for Variant<List<'_>> {
     type Error = fmt::Error;
 
     fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
-        self.0.item(value)
+        self.content.item(value)
     }
 
     fn end(self) -> Outcome {
-        self.0.open.tape.bytes.frame([END], &[], [END]);
-        Ok(())
+        self.content.open.tape.bytes.truncate(self.content.end);
+        self.content.open.close_variant(self.start)
     }
 }
 
@@ -263,11 +341,10 @@ impl ser::SerializeStructVariant for Variant<Fields<'_>> {
     type Error = fmt::Error;
 
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Outcome {
-        self.0.field(name, value)
+        self.content.field(name, value)
     }
 
     fn end(self) -> Outcome {
-        self.0.sorted().tape.bytes.frame([END], &[], [END]);
-        Ok(())
+        self.content.sorted().close_variant(self.start)
     }
 }

@@ -1,6 +1,6 @@
 //! The serde `Serializer` that writes a [`Tape`].
 
-use std::{any::type_name, collections::HashSet, fmt};
+use std::{any::type_name, fmt};
 
 use serde::{Serialize, Serializer};
 
@@ -18,10 +18,17 @@ pub(super) struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    /// No path leads into an enum, so all of its content counts.
-    fn in_variant(self, variant: &str) -> Self {
+    /// The encoder of a variant's content, and where the variant starts if it counts only for that content.
+    fn in_variant(self, variant: &str) -> (Self, Option<usize>) {
+        let start = Some(self.tape.bytes.len()).filter(|_| !self.selection.is_selected());
         self.tape.bytes.frame([tag::STRUCT], variant.as_bytes(), [END_OF_TEXT]);
-        Self { selection: Selection::ALL, ..self }
+        (Self { selection: self.selection.entry(variant.as_bytes()), ..self }, start)
+    }
+
+    /// The same for content that is a collection, which is opened even if none of it counts.
+    fn in_compound_variant(self, variant: &str) -> (Self, Option<usize>) {
+        let (Self { tape, selection }, start) = self.in_variant(variant);
+        (Self { tape, selection: if selection.is_nothing() { Selection::NO_CHILDREN } else { selection } }, start)
     }
 
     #[inline]
@@ -36,12 +43,17 @@ impl Encoder<'_> {
     }
 }
 
-/// serde gives no sign that a sequence has no order, but `HashSet` passes itself to `collect_seq`.
+/// What serde_json calls the struct that it wraps a number in, under its feature `arbitrary_precision`.
+const JSON_NUMBER: &str = "$serde_json::private::Number";
+
+/// serde gives no sign that a sequence has no order, but a hash set of any crate passes itself or its iterator to
+/// `collect_seq`.
 #[inline]
 fn is_hash_set<I>() -> bool {
-    let (name, set) = (type_name::<I>(), type_name::<&HashSet<()>>());
+    let name = type_name::<I>();
+    let is_set = |path: &str| path.ends_with("::HashSet") || path.contains("hash::set::") || path.contains("brown::set::");
     // The first test rules out a `Vec` at compile time.
-    name.as_bytes().get(..4) == set.as_bytes().get(..4) && name.split('<').next() == set.split('<').next()
+    !name.starts_with("&alloc::") && name.split('<').next().is_some_and(is_set)
 }
 
 macro_rules! integers {
@@ -122,12 +134,13 @@ impl<'a> Serializer for Encoder<'a> {
     }
 
     fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Outcome {
-        self.serialize_str(variant)
+        if self.selection.is_selected() { self.serialize_str(variant) } else { Ok(()) }
     }
 
     #[inline]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Outcome {
         let start = self.tape.bytes.len();
+        self.tape.watch::<T>(self.selection);
         self.tape.value(value, self.selection);
         if name == "Quantity" && !self.tape.form.exact {
             self.tape.read_as_quantity(start);
@@ -139,11 +152,13 @@ impl<'a> Serializer for Encoder<'a> {
     where
         T: Serialize + ?Sized,
     {
-        let Self { tape, selection } = self.in_variant(variant);
-        if !tape.value(value, selection) {
-            tape.bytes.push(tag::NULL);
+        let (Self { tape, selection }, start) = self.in_variant(variant);
+        tape.watch::<T>(selection);
+        match (tape.value(value, selection), start) {
+            (true, _) => tape.bytes.push(END),
+            (false, None) => tape.bytes.frame([tag::NULL], &[], [END]),
+            (false, Some(start)) => tape.bytes.truncate(start),
         }
-        tape.bytes.push(END);
         Ok(())
     }
 
@@ -170,7 +185,8 @@ impl<'a> Serializer for Encoder<'a> {
     }
 
     fn serialize_tuple_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Outcome<Variant<List<'a>>> {
-        self.in_variant(variant).serialize_seq(None).map(Variant)
+        let (encoder, start) = self.in_compound_variant(variant);
+        Ok(Variant { content: List::new(encoder, false), start })
     }
 
     #[inline]
@@ -179,11 +195,12 @@ impl<'a> Serializer for Encoder<'a> {
     }
 
     #[inline]
-    fn serialize_struct(self, _: &'static str, _: usize) -> Outcome<Fields<'a>> {
-        Ok(Fields::new(self))
+    fn serialize_struct(self, name: &'static str, _: usize) -> Outcome<Fields<'a>> {
+        Ok(Fields::new(self, name == JSON_NUMBER))
     }
 
     fn serialize_struct_variant(self, _: &str, _: u32, name: &'static str, _: usize) -> Outcome<Variant<Fields<'a>>> {
-        Ok(Variant(Fields::new(self.in_variant(name))))
+        let (encoder, start) = self.in_compound_variant(name);
+        Ok(Variant { content: Fields::new(encoder, false), start })
     }
 }

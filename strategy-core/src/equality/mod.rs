@@ -15,12 +15,13 @@ mod tape;
 mod tree;
 
 pub use diff::Change;
-pub(crate) use diff::{Depth, diff};
+pub(crate) use diff::diff;
+pub use quantity::compare_quantities;
 #[cfg(feature = "builtin")]
 pub(crate) use rewrite::rewrite;
-pub use selection::Selection;
-pub(crate) use selection::WireStep;
+pub(crate) use selection::{Pairing, Selection, WireStep};
 pub(crate) use tape::{Form, Tape};
+pub(crate) use tree::{Tree, numbered};
 
 /// Semantic equality of two whole values.
 #[cfg(feature = "builtin")]

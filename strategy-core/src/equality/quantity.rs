@@ -2,10 +2,29 @@
 
 use std::cmp::Ordering;
 
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// Kubernetes rounds anything finer away from zero.
 pub(crate) const NANO: i64 = -9;
+
+/// Compares two quantities by their values. `None` if either is malformed, or has more than 38 significant digits.
+///
+/// ```
+/// use std::cmp::Ordering;
+/// use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+/// use strategy_core::compare_quantities;
+///
+/// let compare = |a: &str, b: &str| compare_quantities(&Quantity(a.into()), &Quantity(b.into()));
+/// assert_eq!(compare("1Gi", "1024Mi"), Some(Ordering::Equal));
+/// assert_eq!(compare("900m", "1"), Some(Ordering::Less));
+/// assert_eq!(compare("1GB", "1Gi"), None);
+/// ```
+#[must_use]
+pub fn compare_quantities(a: &Quantity, b: &Quantity) -> Option<Ordering> {
+    Some(Amount::parse(&a.0)?.cmp(&Amount::parse(&b.0)?))
+}
 
 /// `digits` times ten to the `exponent`, with no trailing zero in `digits`, so that each value has one form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +136,17 @@ impl Amount {
     pub(crate) fn parse(text: impl AsRef<[u8]>) -> Option<Self> {
         let text = text.as_ref();
         Self::parse_short(text).or_else(|| Spelling::parse(text.trim_ascii())?.amount())
+    }
+
+    /// As CEL's `quantity` reads text: it takes no white space, and a suffix alone, such as `Gi`, for zero.
+    pub(crate) fn parse_as_cel(text: &str) -> Option<Self> {
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let is_bare = match Suffix::parse(unsigned.strip_prefix('.').unwrap_or(unsigned).as_bytes()) {
+            Some(Suffix::Binary(power)) => power <= 4,
+            other => other.is_some(),
+        };
+        let is_tight = !text.is_empty() && !text.contains(char::is_whitespace);
+        Self::parse(if is_bare { "0" } else { text }).filter(|_| is_tight)
     }
 
     /// The usual few digits and a suffix, which need no rounding, cap or wide arithmetic.

@@ -1,15 +1,17 @@
 //! The canonical bytes of a value. They are the fingerprint's input, so their format is a promise: see
 //! `docs/fingerprint.md`.
 
-use std::{cell::Cell, mem, ops::Range};
+use std::{any::type_name, cell::Cell, mem, ops::Range};
 
 use serde::Serialize;
 
-use super::{Selection, buffer::Buffer, encoder::Encoder, quantity::Amount};
+use super::{Selection, buffer::Buffer, encoder::Encoder, quantity::Amount, tree::Tree};
 
 /// The first byte of each value.
 pub(super) mod tag {
     pub const NULL: u8 = b'0';
+    /// An item that has no selected field. The fingerprint writes a null for it.
+    pub const PADDING: u8 = b'_';
     pub const FALSE: u8 = b'f';
     pub const TRUE: u8 = b't';
     pub const INTEGER: u8 = b'i';
@@ -18,6 +20,9 @@ pub(super) mod tag {
     pub const QUANTITY: u8 = b'q';
     pub const STRING: u8 = b's';
     pub const LIST: u8 = b'l';
+    /// Only on a tape that keeps the order. Elsewhere a set is a sorted list.
+    pub const SET: u8 = b'u';
+    pub const KEYED: u8 = b'k';
     pub const MAP: u8 = b'm';
     pub const STRUCT: u8 = b'r';
     /// In place of a value whose `Serialize` returned an error.
@@ -31,6 +36,9 @@ pub(super) const END_OF_TEXT: u8 = 0xFF;
 /// A thread keeps buffers up to this size for its next tapes.
 const KEPT_BYTES: usize = 256 * 1024;
 
+/// Room for the scalars that a spec usually begins with.
+const FIRST_BYTES: usize = 64;
+
 thread_local! {
     static SPARE: [Cell<Buffers>; 2] = Default::default();
 }
@@ -41,11 +49,18 @@ pub(crate) struct Form {
     pub(crate) exact: bool,
     /// Needed only to compare values of different types, such as two releases of one struct.
     pub(crate) sorted_fields: bool,
+    /// Sets and keyed lists are not sorted, so that an error can give an item's index.
+    pub(crate) keeps_order: bool,
+    /// Fields that would begin past so many bytes are left out, and with them all that would need sorting. Equal values
+    /// lose the same fields, so a difference in what remains is a true one.
+    pub(crate) limit: usize,
+    /// Is asked about the type of each value in a watched selection.
+    pub(crate) is_wanted: fn(&'static str) -> bool,
 }
 
 impl Form {
     pub(crate) const fn comparing(exact: bool) -> Self {
-        Self { exact, sorted_fields: false }
+        Self { exact, sorted_fields: false, keeps_order: false, limit: usize::MAX, is_wanted: |_| false }
     }
 }
 
@@ -62,6 +77,10 @@ pub(crate) struct Tape {
     pub(super) marks: Vec<Range<usize>>,
     pub(super) form: Form,
     failed: bool,
+    /// Something was left out for the form's limit.
+    pub(super) is_cut: bool,
+    /// The first type that the form wanted.
+    pub(crate) found: Option<&'static str>,
 }
 
 impl Tape {
@@ -72,14 +91,35 @@ impl Tape {
     }
 
     #[inline]
-    pub(super) fn absent(form: Form) -> Self {
+    fn absent(form: Form) -> Self {
         let take = |spare: &[Cell<Buffers>; 2]| spare.iter().map(Cell::take).find(|kept| kept.bytes.capacity() > 0);
         let Buffers { bytes, marks } = SPARE.try_with(take).ok().flatten().unwrap_or_default();
-        Self { bytes, marks, form, failed: false }
+        Self { bytes, marks, form, failed: false, is_cut: false, found: None }
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    pub(crate) fn tree(&self) -> Option<Tree<'_>> {
+        Tree::read(&mut self.bytes())
+    }
+
+    /// What it holds, for people to read. A quantity is null.
+    #[cfg(all(feature = "kube", feature = "server"))]
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        self.tree().map(|tree| tree.json()).unwrap_or_default()
+    }
+
+    /// Whether the two tapes of a pair differ. A difference in their first fields spares writing the rest.
+    pub(crate) fn differ(tapes: &dyn Fn(Form) -> [Self; 2], exact: bool) -> bool {
+        let [new, old] = tapes(Form { limit: FIRST_BYTES, ..Form::comparing(exact) });
+        if !new.equals(&old) || !(new.is_cut || old.is_cut) {
+            return !new.equals(&old);
+        }
+        drop((new, old));
+        let [new, old] = tapes(Form::comparing(exact));
+        !new.equals(&old)
     }
 
     /// A value that cannot be serialized equals nothing: to miss a change is worse than to see one too many.
@@ -110,6 +150,23 @@ impl Tape {
             self.fail(start);
         }
         self.bytes.len() > start
+    }
+
+    #[inline]
+    pub(super) fn watch<T: ?Sized>(&mut self, selection: &Selection) {
+        if selection.is_watched() && self.found.is_none() {
+            self.found = Some(type_name::<T>()).filter(|name| (self.form.is_wanted)(name));
+        }
+    }
+
+    /// The selection of a collection that gets sorted, and so cannot be cut in the middle.
+    #[inline]
+    pub(super) fn whole_or_nothing<'a>(&mut self, selection: &'a Selection) -> &'a Selection {
+        if self.form.limit == usize::MAX {
+            return selection;
+        }
+        self.is_cut = true;
+        Selection::NO_CHILDREN
     }
 
     #[cold]

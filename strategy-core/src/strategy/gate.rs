@@ -45,6 +45,17 @@ impl Gate {
         self.on_by_default
     }
 
+    /// `==`, for constants.
+    pub(crate) const fn is(self, other: Self) -> bool {
+        let (mut a, mut b) = (self.name.as_bytes(), other.name.as_bytes());
+        while let ([x, rest_a @ ..], [y, rest_b @ ..]) = (a, b)
+            && *x == *y
+        {
+            (a, b) = (rest_a, rest_b);
+        }
+        a.is_empty() && b.is_empty() && self.on_by_default == other.on_by_default
+    }
+
     /// Reads one `Name=true`.
     pub(super) fn parse_setting(setting: &str, known: &[Self]) -> Result<(Self, bool), GateError> {
         let malformed = || GateError::Malformed { setting: setting.to_owned() };

@@ -7,6 +7,11 @@ use super::{Context, Dropped, FieldError, Gate, StatusRules, names};
 use crate::Change;
 
 /// The kind of object that a strategy is for.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is no strategy",
+    label = "this needs `#[derive(Strategy)]` on a root",
+    note = "on a kube spec the derive is for the root that kube generates: name `Foo`, not `FooSpec`"
+)]
 pub trait Target {
     /// The whole object, with its metadata. For all but a `remote` marker this is `Self`.
     type Object;
@@ -65,6 +70,11 @@ pub trait PrepareForUpdate: Target {
 /// impl Strategy for CountEveryWrite {}
 /// ```
 #[allow(unused_variables)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is no strategy",
+    label = "this needs `#[derive(Strategy)]` on a root",
+    note = "on a kube spec the derive is for the root that kube generates: name `Foo`, not `FooSpec`"
+)]
 pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     /// Whether objects live in a namespace.
     const NAMESPACED: bool = true;

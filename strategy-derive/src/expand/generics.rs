@@ -1,33 +1,35 @@
-//! The bounds that a generic root needs, and no others.
+//! The bounds that a generic type needs, and no others.
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Generics, LitStr, Token, WherePredicate, parse::Parser, punctuated::Punctuated};
+use syn::{GenericArgument, Generics, LitStr, PathArguments, Token, Type, WherePredicate, parse::Parser, punctuated::Punctuated};
 
-use crate::{ast::Root, serde, tokens::is_punct, valid::Declaration};
+use crate::{ast::Role, attr::Holding, path::name_of, serde, valid::Declaration};
 
-pub fn bounded(Declaration { input, status }: &Declaration) -> Generics {
+pub fn bounded(Declaration { input, status, .. }: &Declaration) -> Generics {
     let mut generics = input.syntax.generics.clone();
     let parameters: Vec<_> = generics.type_params().map(|parameter| parameter.ident.clone()).collect();
     if parameters.is_empty() || input.broken {
         return generics;
     }
     let mut bounds = TokenStream::new();
-    if let (Root::Remote, Some(remote)) = (&input.root, &input.tags.remote) {
+    if let (Role::Remote, Some(remote)) = (&input.role, &input.options.remote) {
         bounds.extend(quote!(#remote: __rt::serde::Serialize,));
     }
     let stated = |attrs| serde::serializing(attrs, "bound").and_then(|text| text.parse::<TokenStream>().ok());
-    for field in &input.fields {
-        let ty = &field.syntax.ty;
-        let uses = uses(ty.to_token_stream(), &parameters);
-        let is_custom = serde::has_any(&field.syntax.attrs, &["skip", "skip_serializing", "serialize_with", "with"]);
-        match stated(&field.syntax.attrs).or_else(|| stated(&input.syntax.attrs)) {
+    for field in input.bodies().flat_map(|body| &body.fields) {
+        let (ty, uses) = (&field.ty, held_parameters(&field.ty, &parameters));
+        let is_custom = serde::is_custom(&field.attrs) || field.wire == serde::Wire::Skipped;
+        match stated(&field.attrs).or_else(|| stated(&input.syntax.attrs)) {
             Some(stated) => bounds.extend(predicates(stated).iter().map(|bound| quote!(#bound,))),
             None if is_custom => {}
             None => bounds.extend(uses.iter().map(|used| quote!(#used: __rt::serde::Serialize,))),
         }
-        if !uses.is_empty() && status.as_ref().is_some_and(|status| *field.name == status.to_string()) {
+        if !uses.is_empty() && status.as_ref().is_some_and(|status| name_of(&field.member) == status.to_string()) {
             bounds.extend(quote!(#ty: ::core::clone::Clone + ::core::default::Default,));
+        }
+        if !uses.is_empty() && field.holding == Holding::Part {
+            bounds.extend(quote!(#ty: __rt::Holder,));
         }
     }
     generics.make_where_clause().predicates.extend(predicates(bounds));
@@ -38,28 +40,62 @@ fn predicates(tokens: TokenStream) -> Punctuated<WherePredicate, Token![,]> {
     Punctuated::parse_terminated.parse2(tokens).unwrap_or_default()
 }
 
-/// Each type parameter, or associated type of one, that a value of this type holds.
-fn uses(ty: TokenStream, parameters: &[Ident]) -> Vec<TokenStream> {
-    let tokens = Vec::from_iter(ty);
-    // `<T as Trait>::Item` says nothing about `T`.
-    if tokens.iter().any(|token| matches!(token, TokenTree::Ident(word) if word == "as")) {
-        return vec![tokens.into_iter().collect()];
-    }
-    let mut found = Vec::new();
-    for (index, token) in tokens.iter().enumerate() {
-        match (token, &tokens[index + 1..]) {
-            (TokenTree::Ident(name), _) if name == "PhantomData" => break,
-            (TokenTree::Group(group), _) => found.append(&mut uses(group.stream(), parameters)),
-            (TokenTree::Ident(name), [colon, _, associated, ..])
-                if parameters.contains(name) && is_punct(colon, ':') =>
-            {
-                found.push(quote!(#name::#associated));
-            }
-            (TokenTree::Ident(name), _) if parameters.contains(name) => found.push(quote!(#name)),
-            _ => {}
+/// The types one level inside this one.
+pub fn arguments(ty: &Type) -> Vec<&Type> {
+    match ty {
+        Type::Array(syn::TypeArray { elem, .. })
+        | Type::Slice(syn::TypeSlice { elem, .. })
+        | Type::Reference(syn::TypeReference { elem, .. })
+        | Type::Group(syn::TypeGroup { elem, .. })
+        | Type::Paren(syn::TypeParen { elem, .. }) => vec![elem],
+        Type::Tuple(tuple) => tuple.elems.iter().collect(),
+        Type::Path(path) => {
+            let lists = path.path.segments.iter().filter_map(|segment| match &segment.arguments {
+                PathArguments::AngleBracketed(list) => Some(&list.args),
+                _ => None,
+            });
+            lists.flatten().filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None }).collect()
         }
+        _ => Vec::new(),
     }
-    found
+}
+
+/// The last name of a type's path, such as `Option`.
+pub fn head(ty: &Type) -> Option<&Ident> {
+    match ty {
+        Type::Path(path) => path.path.segments.last().map(|segment| &segment.ident),
+        Type::Group(group) => head(&group.elem),
+        _ => None,
+    }
+}
+
+/// Each type parameter, or associated type of one, that a value of this type holds.
+fn held_parameters<'a>(ty: &'a Type, parameters: &[Ident]) -> Vec<&'a Type> {
+    match ty {
+        // `<T as Trait>::Item` says nothing about `T`, and neither does a macro.
+        Type::Path(syn::TypePath { qself: Some(_), .. }) | Type::Macro(_) => {
+            Vec::from_iter(Some(ty).filter(|ty| mentions(ty.to_token_stream(), parameters)))
+        }
+        Type::Path(path) if path.path.segments.first().is_some_and(|first| parameters.contains(&first.ident)) => vec![ty],
+        _ if head(ty).is_some_and(|name| name == "PhantomData") => Vec::new(),
+        _ => arguments(ty).into_iter().flat_map(|inner| held_parameters(inner, parameters)).collect(),
+    }
+}
+
+fn mentions(tokens: TokenStream, names: &[Ident]) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(name) => names.contains(&name),
+        TokenTree::Group(group) => mentions(group.stream(), names),
+        _ => false,
+    })
+}
+
+/// Whether the type can be named only inside an impl.
+pub fn is_generic(ty: &Type, generics: &Generics) -> bool {
+    let types = generics.type_params().map(|it| it.ident.clone()).chain(generics.const_params().map(|it| it.ident.clone()));
+    let own = (!generics.params.is_empty()).then(|| Ident::new("Self", proc_macro2::Span::call_site()));
+    let names: Vec<_> = types.chain(generics.lifetimes().map(|it| it.lifetime.ident.clone())).chain(own).collect();
+    mentions(ty.to_token_stream(), &names)
 }
 
 pub fn replace_self(tokens: TokenStream, with: &TokenStream) -> TokenStream {

@@ -1,10 +1,10 @@
 //! Upper bounds of what an API server estimates a rule to cost.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
-
-use super::schema::{element, requires};
+use super::schema::{Schema, at, element, requires};
 pub(super) use crate::cel_cost::ROUND;
 use crate::cel_cost::{self, Extent, NEW_LIST, NEW_MAP};
+use crate::equality::WireStep;
+use crate::limits::REQUEST_BODY_BYTES;
 
 /// The longest rule that an API server parses.
 pub(super) const RULE_LENGTH: usize = 100_000;
@@ -17,6 +17,19 @@ pub(super) fn max_size(schema: &Schema) -> u64 {
 /// The cost of `==`, and of `quantity` or `isQuantity`.
 pub(super) fn of_comparing(schema: &Schema) -> u64 {
     cel_cost::of_traversing(max_size(schema))
+}
+
+/// The same for a literal.
+pub(super) fn of_reading(text: &str) -> u64 {
+    cel_cost::of_traversing(text.len() as u64)
+}
+
+/// How many values the rules at `anchor` are reckoned to run on.
+pub(super) fn cardinality(root: &Schema, anchor: &[WireStep]) -> u64 {
+    let mut collections = (0..anchor.len()).filter(|index| anchor[*index] == WireStep::Each).filter_map(|index| at(root, &anchor[..index]));
+    let declared = collections.try_fold(1, |product: u64, it| Some(product.saturating_mul(it.max_items.or(it.max_properties)?.try_into().ok()?)));
+    let least_bytes = || at(root, anchor).and_then(extent).map_or(0, |extent| extent.least_bytes);
+    declared.unwrap_or_else(|| REQUEST_BODY_BYTES as u64 / (least_bytes() + 1))
 }
 
 /// The cost of a rule apart from the rounds of its loops and from long values. Each name, index and operator is at most

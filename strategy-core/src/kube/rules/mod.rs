@@ -1,62 +1,35 @@
-//! Immutable fields as CEL transition rules in a CRD.
+//! A strategy's tags as list keys and CEL rules in a CRD.
 
+mod builder;
 mod cost;
+mod equality;
+mod error;
 mod expression;
+mod guard;
+mod placement;
+mod predicate;
 mod probe;
 pub(crate) mod sample;
 pub(crate) mod schema;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceDefinition, JSONSchemaProps as Schema, ValidationRule,
-};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResourceExt, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use self::expression::Comparison;
+pub use self::builder::CrdBuilder;
+pub use self::error::{Caveat, CaveatKind, CrdError};
+use crate::{Context, Tracked};
+
 #[cfg(feature = "server")]
-pub(crate) use self::expression::field_path;
-use self::probe::Probe;
-use crate::equality::WireStep;
-use crate::limits::{CEL_RULE_ESTIMATE, CEL_SCHEMA_ESTIMATE};
-use crate::{FieldPath, Tracked, derived};
-
-/// Why a CRD cannot enforce a strategy's immutable fields.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum CrdError {
-    /// CEL cannot say what the strategy says about a field, or not at a cost that an API server accepts.
-    #[error("the CRD cannot keep {field} immutable: {cause}; the admission webhook can (strategy_core::kube::Webhook)")]
-    #[non_exhaustive]
-    Inexpressible {
-        /// The immutable field.
-        field: FieldPath,
-        /// What stands in the way.
-        cause: String,
-    },
-    /// The schema was not enough to make up an object, from which the wire names of its fields are learnt.
-    #[error(
-        "{cause}; pass strategy_core::kube::add_immutability_rules an example in which the immutable fields are set"
-    )]
-    #[non_exhaustive]
-    NeedsExample {
-        /// What could not be made up.
-        cause: String,
-    },
-    /// The definition has no schema for the version of the Rust type.
-    #[error("the CRD has no schema for version {version}")]
-    #[non_exhaustive]
-    NoSchema {
-        /// The version, such as `v1`.
-        version: String,
-    },
+pub(crate) fn field_path(steps: &[crate::equality::WireStep]) -> crate::FieldPath {
+    crate::equality::WireStep::spell(steps)
 }
 
-/// kube's CRD of a type, plus CEL rules with which the API server itself refuses changes to the immutable fields.
+/// kube's CRD of a type, plus the list keys and CEL rules with which the API server itself enforces its tags.
 ///
-/// The rules compare as the strategy does, so `1Gi` may become `1024Mi`, and they refuse setting or clearing an optional
-/// field. Rules that the type already has stay.
+/// The rules give the strategy's verdict, so `1Gi` may become `1024Mi` in an immutable field. Rules that the type
+/// already has stay. [`CrdBuilder`] helps where this fails, and lists the exceptions.
 ///
 /// ```
 /// use serde::{Deserialize, Serialize};
@@ -76,12 +49,28 @@ pub enum CrdError {
 ///
 /// # Errors
 ///
-/// If CEL cannot say what the strategy says about a field, or only at a cost that an API server may refuse.
+/// If CEL cannot say what the strategy says about a field, or only at a cost that an API server refuses, or if a tag
+/// does nothing.
 pub fn crd<S>() -> Result<CustomResourceDefinition, CrdError>
 where
     S: Tracked<Object: CustomResourceExt + Resource<DynamicType = ()> + Serialize + DeserializeOwned>,
 {
-    add_immutability_rules::<S>(S::Object::crd(), None)
+    CrdBuilder::<S>::new().build()
+}
+
+/// The CRD of [`crd`], which also refuses new use of the gates that are off in `cx`.
+///
+/// A CRD cannot drop a field, so the writer gets an error that names the gate. An object that uses a gate already keeps
+/// the use of all its fields.
+///
+/// # Errors
+///
+/// As [`crd`].
+pub fn crd_with<S>(cx: &Context) -> Result<CustomResourceDefinition, CrdError>
+where
+    S: Tracked<Object: CustomResourceExt + Resource<DynamicType = ()> + Serialize + DeserializeOwned>,
+{
+    CrdBuilder::<S>::new().gates(cx).build()
 }
 
 /// Adds the rules of [`crd`] to a definition of your own, such as one with several versions.
@@ -110,61 +99,11 @@ where
 ///
 /// As [`crd`], or if the definition lacks the type's version.
 pub fn add_immutability_rules<S>(
-    mut crd: CustomResourceDefinition,
+    crd: CustomResourceDefinition,
     example: Option<&S::Object>,
 ) -> Result<CustomResourceDefinition, CrdError>
 where
     S: Tracked<Object: Resource<DynamicType = ()> + Serialize + DeserializeOwned>,
 {
-    let name = S::Object::version(&());
-    let version = crd.spec.versions.iter_mut().find(|version| version.name == name);
-    let schema = version.and_then(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
-    let schema = schema.ok_or_else(|| CrdError::NoSchema { version: name.into() })?;
-
-    let (root, example) = (schema.clone(), serde_json::to_value(example).unwrap_or_default());
-    let probe = Probe { root: &root, example: &example, equal: equal::<S> };
-    let mut total_cost = 0;
-    for path in immutable_paths::<S>(&root, &example)? {
-        let refuse = |cause| CrdError::Inexpressible { field: expression::field_path(&path), cause };
-        let Comparison { anchor, rule, field_path, cost } = expression::compare(&probe, &path).map_err(refuse)?;
-        total_cost += cost.min(CEL_SCHEMA_ESTIMATE);
-        if cost > CEL_RULE_ESTIMATE || total_cost > CEL_SCHEMA_ESTIMATE {
-            let cause = "an API server may refuse the cost of the rule, unless the strings, lists and maps in the \
-                         field get a low maxLength, maxItems and maxProperties";
-            return Err(refuse(cause.into()));
-        }
-        if rule.len() > cost::RULE_LENGTH {
-            return Err(refuse("the rule is too long for an API server".into()));
-        }
-        let rule =
-            ValidationRule { rule, field_path, message: Some("field is immutable".into()), ..Default::default() };
-        let host = anchor.iter().try_fold(&mut *schema, |parent, name| parent.properties.as_mut()?.get_mut(name));
-        let rules = host.map(|host| host.x_kubernetes_validations.get_or_insert_default());
-        if let Some(rules) = rules.filter(|rules| !rules.contains(&rule)) {
-            rules.push(rule);
-        }
-    }
-    Ok(crd)
-}
-
-fn equal<S: Tracked<Object: DeserializeOwned>>(objects: [Value; 2]) -> Option<bool> {
-    let [new, old] = objects.map(|object| serde_json::from_value(object).ok());
-    Some(derived::immutable_errors::<S>(&new?, &old?, Vec::new()).is_empty())
-}
-
-/// Only serde knows the wire names of nested fields, and only of those that a value has.
-fn immutable_paths<S>(schema: &Schema, example: &Value) -> Result<Vec<Vec<WireStep>>, CrdError>
-where
-    S: Tracked<Object: DeserializeOwned>,
-{
-    let sample::Samples { objects, left_out } = sample::full::<S::Object>(schema, example);
-    let paths = derived::immutable_paths::<S>(&objects.iter().collect::<Vec<_>>());
-    let cannot_probe = objects.is_empty() && !paths.included.is_empty();
-    match left_out {
-        Some(cause) if cannot_probe || paths.depends_on_samples => Err(CrdError::NeedsExample { cause }),
-        _ if paths.has_unnamed => {
-            Err(CrdError::NeedsExample { cause: "serde did not write an immutable field".into() })
-        }
-        _ => Ok(paths.included),
-    }
+    example.into_iter().fold(CrdBuilder::<S>::from_definition(crd), CrdBuilder::example).build()
 }

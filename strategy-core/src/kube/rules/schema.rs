@@ -1,8 +1,7 @@
 //! Questions about the schema of a CRD.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    JSONSchemaProps as Schema, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
-};
+pub(super) use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSchemaPropsOrArray, JSONSchemaPropsOrBool};
 
 use crate::equality::WireStep;
 
@@ -21,6 +20,56 @@ pub(crate) fn child<'a>(schema: &'a Schema, step: &WireStep) -> Option<&'a Schem
         WireStep::Field(name) => schema.properties.as_ref()?.get(name),
         WireStep::Key(_) | WireStep::Each => element(schema),
     }
+}
+
+pub(crate) fn at<'a>(root: &'a Schema, path: &[WireStep]) -> Option<&'a Schema> {
+    path.iter().try_fold(root, child)
+}
+
+pub(super) fn at_mut<'a>(root: &'a mut Schema, path: &[WireStep]) -> Option<&'a mut Schema> {
+    path.iter().try_fold(root, |schema, step| match (step, &mut schema.items, &mut schema.additional_properties) {
+        (WireStep::Field(name), ..) => schema.properties.as_mut()?.get_mut(name),
+        (_, Some(JSONSchemaPropsOrArray::Schema(element)), _) | (_, _, Some(JSONSchemaPropsOrBool::Schema(element))) => {
+            Some(&mut **element)
+        }
+        _ => None,
+    })
+}
+
+/// Visits a schema and all inside it, each with its path.
+pub(super) fn walk(schema: &Schema, path: &mut Vec<WireStep>, visit: &mut dyn FnMut(&[WireStep], &Schema)) {
+    visit(path, schema);
+    let fields = schema.properties.iter().flatten().map(|(name, field)| (WireStep::Field(name.clone()), field));
+    for (step, inner) in fields.chain(element(schema).map(|inner| (WireStep::Each, inner))) {
+        path.push(step);
+        walk(inner, path, visit);
+        path.pop();
+    }
+}
+
+/// The keyword that would bound a list, a map or a free text which has no bound.
+pub(super) fn missing_bound(schema: &Schema) -> Option<&'static str> {
+    let is_text = schema.type_.as_deref() == Some("string") || schema.x_kubernetes_int_or_string == Some(true);
+    match element(schema) {
+        Some(_) if schema.items.is_some() => schema.max_items.is_none().then_some("maxItems"),
+        Some(_) => schema.max_properties.is_none().then_some("maxProperties"),
+        None => (is_text && schema.max_length.is_none() && schema.enum_.is_none() && !is_parsed(schema)).then_some("maxLength"),
+    }
+}
+
+/// Bounds the list, map or string whose path is spelt `field`, and says whether there is one.
+pub(super) fn bound(root: &mut Schema, field: &str, most: i64) -> bool {
+    let mut found = None;
+    walk(root, &mut Vec::new(), &mut |path, _| found = found.take().or_else(|| (WireStep::spell(path) == field).then(|| path.to_vec())));
+    let Some(schema) = found.and_then(|path| at_mut(root, &path)) else { return false };
+    let keyword = match (schema.type_.as_deref(), element(schema).is_some()) {
+        (Some("array"), _) => &mut schema.max_items,
+        (Some("object"), true) => &mut schema.max_properties,
+        (Some("string") | None, _) => &mut schema.max_length,
+        _ => return false,
+    };
+    *keyword = Some(most);
+    true
 }
 
 pub(crate) fn requires(schema: &Schema, name: &str) -> bool {

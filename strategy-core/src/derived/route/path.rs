@@ -1,0 +1,261 @@
+//! Builds a route from the steps that the macro writes. Each closure asks a [`Type`] what the value at hand can do.
+
+use std::marker::PhantomData;
+
+use super::gated::{Defaulting, Gated};
+use super::steps::Entry;
+use super::{Each, Get, GetMut, Here, Inspect, Member, Peel, Route, Then, Verdict, trace};
+use crate::derived::ability::{Abilities, Codec, Inspector, Taper, Type};
+use crate::derived::collection::{Absent, Items, Lookup, Sequence, Wrapper};
+use crate::derived::trail::{Name, Trail};
+use crate::equality::{Form, Selection};
+use crate::rules::Content;
+
+/// A route that so far ends at a `T`.
+pub struct Path<R, T: ?Sized>(pub(in crate::derived) R, PhantomData<T>);
+
+type Longer<R, S> = Path<Then<R, S>, <S as Route>::End>;
+
+impl<T: ?Sized> Path<Here<T>, T> {
+    pub const START: Self = Self(Here::NEW, PhantomData);
+}
+
+impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
+    #[inline]
+    fn then<S: Route<Start = T>>(self, step: S) -> Longer<R, S> {
+        Path(Then(self.0, step), PhantomData)
+    }
+
+    #[inline]
+    pub fn step<S: Route<Start = T>>(self, step: impl FnOnce(Type<T>) -> S) -> Longer<R, S> {
+        self.then(step(Type::NEW))
+    }
+
+    #[inline]
+    pub fn inspect(self, inspector: impl FnOnce(Type<T>) -> Inspector<T>) -> Longer<R, Inspect<T>> {
+        self.then(Inspect(inspector(Type::NEW)))
+    }
+
+    #[inline]
+    pub fn each(self) -> Longer<R, Each<T>>
+    where
+        T: Items,
+    {
+        self.then(Each { tape: None })
+    }
+
+    #[inline]
+    pub fn entry(self, key: &'static str) -> Longer<R, Entry<T>>
+    where
+        T: Lookup,
+    {
+        self.then(Entry { key, tape: None, is_gated: false, map: PhantomData })
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn keyed(self) -> Self
+    where
+        T: Sequence,
+    {
+        self
+    }
+
+    #[inline]
+    pub fn mark(self) -> Longer<R, Here<T, true>> {
+        self.then(Here::NEW)
+    }
+
+    /// For a gate on the items of a list, whose last step has to be a member.
+    #[inline]
+    pub fn itself(self) -> Longer<R, Member<T, T>> {
+        self.then(Member { name: Name::Transparent, get: |it| Some(it), get_mut: |it| Some(it) })
+    }
+
+    #[inline]
+    pub fn end_type(&self) -> PhantomData<T> {
+        PhantomData
+    }
+
+    #[inline]
+    pub fn route(self) -> R {
+        self.0
+    }
+
+    #[inline]
+    pub fn operand(self, abilities: impl FnOnce(Type<T>) -> (Abilities<T>, Content)) -> Compared<R> {
+        let (abilities, content) = abilities(Type::NEW);
+        Compared { route: self.0, abilities, content }
+    }
+}
+
+impl<R: Route<End = W>, W: Wrapper> Path<R, W> {
+    #[inline]
+    pub fn peel(self) -> Longer<R, Peel<W>> {
+        self.then(Peel { tape: None, fill: None })
+    }
+
+    /// On the way to a gated field.
+    #[inline]
+    pub fn peel_mut(self, taper: impl FnOnce(Type<W::Inner>) -> Taper<W::Inner>) -> Longer<R, Peel<W>> {
+        self.then(Peel { tape: taper(Type::NEW).0, fill: None })
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a write to the status makes the `{Self}` around it if that is absent, but `{Self}` has no default",
+    label = "derive `Default` for this field's type"
+)]
+pub trait Fillable: Default {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> Fillable for T {}
+
+impl<R: Route<End = Option<T>>, T> Path<R, Option<T>> {
+    /// On the way to the status.
+    #[inline]
+    pub fn fill(self) -> Longer<R, Peel<Option<T>>>
+    where
+        T: Fillable,
+    {
+        self.then(Peel { tape: None, fill: Some(|parent: &mut Option<T>| _ = parent.get_or_insert_default()) })
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has items, and no fields",
+    label = "write `[..]` before this name, for that field of every item"
+)]
+pub trait HasFields {}
+
+impl<R: Route<End = C>, C: Items + ?Sized> Path<R, C> {
+    /// Takes the getter of an item's field, so that the error is this one alone.
+    pub fn field<U>(self, _: Name, _: Get<C::Item, U>, _: GetMut<C::Item, U>) -> Longer<R, Member<C, U>>
+    where
+        C: HasFields,
+    {
+        self.then(Member { name: Name::Skipped, get: |_| None, get_mut: |_| None })
+    }
+}
+
+/// The steps for a type that has no inherent one of the same name.
+pub trait PathFallback: Sized {
+    type Route: Route<End = Self::End>;
+    type End: ?Sized;
+
+    fn field<U>(self, name: Name, get: Get<Self::End, U>, get_mut: GetMut<Self::End, U>) -> Longer<Self::Route, Member<Self::End, U>>;
+
+    #[inline]
+    fn peel(self) -> Self {
+        self
+    }
+
+    #[inline]
+    fn peel_mut(self, _: impl FnOnce(Type<()>) -> Taper<()>) -> Self {
+        self
+    }
+
+    #[inline]
+    fn fill(self) -> Self {
+        self
+    }
+}
+
+impl<R: Route<End = T>, T: ?Sized> PathFallback for Path<R, T> {
+    type Route = R;
+    type End = T;
+
+    #[inline]
+    fn field<U>(self, name: Name, get: Get<T, U>, get_mut: GetMut<T, U>) -> Longer<R, Member<T, U>> {
+        self.then(Member { name, get, get_mut })
+    }
+}
+
+impl<R, C: Items<Item = T> + ?Sized, T> Path<Then<R, Each<C>>, T> {
+    /// On the way to a gated field.
+    #[inline]
+    #[must_use]
+    pub fn taped(mut self, taper: impl FnOnce(Type<T>) -> Taper<T>) -> Self {
+        self.0.1.tape = taper(Type::NEW).0;
+        self
+    }
+}
+
+impl<R, M: Lookup<Value = T> + ?Sized, T> Path<Then<R, Entry<M>>, T> {
+    /// On the way to a gated field.
+    #[inline]
+    #[must_use]
+    pub fn taped(mut self, taper: impl FnOnce(Type<T>) -> Taper<T>) -> Self {
+        self.0.1.tape = taper(Type::NEW).0;
+        self
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn gated_entry(mut self) -> Self {
+        self.0.1.is_gated = true;
+        self
+    }
+}
+
+impl<R, T: ?Sized, U> Path<Then<R, Member<T, U>>, U> {
+    #[inline]
+    pub fn gated(self, abilities: impl FnOnce(Type<U>) -> (Taper<U>, Option<fn(&U) -> U>)) -> Path<Then<R, Gated<T, U>>, U>
+    where
+        U: Absent,
+    {
+        let (Then(parent, field), (Taper(tape), clone)) = (self.0, abilities(Type::NEW));
+        Path(Then(parent, Gated { field, tape, clone, defaulting: Defaulting::None }), PhantomData)
+    }
+}
+
+impl<R, T: ?Sized, U> Path<Then<R, Gated<T, U>>, U> {
+    #[inline]
+    #[must_use]
+    pub fn with_default(mut self, default: fn() -> Option<U>) -> Self {
+        self.0.1.defaulting = Defaulting::Declared(default);
+        self
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn with_probed_default(mut self, codec: impl FnOnce(Type<T>) -> Option<Codec<T>>) -> Self {
+        self.0.1.defaulting = codec(Type::NEW).map_or(Defaulting::None, Defaulting::Probed);
+        self
+    }
+}
+
+/// A path that a tag names.
+pub trait Operand<T> {
+    fn trail(&self, samples: &[&T]) -> Trail;
+    /// `false` settles nothing.
+    fn is_surely_same(&self, new: &T, old: &T) -> bool;
+    fn content(&self) -> Content;
+}
+
+pub struct Compared<R: Route> {
+    route: R,
+    abilities: Abilities<R::End>,
+    content: Content,
+}
+
+impl<R: Route<Start = T>, T> Operand<T> for Compared<R> {
+    fn trail(&self, samples: &[&T]) -> Trail {
+        trace(&self.route, samples, false).0
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn is_surely_same(&self, new: &T, old: &T) -> bool {
+        let same = |new: &R::End, old: &R::End| match (self.abilities.equal, self.abilities.tape) {
+            (Some(equal), _) => equal(new, old),
+            (None, Some(tape)) => tape(new, Selection::ALL, Form::comparing(true)).equals(&tape(old, Selection::ALL, Form::comparing(true))),
+            (None, None) => false,
+        };
+        let verdict = |new: &R::End, old: &R::End| if same(new, old) { Verdict::Same } else { Verdict::Unknown };
+        self.route.compare(new, old, Verdict::Unknown, &verdict) == Verdict::Same
+    }
+
+    fn content(&self) -> Content {
+        self.content
+    }
+}

@@ -1,0 +1,96 @@
+//! What a route saw on its way through sample objects, without the types.
+
+use super::probe::{Identity, Shape};
+use crate::rules::Content;
+
+/// What is known about a field's name on the wire.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Name {
+    Known(&'static str),
+    Flattened,
+    /// It is written in place of its holder, as a newtype's is.
+    Transparent,
+    /// It is an item of a tuple.
+    Position(usize),
+    Skipped,
+    /// It belongs to a type that does not derive `Strategy`. This is its Rust name.
+    Ask(&'static str),
+    /// It is what its holder dereferences to.
+    Target,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Step {
+    Field(Name),
+    Key(&'static str),
+    Each(Content),
+}
+
+/// One value that a step led to.
+pub(super) struct Sample {
+    /// An index into the samples of the step before.
+    pub(super) parent: usize,
+    /// Its index in its list or map.
+    pub(super) position: usize,
+    /// The value, and what lies inside each `Option` or `Box` around it: serde may be handed any of them.
+    pub(super) identities: Vec<Identity>,
+    pub(super) shape: Shape,
+}
+
+/// `samples[0]` are the starts, and `steps[n]` leads to `samples[n + 1]`. The default records nothing.
+#[derive(Default)]
+pub struct Trail {
+    pub(super) steps: Vec<Step>,
+    pub(super) samples: Vec<Vec<Sample>>,
+    /// The number of steps before the one that a tag singles out.
+    pub(super) mark: usize,
+    pub(super) passes_option: bool,
+    /// The names that the type at the last step declares.
+    pub(super) names: &'static [(&'static str, Name)],
+    /// The index of each sample on the way to the one that is being visited.
+    open: Vec<usize>,
+}
+
+impl Trail {
+    pub(super) fn add_step(&mut self, step: Step) {
+        let names = std::mem::take(&mut self.names);
+        let declared = names.iter().find(|(rust_name, _)| step == Step::Field(Name::Ask(rust_name)));
+        self.steps.push(declared.map_or(step, |(_, name)| Step::Field(*name)));
+    }
+
+    pub(super) fn start_recording(&mut self) {
+        self.samples.resize_with(self.steps.len() + 1, Vec::new);
+    }
+
+    #[inline]
+    pub(super) fn is_recording(&self) -> bool {
+        !self.samples.is_empty()
+    }
+
+    /// Whether only samples can tell the wire names.
+    pub(super) fn needs_samples(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Field(Name::Flattened | Name::Ask(_) | Name::Target)))
+    }
+
+    #[inline]
+    pub(super) fn visit<T: ?Sized>(&mut self, value: &T, position: usize, then: impl FnOnce(&mut Self)) {
+        if self.is_recording() {
+            self.enter(Identity::of(value), position);
+        }
+        then(self);
+        self.open.pop();
+    }
+
+    fn enter(&mut self, identity: Identity, position: usize) {
+        let parent = self.open.last().copied().unwrap_or(0);
+        let Some(level) = self.samples.get_mut(self.open.len()) else { return };
+        self.open.push(level.len());
+        level.push(Sample { parent, position, identities: vec![identity], shape: Shape::Zero });
+    }
+
+    /// The sample that is being visited.
+    #[inline]
+    pub(super) fn current(&mut self) -> Option<&mut Sample> {
+        self.samples.get_mut(self.open.len().checked_sub(1)?)?.get_mut(*self.open.last()?)
+    }
+}

@@ -1,0 +1,231 @@
+//! An object as rules read it, and how its values find their stored counterparts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::VariantTest;
+use crate::FieldPath;
+use crate::equality::{Form, Tape, Tree, WireStep, numbered};
+
+/// An object as the strategy compares it, and as it was written. Both keep the order of every list.
+pub(crate) struct Reading([Tape; 2]);
+
+impl Reading {
+    pub(crate) fn new(tape: &dyn Fn(Form) -> Tape, exact: bool) -> Self {
+        Self([exact, true].map(|exact| tape(Form { keeps_order: true, ..Form::comparing(exact) })))
+    }
+}
+
+/// Calls `then` with the roots of the two objects.
+pub(super) fn with_roots<T>(new: &Reading, old: Option<&Reading>, then: impl FnOnce(Pair) -> T) -> T {
+    let trees = [Some(new), old].map(|reading| reading.map(|Reading(tapes)| tapes.each_ref().map(Tape::tree)));
+    let [new, old] = trees.each_ref().map(|trees| match trees {
+        Some([compared, written]) => Node { compared: compared.as_ref(), written: written.as_ref() },
+        None => Node::default(),
+    });
+    then(Pair { new, old })
+}
+
+/// One value of an object, which may be absent.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Node<'a> {
+    compared: Option<&'a Tree<'a>>,
+    written: Option<&'a Tree<'a>>,
+}
+
+impl<'a> Node<'a> {
+    fn follow(self, step: impl Fn(&'a Tree<'a>) -> Option<&'a Tree<'a>>) -> Self {
+        Self { compared: self.compared.and_then(&step), written: self.written.and_then(&step) }
+    }
+
+    fn entry(self, name: &str) -> Self {
+        self.follow(|tree| tree.entries()?.get(name))
+    }
+
+    /// A null item is as good as none, unlike a key whose value is null.
+    fn item(self, index: Option<usize>) -> Self {
+        self.follow(|tree| tree.item(index?).filter(|item| !item.is_null()))
+    }
+
+    fn length(self) -> usize {
+        self.written.map_or(0, Tree::length)
+    }
+
+    fn names(self) -> impl Iterator<Item = &'a str> {
+        self.written.and_then(Tree::entries).into_iter().flat_map(|entries| entries.keys().copied())
+    }
+
+    /// The value at a path that has no `[..]`.
+    pub(super) fn at(self, path: &[WireStep]) -> Self {
+        path.iter().fold(self, |node, step| match step {
+            WireStep::Field(name) | WireStep::Key(name) if node.length() > 0 => node.item(name.parse().ok()),
+            WireStep::Field(name) | WireStep::Key(name) => node.entry(name),
+            WireStep::Each => Self::default(),
+        })
+    }
+
+    pub(super) fn is_there(self) -> bool {
+        self.written.is_some_and(|tree| !tree.is_null())
+    }
+
+    pub(super) fn is_set(self) -> bool {
+        match self.written {
+            Some(Tree::List(_) | Tree::Set(_) | Tree::Keyed(_)) => self.length() > 0,
+            Some(Tree::Map(entries)) => !entries.is_empty(),
+            _ => self.is_there(),
+        }
+    }
+
+    pub(super) fn json(self) -> Option<Value> {
+        self.written.map(Tree::json)
+    }
+
+    pub(super) fn passes(self, test: VariantTest) -> bool {
+        let has_all = |names: &[&str]| names.iter().all(|name| self.entry(name).is_there());
+        match test {
+            VariantTest::Tagged { tag, variant } => self.entry(tag).json().is_some_and(|name| name == variant),
+            VariantTest::HasAll(names) => matches!(self.written, Some(Tree::Struct(_))) && has_all(names),
+            VariantTest::LacksOne(names) => !has_all(names),
+        }
+    }
+
+    /// The index and the key of each item of a keyed list whose key an earlier item has.
+    pub(super) fn repeated_keys(self) -> Vec<(usize, Value)> {
+        let items = self.written.map(Tree::by_key).unwrap_or_default().into_iter();
+        let mut repeated: Vec<_> = items.filter(|((_, earlier), _)| *earlier > 0).map(|((key, _), at)| (at, key.json())).collect();
+        repeated.sort_by_key(|(index, _)| *index);
+        repeated
+    }
+
+    /// All that lies at `path`, in a form that is equal for equal values.
+    fn contents(self, path: &[WireStep]) -> Vec<Tree<'a>> {
+        let mut found = Vec::new();
+        Pair { new: self, old: self }.each_at(path, &mut Location::default(), &mut |pair, _| {
+            found.extend(pair.new.compared.map(Tree::sorted));
+        });
+        found
+    }
+}
+
+/// One step to a value. They sort as the values stand in a sorted object.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Subscript {
+    Index(usize),
+    Field(String),
+    Key(String),
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Location(pub(super) Vec<Subscript>);
+
+impl Location {
+    pub(super) fn path(&self) -> FieldPath {
+        self.0.iter().fold(FieldPath::default(), |path, subscript| match subscript {
+            Subscript::Index(index) => path.index(*index),
+            Subscript::Field(name) => path.field(name),
+            Subscript::Key(key) => path.key(key),
+        })
+    }
+
+    pub(super) fn below(&mut self, subscript: Subscript, then: impl FnOnce(&mut Self)) {
+        self.0.push(subscript);
+        then(self);
+        self.0.pop();
+    }
+}
+
+/// A value of the new object, and its stored counterpart.
+#[derive(Clone, Copy)]
+pub(super) struct Pair<'a> {
+    pub(super) new: Node<'a>,
+    pub(super) old: Node<'a>,
+}
+
+impl<'a> Pair<'a> {
+    pub(super) fn at(self, path: &[WireStep]) -> Self {
+        Self { new: self.new.at(path), old: self.old.at(path) }
+    }
+
+    fn either(self) -> Option<&'a Tree<'a>> {
+        [self.new, self.old].into_iter().find(|node| node.is_there())?.written
+    }
+
+    pub(super) fn is_unchanged(self) -> bool {
+        let (new, old) = (self.new.compared, self.old.compared);
+        new == old || new.map(Tree::sorted) == old.map(Tree::sorted)
+    }
+
+    pub(super) fn is_written_alike(self) -> bool {
+        self.new.written.map(Tree::sorted) == self.old.written.map(Tree::sorted)
+    }
+
+    /// Whether it is a list whose items have no key.
+    pub(super) fn lacks_key(self) -> bool {
+        matches!(self.either(), Some(Tree::List(_) | Tree::Set(_)))
+    }
+
+    pub(super) fn keeps_items(self) -> bool {
+        match (self.new.compared, self.old.compared) {
+            (Some(Tree::List(new)), Some(Tree::List(old))) => {
+                new.len() >= old.len() && new.iter().zip(old).all(|(new, old)| new.sorted() == old.sorted())
+            }
+            (Some(Tree::Set(new)), Some(Tree::Set(old))) => {
+                let members: BTreeSet<_> = new.iter().map(Tree::sorted).collect();
+                old.iter().all(|member| members.contains(&member.sorted()))
+            }
+            (Some(Tree::Keyed(new)), Some(Tree::Keyed(old))) => {
+                let keys: BTreeSet<_> = new.iter().map(|(key, _)| key).collect();
+                old.iter().all(|(key, _)| keys.contains(key))
+            }
+            (Some(Tree::Map(new) | Tree::Struct(new)), Some(Tree::Map(old) | Tree::Struct(old))) => {
+                old.keys().all(|key| new.contains_key(key))
+            }
+            _ => false,
+        }
+    }
+
+    /// The values that one step leads to, on either side. The members of a set pair up by what they hold at `rest`.
+    pub(super) fn children(self, step: &WireStep, rest: &[WireStep]) -> Vec<(Subscript, Self)> {
+        let entry = |name: &str| {
+            let is_key = self.either().map_or(matches!(step, WireStep::Key(_)), |tree| matches!(tree, Tree::Map(_)));
+            let subscript = if is_key { Subscript::Key } else { Subscript::Field };
+            (subscript(name.to_owned()), Self { new: self.new.entry(name), old: self.old.entry(name) })
+        };
+        let item = |[new, old]: [Option<usize>; 2]| {
+            (Subscript::Index(new.or(old).unwrap_or(0)), Self { new: self.new.item(new), old: self.old.item(old) })
+        };
+        let sides = [self.new, self.old];
+        match (step, self.either()) {
+            (WireStep::Key(index), Some(Tree::List(_))) => vec![item([index.parse().ok(); 2])],
+            (WireStep::Field(name) | WireStep::Key(name), _) => vec![entry(name)],
+            (WireStep::Each, Some(Tree::Keyed(_))) => {
+                let [new, old] = sides.map(|side| side.written.map(Tree::by_key).unwrap_or_default());
+                let by_index: BTreeMap<_, _> = new.iter().map(|(key, index)| (*index, old.get(key).copied())).collect();
+                by_index.into_iter().map(|(new, old)| item([Some(new), old])).collect()
+            }
+            (WireStep::Each, Some(Tree::Set(_))) => {
+                let contents = |side: Node<'a>| (0..side.length()).map(move |at| side.item(Some(at)).contents(rest));
+                let indexes = sides.map(|side| numbered(contents(side)));
+                let all: BTreeSet<_> = indexes.iter().flat_map(BTreeMap::keys).collect();
+                all.into_iter().map(|held| item(indexes.each_ref().map(|side| side.get(held).copied()))).collect()
+            }
+            (WireStep::Each, Some(Tree::List(_))) => {
+                (0..self.new.length().max(self.old.length())).map(|index| item([Some(index); 2])).collect()
+            }
+            (WireStep::Each, _) => sides.into_iter().flat_map(Node::names).collect::<BTreeSet<_>>().into_iter().map(entry).collect(),
+        }
+    }
+
+    /// Visits the values at a path, absent ones too. In a keyed list it visits the items that both sides have: to add or
+    /// remove one changes no item.
+    pub(super) fn each_at(self, path: &[WireStep], at: &mut Location, visit: &mut dyn FnMut(Self, &Location)) {
+        let Some((step, rest)) = path.split_first() else { return visit(self, at) };
+        let is_keyed = matches!(self.either(), Some(Tree::Keyed(_)));
+        for (subscript, child) in self.children(step, rest) {
+            if !is_keyed || child.old.is_there() {
+                at.below(subscript, |at| child.each_at(rest, at, visit));
+            }
+        }
+    }
+}

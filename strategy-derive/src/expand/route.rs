@@ -1,0 +1,134 @@
+//! A path as a chain of method calls that builds its route. Each step has the span of what the user wrote for it.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::Member;
+
+use super::located;
+use crate::{
+    path::{Step, name_of},
+    serde::Wire,
+};
+
+/// What is done along a route.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    /// Its last `[..]` is a keyed list.
+    Key,
+    /// Its end is dropped.
+    Gate,
+    /// Its end is set, and absent parents are made.
+    Status,
+}
+
+/// The routes from one struct or variant.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    pub subject: &'a TokenStream,
+    pub variant: Option<&'a Ident>,
+}
+
+pub fn name(member: &Member, wire: &Wire) -> TokenStream {
+    let rust_name = name_of(member);
+    match wire {
+        Wire::Named(name) => quote!(__rt::Name::Known(#name)),
+        Wire::Flattened | Wire::FlattenedByFunction => quote!(__rt::Name::Flattened),
+        Wire::Transparent => quote!(__rt::Name::Transparent),
+        Wire::Position(index) => quote!(__rt::Name::Position(#index)),
+        Wire::Skipped => quote!(__rt::Name::Skipped),
+        Wire::Unknown => quote!(__rt::Name::Ask(#rust_name)),
+    }
+}
+
+/// Asks for the `==` of a type that has at most `depth` wrappers and collections around its values.
+pub fn equality(ty: &TokenStream, depth: usize) -> TokenStream {
+    let inner = (0..depth).map(|_| quote!(.inner()));
+    quote!(#ty.within() #(#inner)* .equality())
+}
+
+fn inspect() -> TokenStream {
+    quote!(.inspect(|__type| __type.inspector()))
+}
+
+impl Start<'_> {
+    fn begin(self) -> TokenStream {
+        let subject = self.subject;
+        quote!(__rt::Path::<_, #subject>::START)
+    }
+
+    /// `variant` is given for the first step of a path from it.
+    fn member(member: &Member, wire: &Wire, variant: Option<&Ident>, is_mutable: bool) -> TokenStream {
+        let getter = |borrow: TokenStream| match variant {
+            Some(variant) => quote!(|__parent| match __parent {
+                Self::#variant { #member: __field, .. } => __rt::some(__field),
+                _ => ::core::option::Option::None,
+            }),
+            None => quote!(|__parent| __rt::some(#borrow (*__parent).#member)),
+        };
+        let (name, get) = (name(member, wire), getter(quote!(&)));
+        let get_mut = if is_mutable { getter(quote!(&mut)) } else { quote!(__rt::read_only) };
+        quote_spanned!(located(Step::Field(member.clone(), Wire::Unknown).span())=> .field(#name, #get, #get_mut))
+    }
+
+    /// The route to a field in sight, which ends at the field's own type.
+    pub fn field(self, member: &Member, wire: &Wire, is_mutable: bool) -> TokenStream {
+        let (begin, step) = (self.begin(), Self::member(member, wire, self.variant, is_mutable));
+        let inspect = matches!(wire, Wire::Flattened | Wire::FlattenedByFunction).then(inspect);
+        quote!(#begin #step #inspect .route())
+    }
+
+    /// A `Path` along `steps`. It is marked after `mark` steps. `default` follows the last step of a gate's path.
+    pub fn path(self, steps: &[Step], access: Access, mark: usize, default: &TokenStream) -> TokenStream {
+        // Looking at a value costs as much as it has fields, so only what serde must be asked about is looked at.
+        let wire = |index: usize| if let Some(Step::Field(_, wire)) = steps.get(index) { Some(wire) } else { None };
+        let is_asked = |index| access != Access::Status && wire(index) == Some(&Wire::Unknown);
+        let mut chain = self.begin();
+        chain.extend(is_asked(0).then(inspect));
+        for (index, step) in steps.iter().enumerate() {
+            let (span, is_last) = (located(step.span()), index + 1 == steps.len());
+            let is_gated = access == Access::Gate;
+            let taped = is_gated.then(|| quote!(.taped(|__type| __type.taper())));
+            let (get, get_mut) = (quote_spanned!(span=> |__it| __rt::some(&__it.0)), quote_spanned!(span=> |__it| __rt::some(&mut __it.0)));
+            let open = match is_gated {
+                true => quote_spanned!(span=> .step(|__type| __type.open_mut(__type.inspector(), #get, #get_mut))),
+                false => quote_spanned!(span=> .step(|__type| __type.open(__type.inspector(), #get))),
+            };
+            chain.extend(match step {
+                Step::Field(member, wire) => {
+                    let is_mutable = matches!(access, Access::Gate | Access::Status);
+                    let member = Self::member(member, wire, self.variant.filter(|_| index == 0), is_mutable);
+                    let gated = (is_gated && is_last).then(|| quote_spanned!(span=> .gated(|__type| (__type.taper(), __type.cloner())) #default));
+                    quote!(#member #gated)
+                }
+                // An entry is in use whatever its value, so the route ends before that is unwrapped.
+                Step::Key(key, _) if is_gated && is_last => return quote_spanned!(span=> #chain #open .entry(#key).gated_entry()),
+                Step::Key(key, _) => quote_spanned!(span=> #open .entry(#key) #taped),
+                Step::Each(_) if access == Access::Key && index == mark => quote_spanned!(span=> #open .keyed().mark().each()),
+                Step::Each(_) if is_gated && is_last => quote_spanned!(span=> #open .each().itself().gated(|__type| (__type.taper(), __type.cloner()))),
+                Step::Each(_) => quote_spanned!(span=> #open .each() #taped),
+            });
+            // Twice, for `Option<Box<T>>` and `Box<Option<T>>`.
+            chain.extend(match access {
+                Access::Read | Access::Key => quote!(.peel().peel()),
+                Access::Gate => quote!(.peel_mut(|__type| __type.taper()).peel_mut(|__type| __type.taper())),
+                Access::Status if is_last => TokenStream::new(),
+                Access::Status => quote_spanned!(span=> .fill()),
+            });
+            chain.extend((is_asked(index) || is_asked(index + 1) || wire(index) == Some(&Wire::Flattened)).then(inspect));
+            chain.extend((access == Access::Read && index + 1 == mark).then(|| quote!(.mark())));
+        }
+        chain
+    }
+
+    pub fn read(self, steps: &[Step], mark: usize) -> TokenStream {
+        self.path(steps, Access::Read, mark, &TokenStream::new())
+    }
+}
+
+/// Ends a `Path` as a reference to an operand.
+pub fn operand(path: &TokenStream, is_key: bool) -> TokenStream {
+    let equality = equality(&quote!(__type), 3);
+    let taper = is_key.then(|| quote!(.or_by(__type.taper())));
+    quote!(&#path.operand(|__type| (#equality #taper, __type.content())))
+}
