@@ -10,6 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use strategy_core::manifest::{self, Document};
 use strategy_core::{before_create, before_update, prelude::*};
+use strategy_examples::cluster::Cluster;
 use strategy_examples::database::{BACKUPS, Database};
 
 const NODE_NAME: Gate = Gate::on("EndpointSliceNodeName");
@@ -22,7 +23,7 @@ const TERMINATING: Gate = Gate::on("EndpointSliceTerminatingCondition");
 #[strategy(gate(TERMINATING, endpoints[..].conditions.serving, endpoints[..].conditions.terminating))]
 struct EndpointSliceStrategy;
 
-/// Shows what raises the generation of an EndpointSlice or a Database. Without files, it gives a tour.
+/// Shows what raises the generation of an EndpointSlice, a Database or a Cluster. Without files, it gives a tour.
 #[derive(Parser)]
 struct Options {
     /// The object as it is stored, in YAML or JSON. One that has no generation yet is created first.
@@ -113,6 +114,34 @@ fn tour() -> Result<()> {
             ("schedule backups, gate on", backups, &Context::default().with_gate(BACKUPS, true)),
             ("change the storage class", json!({"spec": {"storageClass": "slow"}}), &usual),
         ],
+    )?;
+    println!();
+    tour_of_parts()
+}
+
+fn tour_of_parts() -> Result<()> {
+    let disk = |name, class, size| json!({"name": name, "class": class, "size": size});
+    let (data, logs, grown) = (disk("data", "ssd", "10Gi"), disk("logs", "hdd", "1Gi"), disk("data", "ssd", "20Gi"));
+    let noted = json!({"name": "logs", "class": "hdd", "size": "1Gi", "note": "Kept for a week"});
+    let (spec, usual) = (|spec| json!({"spec": spec}), Context::default());
+    let disks = |disks: &[&Value]| spec(json!({"disks": disks}));
+    show::<Cluster>(
+        "Cluster",
+        json!({
+            "metadata": {"name": "orders"},
+            "spec": {"image": "db:1", "disks": [data], "minReplicas": 1, "maxReplicas": 3},
+        }),
+        &[
+            ("add a disk", disks(&[&data, &logs]), &usual),
+            ("reorder the disks, and write a note", disks(&[&noted, &data]), &usual),
+            ("grow a disk", disks(&[&noted, &grown]), &usual),
+            ("shrink it", disks(&[&noted, &data]), &usual),
+            ("change a disk's class", disks(&[&disk("logs", "ssd", "1Gi"), &grown]), &usual),
+            ("ask for more replicas than the most", spec(json!({"minReplicas": 5})), &usual),
+            ("back up to two places", spec(json!({"backup": {"bucket": "b", "volume": "v"}})), &usual),
+            ("restore", spec(json!({"restoreFrom": "monday"})), &usual),
+            ("restore again", spec(json!({"restoreFrom": "tuesday"})), &usual),
+        ],
     )
 }
 
@@ -121,8 +150,9 @@ fn show<S>(kind: &str, first: Value, updates: &[(&str, Value, &Context)]) -> Res
 where
     S: Tracked<Object: Serialize + DeserializeOwned>,
 {
-    println!("{kind}, which tracks {}", S::RAISED_BY);
-    let mut stored = write::<S>("create", serde_json::from_value(first)?, None, &Context::default())?;
+    let first = serde_json::from_value(first)?;
+    println!("{kind}, which tracks {}", S::raised_by(&first));
+    let mut stored = write::<S>("create", first, None, &Context::default())?;
     for (title, patch, cx) in updates {
         let mut sent = serde_json::to_value(&stored)?;
         json_patch::merge(&mut sent, patch);
@@ -144,9 +174,10 @@ fn compare_files(old: &Path, new: &Path, gates: &str) -> Result<()> {
     let compare = match kind.as_str() {
         "discovery.k8s.io/v1 EndpointSlice" => compare::<EndpointSliceStrategy>,
         "example.com/v1 Database" => compare::<Database>,
-        _ => bail!(
-            old.error(format!("expected discovery.k8s.io/v1 EndpointSlice or example.com/v1 Database, found {kind}"))
-        ),
+        "example.com/v1 Cluster" => compare::<Cluster>,
+        _ => bail!(old.error(format!(
+            "expected discovery.k8s.io/v1 EndpointSlice or example.com/v1 Database or Cluster, found {kind}"
+        ))),
     };
     if type_of(&new) != kind {
         bail!(new.error(format!("expected {kind} as in the old file, found {}", type_of(&new))));
@@ -170,7 +201,7 @@ fn compare<S: Tracked<Object: DeserializeOwned>>(
     cx: &Context,
 ) -> Result<()> {
     let (mut stored, sent) = (typed::<S::Object>(old)?, typed::<S::Object>(new)?);
-    println!("{kind}, which tracks {}", S::RAISED_BY);
+    println!("{kind}, which tracks {}", S::raised_by(&sent));
     if let Some(generation) = S::object_meta(&stored).generation {
         println!("  stored: generation {generation}");
     } else {

@@ -15,6 +15,7 @@ pub const BACKUPS: Gate = Gate::off("Backups");
 #[serde(rename_all = "camelCase")]
 pub struct DatabaseSpec {
     #[generation(tracks)]
+    #[strategy(min = "1n", message = "must be a quantity above zero, such as 10Gi")]
     pub size: Quantity,
     #[generation(tracks)]
     #[strategy(immutable)]

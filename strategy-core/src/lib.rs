@@ -100,8 +100,8 @@ pub use strategy::{
 /// assert_eq!(new.metadata.generation, Some(2));
 /// ```
 ///
-/// A path is Rust field names, `[..]` and `["key"]`: `spec.containers[..].resources.limits["cpu"]`. On the struct it
-/// starts at the root object. On a field it continues from that field, and may be left out.
+/// A path is Rust field names, `[..]` and `["key"]`: `spec.containers[..].resources.limits["cpu"]`. On a root it
+/// starts at the root object, and on a part at the part. On a field it continues from that field, and may be left out.
 ///
 /// | Option | Meaning |
 /// | --- | --- |
@@ -110,6 +110,13 @@ pub use strategy::{
 /// | `#[generation(exact)]` | `1Gi` differs from `1024Mi`, and an empty list from an absent one |
 /// | `#[generation(none)]`, `constant`, `starts_unset` | No generation; always 1; unset on create, yet raised later |
 /// | `#[strategy(immutable(PATHS))]` | An update may not change these |
+/// | `#[strategy(set_once(PATHS))]`, `grows`, `append_only` | Once set, these may not change; not shrink; not lose an item |
+/// | `#[strategy(min = X)]`, `max = X` | The field lies within a number, a quantity in quotes or a sibling field |
+/// | `#[strategy(one_of(PATHS))]`, `at_most_one_of`, `at_least_one_of` | That many of these are set |
+/// | `#[strategy(requires(PATHS))]` | If the field is set, these siblings are too |
+/// | `#[strategy(message = "..")]` | The text of the rules in the same attribute |
+/// | `#[strategy(key(FIELDS))]` | The items of the list pair by these fields, which are unique, and their order means nothing |
+/// | `#[strategy(part)]`, `opaque` | The tags of a type parameter or of an embedded spec hold in this field; no tags inside it do |
 /// | `#[strategy(gate(GATE, PATHS))]` | These are dropped while the [`Gate`] is off, unless the stored object uses it |
 /// | `#[strategy(status(PATH))]` | Names the status, unless kube does or the field is called `status` |
 /// | `#[strategy(remote = Type)]` | The strategy is for a type from another crate |

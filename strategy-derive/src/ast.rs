@@ -64,7 +64,8 @@ impl<'a> Input<'a> {
         let (mut options, mut body) = (Options::default(), Body::default());
         let holding = Reader { options: &mut options, tags: &mut body.tags, base: &[], errors }.read(&syntax.attrs);
         options.is_part = holding == Holding::Part;
-        let is_metadata = |field: &syn::Field| field.ident.as_ref().is_some_and(|name| name == "metadata" || name == "r#metadata");
+        let is_metadata =
+            |field: &syn::Field| field.ident.as_ref().is_some_and(|name| name == "metadata" || name == "r#metadata");
         let role = match (Kube::read(&syntax.attrs), &syntax.data) {
             (Some(kube), _) => Role::Spec(kube),
             _ if options.is_part => Role::Part,
@@ -81,19 +82,28 @@ impl<'a> Input<'a> {
         let (syntax, is_spec) = (self.syntax, matches!(self.role, Role::Spec(_)));
         match (&syntax.data, &self.role) {
             (Data::Union(data), _) => {
-                return errors.fail(data.union_token, "a union has no fields to tag; derive `Strategy` on the struct that holds this type as a field");
+                return errors.fail(
+                    data.union_token,
+                    "a union has no fields to tag; derive `Strategy` on the struct that holds this type as a field",
+                );
             }
-            (Data::Enum(data), Role::Remote) => return errors.fail(data.enum_token, "a `remote` marker is a unit struct"),
+            (Data::Enum(data), Role::Remote) => {
+                return errors.fail(data.enum_token, "a `remote` marker is a unit struct");
+            }
             (Data::Struct(data), Role::Remote) => {
                 // Unnamed fields are let through, for the `PhantomData` of a generic marker.
                 if data.fields.iter().any(|field| field.ident.is_some() || field.attrs.iter().any(is_ours)) {
-                    errors.add(&data.fields, "remove the fields of this `remote` marker, and name them on it: `tracks(spec.field)`");
+                    errors.add(
+                        &data.fields,
+                        "remove the fields of this `remote` marker, and name them on it: `tracks(spec.field)`",
+                    );
                 }
                 self.options.remote.as_ref()?;
             }
             (Data::Struct(data), _) => {
                 let layout = Layout::of_struct(&syntax.attrs, &data.fields, matches!(self.role, Role::Root));
-                self.body.fields = read_fields(&data.fields, &[], &layout, is_spec, &mut self.options, &mut self.body.tags, errors);
+                self.body.fields =
+                    read_fields(&data.fields, &[], &layout, is_spec, &mut self.options, &mut self.body.tags, errors);
             }
             (Data::Enum(data), _) => {
                 for variant in &data.variants {
@@ -118,7 +128,9 @@ fn read_variant(container: &DeriveInput, variant: &syn::Variant, options: &mut O
     // The tags of a newtype variant are those of its one field.
     let is_newtype = matches!(&variant.fields, Fields::Unnamed(fields) if fields.unnamed.len() == 1);
     match variant.attrs.iter().find(|attr| is_ours(attr)) {
-        Some(attr) if variant.fields.is_empty() => errors.add(attr, "this variant has no field to tag; tag the field that holds the enum"),
+        Some(attr) if variant.fields.is_empty() => {
+            errors.add(attr, "this variant has no field to tag; tag the field that holds the enum")
+        }
         Some(_) if !is_newtype => _ = Reader { options, tags: &mut tags, base: &[], errors }.read(&variant.attrs),
         _ => {}
     }
@@ -140,7 +152,13 @@ fn read_fields(
         let spec = is_spec.then(|| Step::field(&Ident::new("spec", own.span())));
         let base = Vec::from_iter(spec.into_iter().chain([own]));
         let holding = Reader { options, tags, base: &base, errors }.read(shared.iter().chain(&syntax.attrs));
-        Field { wire: serde::wire(layout, &syntax.attrs, &member), member, ty: syntax.ty.clone(), attrs: syntax.attrs.clone(), holding }
+        Field {
+            wire: serde::wire(layout, &syntax.attrs, &member),
+            member,
+            ty: syntax.ty.clone(),
+            attrs: syntax.attrs.clone(),
+            holding,
+        }
     };
     fields.iter().zip(fields.members()).map(read).collect()
 }

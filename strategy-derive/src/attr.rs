@@ -113,7 +113,9 @@ impl Reader<'_> {
             for piece in pieces {
                 match Setting::read(&piece) {
                     Some(setting) => self.read_option(attribute, &setting, &mut said),
-                    None => self.errors.add(stream(&piece), format!("expected an option, like `#[{attribute}({example})]`")),
+                    None => {
+                        self.errors.add(stream(&piece), format!("expected an option, like `#[{attribute}({example})]`"))
+                    }
                 }
             }
             if let Some(message) = said.message.take() {
@@ -152,7 +154,9 @@ impl Reader<'_> {
     /// Fails with the tokens that do not fit the option's form.
     fn read_argument(&mut self, keyword: Keyword, setting: &Setting, said: &mut Said) -> Result<(), TokenStream> {
         let (word, base, errors) = (&setting.name, self.base, self.errors);
-        let read = |base, pieces: &[Vec<TokenTree>]| pieces.iter().filter_map(|it| Path::read(base, it, errors)).collect::<Vec<_>>();
+        let read = |base, pieces: &[Vec<TokenTree>]| {
+            pieces.iter().filter_map(|it| Path::read(base, it, errors)).collect::<Vec<_>>()
+        };
         let this_field = || match base {
             [] => Err(setting.misfit()),
             steps => Ok(Path { steps: steps.to_vec(), tokens: word.to_token_stream() }),
@@ -182,7 +186,9 @@ impl Reader<'_> {
                 };
                 self.tags.rules.extend(paths.into_iter().filter_map(|path| Rule::bound(word, path, value, errors)));
             }
-            Keyword::Rule(form @ RuleForm::Choice) => self.tags.rules.push(Rule::new(word, form, read(base, &setting.pieces()?))),
+            Keyword::Rule(form @ RuleForm::Choice) => {
+                self.tags.rules.push(Rule::new(word, form, read(base, &setting.pieces()?)))
+            }
             Keyword::Rule(form @ RuleForm::Siblings) => {
                 let field = this_field()?;
                 let siblings = read(field.parent(), &setting.pieces()?);
@@ -197,7 +203,8 @@ impl Reader<'_> {
             }
             Keyword::Message => {
                 // Kubernetes takes no other.
-                let is_one_line = |text: &LitStr| !text.value().trim().is_empty() && !text.value().contains(['\n', '\r']);
+                let is_one_line =
+                    |text: &LitStr| !text.value().trim().is_empty() && !text.value().contains(['\n', '\r']);
                 said.message = Some(parse(setting.value()?).ok().filter(is_one_line).ok_or_else(|| setting.misfit())?);
             }
             Keyword::Part | Keyword::Opaque => {

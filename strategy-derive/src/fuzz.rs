@@ -3,15 +3,18 @@
 use syn::DeriveInput;
 
 const OPTIONS: &str = "tracks ignores immutable status gate remote crate keep_status status_writes none constant \
-                       starts_unset exact validate warnings cluster_scoped namespaced trakcs";
+                       starts_unset exact validate warnings cluster_scoped namespaced trakcs key part opaque message set_once \
+                       grows append_only min max one_of requires";
 const PIECES: &str = r#"spec metadata status size r#type labels generation GATE create Self crate _ . . . , , , .. [..]
-                        ["k"] [] [0] "text" "" 1.5 = < > :: () (a) {} 'a é"#;
-const ITEMS: [&str; 5] = [
+                        ["k"] [] [0] "text" "" "1Gi" [KEY] - 1.5 = < > :: () (a) {} 'a é"#;
+const ITEMS: [&str; 7] = [
     "#[kube(kind = \"A\", status = \"S\")] struct Spec { @ size: u8, r#type: u8 }",
     "struct A<T> { metadata: M, @ spec: T, #[serde(skip)] size: u8, status: Option<T> }",
     "#[strategy(remote = A)] struct Marker;",
     "struct A(@ u8);",
     "enum A { @ B }",
+    "#[serde(untagged)] enum A { B { @ size: u8, spec: u8 }, C(@ Vec<u8>) }",
+    "struct A<T> { @ spec: Vec<T>, size: u8 }",
 ];
 
 fn attribute(rng: &mut fastrand::Rng) -> String {

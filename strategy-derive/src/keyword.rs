@@ -112,14 +112,21 @@ const STRATEGY: &[(&str, Keyword)] = &[
 
 impl Keyword {
     pub fn look_up(attribute: &str, word: &Ident, on_field: bool, errors: &Errors) -> Option<Self> {
-        let (own, others, other_attribute) =
-            if attribute == "generation" { (GENERATION, STRATEGY, "strategy") } else { (STRATEGY, GENERATION, "generation") };
+        let (own, others, other_attribute) = if attribute == "generation" {
+            (GENERATION, STRATEGY, "strategy")
+        } else {
+            (STRATEGY, GENERATION, "generation")
+        };
         let fits = |keyword: Self| if on_field { keyword.goes_on_fields() } else { keyword.goes_on_types() };
         let refusal = match own.iter().find(|(name, _)| word == name) {
             Some((_, keyword)) if fits(*keyword) => return Some(*keyword),
-            Some(_) if on_field => format!("`{word}` applies to the whole object; move it from this field to the struct"),
+            Some(_) if on_field => {
+                format!("`{word}` applies to the whole object; move it from this field to the struct")
+            }
             Some(_) => format!("`{word}` goes on a field"),
-            None if others.iter().any(|(name, _)| word == name) => format!("`{word}` belongs in `#[{other_attribute}(...)]`"),
+            None if others.iter().any(|(name, _)| word == name) => {
+                format!("`{word}` belongs in `#[{other_attribute}(...)]`")
+            }
             None if word == "namespaced" => {
                 "remove `namespaced`: it is the default, and `#[strategy(cluster_scoped)]` its opposite".to_owned()
             }

@@ -36,7 +36,8 @@ pub fn name_of(member: &Member) -> String {
 }
 
 fn key_text(key: &TokenStream) -> String {
-    syn::parse2::<LitStr>(key.clone()).map_or_else(|_| key.to_string().replace(' ', ""), |text| format!("{:?}", text.value()))
+    syn::parse2::<LitStr>(key.clone())
+        .map_or_else(|_| key.to_string().replace(' ', ""), |text| format!("{:?}", text.value()))
 }
 
 impl Step {

@@ -54,10 +54,15 @@ impl Rule {
             (Ok(Lit::Float(number)), _) if number.base10_parse().is_ok_and(f64::is_finite) => {
                 constant(format!("{sign}{:?}", number.base10_parse::<f64>().ok()?), false)
             }
-            (Ok(Lit::Int(_) | Lit::Float(_)), _) => return errors.fail(value, "a bound must fit 64 signed bits, as numbers do in Kubernetes"),
+            (Ok(Lit::Int(_) | Lit::Float(_)), _) => {
+                return errors.fail(value, "a bound must fit 64 signed bits, as numbers do in Kubernetes");
+            }
             (Ok(Lit::Str(text)), _) if sign.is_empty() && is_quantity(&text.value()) => constant(text.value(), true),
             (Ok(Lit::Str(_)), _) => {
-                return errors.fail(value, "this is no quantity; write a number and a suffix, like \"500m\", \"10G\" or \"1.5Gi\"");
+                return errors.fail(
+                    value,
+                    "this is no quantity; write a number and a suffix, like \"500m\", \"10G\" or \"1.5Gi\"",
+                );
             }
             (_, Some(TokenTree::Ident(_))) => {
                 let sibling = Path::read(path.parent(), &tokens, errors)?;
@@ -75,7 +80,8 @@ impl Rule {
             RuleForm::Unchanging | RuleForm::OnChange => first.last_each().map_or(0, |each| each + 1),
             RuleForm::Bound if self.constant.is_some() => first.steps.len(),
             RuleForm::Bound | RuleForm::Choice | RuleForm::Siblings => {
-                let common = |other: &Path| first.parent().iter().zip(other.parent()).take_while(|(a, b)| a.is(b)).count();
+                let common =
+                    |other: &Path| first.parent().iter().zip(other.parent()).take_while(|(a, b)| a.is(b)).count();
                 self.operands.iter().map(common).min().unwrap_or(0)
             }
         }

@@ -109,9 +109,9 @@ pub fn wire(layout: &Layout, field: &[Attribute], member: &Member) -> Wire {
         _ if has_any(field, &["flatten"]) && is_custom(field) => Wire::FlattenedByFunction,
         _ if has_any(field, &["flatten"]) => Wire::Flattened,
         (Layout::Merged, _) => Wire::Flattened,
-        (Layout::Named(rule), Member::Named(name)) => {
-            Wire::Named(serializing(field, "rename").map_or_else(|| renamed(&name.unraw().to_string(), rule), |it| it.value()))
-        }
+        (Layout::Named(rule), Member::Named(name)) => Wire::Named(
+            serializing(field, "rename").map_or_else(|| renamed(&name.unraw().to_string(), rule), |it| it.value()),
+        ),
         (Layout::Tuple, Member::Unnamed(index)) => Wire::Position(index.index as usize),
         _ => Wire::Transparent,
     }
@@ -120,10 +120,15 @@ pub fn wire(layout: &Layout, field: &[Attribute], member: &Member) -> Wire {
 pub fn variant_name(container: &[Attribute], variant: &syn::Variant) -> String {
     let name = variant.ident.unraw().to_string();
     let snake = || {
-        let letters = name.char_indices().flat_map(|(at, c)| [(at > 0 && c.is_uppercase()).then_some('_'), Some(c.to_ascii_lowercase())]);
+        let letters = name
+            .char_indices()
+            .flat_map(|(at, c)| [(at > 0 && c.is_uppercase()).then_some('_'), Some(c.to_ascii_lowercase())]);
         letters.flatten().collect::<String>()
     };
-    match (serializing(&variant.attrs, "rename"), serializing(container, "rename_all").map(|rule| rule.value()).as_deref()) {
+    match (
+        serializing(&variant.attrs, "rename"),
+        serializing(container, "rename_all").map(|rule| rule.value()).as_deref(),
+    ) {
         (Some(own), _) => own.value(),
         (None, None | Some("PascalCase")) => name,
         (None, Some("lowercase")) => name.to_ascii_lowercase(),

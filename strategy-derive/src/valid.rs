@@ -107,12 +107,16 @@ impl Scope<'_> {
         });
         for (index, path) in tags.ignores.iter().enumerate().filter(|_| errors.count() == 0) {
             let is_reserved = is_status(path) || (self.is_root() && path.starts_with("metadata"));
-            let is_tracked = !(options.is_selective() || is_reserved) || tags.tracks.iter().any(|it| it.may_overlap(path));
+            let is_tracked =
+                !(options.is_selective() || is_reserved) || tags.tracks.iter().any(|it| it.may_overlap(path));
             let is_wider = |(at, other): (usize, &Path)| other.contains(path) && (at < index || !path.contains(other));
             if is_status(path) || tags.ignores.iter().enumerate().any(is_wider) {
                 idle.push((path.clone(), None));
             } else if !is_tracked {
-                idle.push((path.clone(), self.field_of(path).filter(|it| it.holding != Holding::Opaque).map(|it| it.ty.clone())));
+                idle.push((
+                    path.clone(),
+                    self.field_of(path).filter(|it| it.holding != Holding::Opaque).map(|it| it.ty.clone()),
+                ));
             }
         }
 
@@ -136,7 +140,8 @@ impl Scope<'_> {
 
     /// `metadata` stands for four fields, so one rule may become several.
     fn check_rule(&self, mut rule: Rule) -> Vec<Rule> {
-        let role = if rule.form == RuleForm::Unchanging { "immutable".to_owned() } else { format!("under `{}`", rule.word) };
+        let role =
+            if rule.form == RuleForm::Unchanging { "immutable".to_owned() } else { format!("under `{}`", rule.word) };
         let count = rule.operands.len();
         self.check_all(&mut rule.operands, |path| self.client_fields(path, &role));
         if matches!(rule.form, RuleForm::Unchanging | RuleForm::OnChange) {
@@ -148,7 +153,10 @@ impl Scope<'_> {
         let shared = rule.shared_steps();
         for (index, path) in rule.operands.iter().enumerate() {
             let refusal = if path.last_each().is_some_and(|each| each >= shared) {
-                format!("the fields of one `{}` must lie in the same item; move the tag to the type of the items, or start each path with the same `[..]`", rule.word)
+                format!(
+                    "the fields of one `{}` must lie in the same item; move the tag to the type of the items, or start each path with the same `[..]`",
+                    rule.word
+                )
             } else if rule.operands[..index].iter().any(|other| other.contains(path) && path.contains(other)) {
                 format!("`{}` names `{path}` twice", rule.word)
             } else {
@@ -183,14 +191,19 @@ impl Scope<'_> {
             Role::Remote => {}
             Role::Spec(kube) => {
                 let spec = if kube.no_spec { ("spec".to_owned(), Wire::Flattened) } else { plain("spec") };
-                let roots = Vec::from_iter([plain("metadata"), spec].into_iter().chain(kube.has_status.then(|| plain("status"))));
+                let roots = Vec::from_iter(
+                    [plain("metadata"), spec].into_iter().chain(kube.has_status.then(|| plain("status"))),
+                );
                 if let Step::Field(member, _) = first
                     && let name = name_of(member)
                     && !roots.iter().any(|(root, _)| name == *root)
                     && own.iter().any(|(field, _)| name == *field)
                 {
                     let written = member.to_token_stream();
-                    return errors.fail(&written, format!("on the struct a path starts at the root object; write `spec.{written}`"));
+                    return errors.fail(
+                        &written,
+                        format!("on the struct a path starts at the root object; write `spec.{written}`"),
+                    );
                 }
                 name_step(first, &roots, "the root object", errors)?;
                 if let (true, Some(second)) = (is_spec, rest.first_mut()) {
@@ -215,7 +228,9 @@ impl Scope<'_> {
                  or remove this"
             ),
             None => match skipped_field(&path) {
-                Some(name) => format!("serde skips `{name}`, so it cannot be {role}; remove this or the `#[serde(skip)]`"),
+                Some(name) => {
+                    format!("serde skips `{name}`, so it cannot be {role}; remove this or the `#[serde(skip)]`")
+                }
                 None if self.is_root() => return spread_metadata(path),
                 None => return vec![path],
             },
@@ -243,7 +258,9 @@ fn name_step(step: &mut Step, known: &[(String, Wire)], owner: &str, errors: &Er
 }
 
 fn skipped_field(path: &Path) -> Option<String> {
-    path.steps.iter().find_map(|step| if let Step::Field(name, Wire::Skipped) = step { Some(name_of(name)) } else { None })
+    path.steps
+        .iter()
+        .find_map(|step| if let Step::Field(name, Wire::Skipped) = step { Some(name_of(name)) } else { None })
 }
 
 fn spread_metadata(path: Path) -> Vec<Path> {
@@ -281,13 +298,17 @@ fn check_status_path(path: Path, errors: &Errors) -> Option<Path> {
 }
 
 fn find_status(role: &Role, body: &Body, named: &[Path], errors: &Errors) -> Option<Path> {
-    let called_status = |name: syn::Member, wire| Path { tokens: name.to_token_stream(), steps: vec![Step::Field(name, wire)] };
+    let called_status =
+        |name: syn::Member, wire| Path { tokens: name.to_token_stream(), steps: vec![Step::Field(name, wire)] };
     let (status, surplus) = match (role, named) {
-        (Role::Spec(kube), _) if kube.has_status => {
-            (Some(called_status(Ident::new("status", Span::call_site()).into(), Wire::Named("status".to_owned()))), named)
-        }
+        (Role::Spec(kube), _) if kube.has_status => (
+            Some(called_status(Ident::new("status", Span::call_site()).into(), Wire::Named("status".to_owned()))),
+            named,
+        ),
         (_, [first, surplus @ ..]) => (Some(first.clone()), surplus),
-        (Role::Root, []) => (body.field("status").map(|field| called_status(field.member.clone(), field.wire.clone())), named),
+        (Role::Root, []) => {
+            (body.field("status").map(|field| called_status(field.member.clone(), field.wire.clone())), named)
+        }
         _ => (None, named),
     };
     for (path, status) in surplus.iter().filter_map(|path| Some((path, status.as_ref()?))) {
@@ -302,22 +323,42 @@ fn check_options(role: &Role, options: &Options, name: &Ident, has_status: bool,
     if let Role::Part = role {
         let why = if options.is_part { "says `part`" } else { "has no field `metadata: ObjectMeta`" };
         for (_, word) in options.given.iter().filter(|(keyword, _)| keyword.needs_root()) {
-            errors.add(word, format!("`{word}` is for a root, and `{name}` {why}, so it is a part; move this to the root that holds it"));
+            errors.add(
+                word,
+                format!(
+                    "`{word}` is for a root, and `{name}` {why}, so it is a part; move this to the root that holds it"
+                ),
+            );
         }
         return;
     }
     let [none, constant, starts_unset] = [Flag::NoGeneration, Flag::Constant, Flag::StartsUnset].map(Keyword::Flag);
     let modes = [(none, "there is no generation"), (constant, "the generation is always 1")];
     if let Some((mode, meaning)) = modes.into_iter().find(|(mode, _)| options.has(*mode)) {
-        for other in [constant, starts_unset, Keyword::Tracks, Keyword::Ignores].into_iter().filter(|other| *other != mode) {
-            refuse(other, &format!("`{}` contradicts `{}`, which says that {meaning}; remove one of the two", other.name(), mode.name()));
+        for other in
+            [constant, starts_unset, Keyword::Tracks, Keyword::Ignores].into_iter().filter(|other| *other != mode)
+        {
+            refuse(
+                other,
+                &format!(
+                    "`{}` contradicts `{}`, which says that {meaning}; remove one of the two",
+                    other.name(),
+                    mode.name()
+                ),
+            );
         }
     }
     if let Role::Spec(_) = role {
         refuse(Keyword::Remote, "remove `remote`: on a `CustomResource` spec the strategy is for kube's root struct");
-        refuse(Keyword::Flag(Flag::ClusterScoped), "remove `cluster_scoped`: the scope is what `#[kube(namespaced)]` or its absence says");
+        refuse(
+            Keyword::Flag(Flag::ClusterScoped),
+            "remove `cluster_scoped`: the scope is what `#[kube(namespaced)]` or its absence says",
+        );
         if options.is_part {
-            refuse(Keyword::Part, "remove `part`: to use a kube spec as a part, write it on the field that holds the spec");
+            refuse(
+                Keyword::Part,
+                "remove `part`: to use a kube spec as a part, write it on the field that holds the spec",
+            );
         }
     }
     if !has_status && !options.has(Keyword::Status) {

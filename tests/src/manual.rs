@@ -13,6 +13,7 @@ pages! {
     apply: "docs/apply.md",
     attributes: "docs/attributes.md",
     built_in_kinds: "docs/built-in-kinds.md",
+    crd_rules: "docs/crd-rules.md",
     #[cfg(feature = "etcd")]
     etcd: "docs/etcd.md",
     limits: "docs/limits.md",

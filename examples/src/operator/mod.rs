@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::{Stream, StreamExt, future};
 use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, ValidationRule};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::jiff::Timestamp;
 use kube::runtime::{controller::Action, reflector::ObjectRef, watcher};
 use kube::{Api, Client, Resource};
@@ -49,20 +49,9 @@ struct Shared {
 ///
 /// # Errors
 ///
-/// If CEL cannot guard an immutable field.
+/// If CEL cannot say what a tag says.
 pub fn crd() -> Result<CustomResourceDefinition, CrdError> {
-    let rule = ValidationRule {
-        rule: "type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))".into(),
-        message: Some("must be a quantity above zero, such as 10Gi".into()),
-        ..Default::default()
-    };
-    let mut crd = strategy_core::kube::crd::<Database>()?;
-    let sizes = crd.spec.versions.iter_mut().filter_map(|version| {
-        let root = version.schema.as_mut()?.open_api_v3_schema.as_mut()?;
-        root.properties.as_mut()?.get_mut("spec")?.properties.as_mut()?.get_mut("size")
-    });
-    sizes.for_each(|size| size.x_kubernetes_validations.get_or_insert_default().push(rule.clone()));
-    Ok(crd)
+    strategy_core::kube::crd::<Database>()
 }
 
 /// Runs the operator in all namespaces, until the future is dropped.

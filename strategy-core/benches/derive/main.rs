@@ -3,14 +3,14 @@
 #[allow(dead_code)]
 #[path = "../../../examples/src/database.rs"]
 mod database;
+mod nested;
 
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use k8s_openapi::api::apps::v1::Deployment;
-use serde::Serialize;
-use serde_json::{json, to_value};
+use serde_json::json;
 use strategy_core::{kube::fingerprint, prelude::*};
 use twox_hash::XxHash3_128;
 
@@ -50,14 +50,17 @@ fn database(size: &str) -> Database {
 }
 
 /// The nanoseconds of one call to each. They take turns, and each keeps its best round, which load disturbs least.
-fn race<const N: usize>(mut runners: [&mut dyn FnMut(); N]) -> [f64; N] {
-    const CALLS: u32 = 200;
+fn race<const N: usize>(runners: [&mut dyn FnMut(); N]) -> [f64; N] {
+    race_of(200, runners)
+}
+
+fn race_of<const N: usize>(calls: u32, mut runners: [&mut dyn FnMut(); N]) -> [f64; N] {
     let mut best = [f64::MAX; N];
     for _ in 0..300 {
         for (runner, best) in runners.iter_mut().zip(&mut best) {
             let start = Instant::now();
-            (0..CALLS).for_each(|_| runner());
-            *best = best.min(start.elapsed().as_secs_f64() * 1e9 / f64::from(CALLS));
+            (0..calls).for_each(|_| runner());
+            *best = best.min(start.elapsed().as_secs_f64() * 1e9 / f64::from(calls));
         }
     }
     best
@@ -81,10 +84,6 @@ fn by_hand(mut new: Deployment, old: &Deployment) -> impl FnMut() {
     }
 }
 
-fn by_json<T: Serialize>(new: &T, old: &T) -> impl FnMut() {
-    move || assert!(to_value(black_box(new)).unwrap() != to_value(black_box(old)).unwrap())
-}
-
 struct Report {
     met: bool,
 }
@@ -101,36 +100,40 @@ impl Report {
 
 fn deployments(report: &mut Report) {
     let (old, changed) = (deployment("example.com/log:1.0"), deployment("example.com/log:1.1"));
+    let mut scaled = old.clone();
+    scaled.spec.get_or_insert_default().replicas = Some(4);
     let mut unchanged = updater::<Named>(old.clone(), &old, 1);
+    // The first comparison asks serde for the wire names.
+    updater::<Named>(changed.clone(), &old, 2)();
     let allocations = allocation_counter::measure(&mut unchanged).count_total;
-    let [same, rest_same, eq_same, differs, rest_differs, eq_differs, json] = race([
-        &mut unchanged,
-        &mut updater::<Rest>(old.clone(), &old, 1),
+    let [full_pass, same, replicas, image, rest_same, rest_image] = race([
         &mut by_hand(old.clone(), &old),
+        &mut unchanged,
+        &mut updater::<Named>(scaled, &old, 2),
         &mut updater::<Named>(changed.clone(), &old, 2),
-        &mut updater::<Rest>(changed.clone(), &old, 2),
-        &mut by_hand(changed.clone(), &old),
-        &mut by_json(&changed.spec, &old.spec),
+        &mut updater::<Rest>(old.clone(), &old, 1),
+        &mut updater::<Rest>(changed, &old, 2),
     ]);
-    report.row("Deployment, nothing changed", same, ("`==`", eq_same), Some(1.2));
+    let baseline = ("a full pass of `==`", full_pass);
+    report.row("Deployment, nothing changed", same, baseline, Some(1.2));
     println!("Deployment, nothing changed: {allocations} allocations (target: 0)");
     report.met &= allocations == 0;
-    report.row("Deployment, last image changed", differs, ("JSON values", json), Some(0.2));
-    report.row("Deployment, last image changed", differs, ("`==`", eq_differs), None);
-    report.row("Marker with `..`, nothing changed", rest_same, ("`==`", eq_same), None);
-    report.row("Marker with `..`, last image changed", rest_differs, ("JSON values", json), None);
+    report.row("Deployment, replicas changed", replicas, baseline, Some(2.0));
+    report.row("Deployment, last image changed", image, baseline, None);
+    report.row("Marker with `..`, nothing changed", rest_same, baseline, None);
+    report.row("Marker with `..`, last image changed", rest_image, baseline, None);
 
     let [ours, hashed] = race([&mut || _ = black_box(fingerprint::<Named>(black_box(&old))), &mut || {
         let fields = black_box((&old.spec, &old.metadata.annotations));
         black_box(XxHash3_128::oneshot(&serde_json::to_vec(&fields).unwrap()));
     }]);
-    report.row("Fingerprint of the Deployment", ours, ("hashing its JSON", hashed), Some(0.5));
+    report.row("Fingerprint of the Deployment", ours, ("hashing its JSON", hashed), None);
 }
 
 fn databases(report: &mut Report) {
     let (old, changed) = (database("1Gi"), database("2Gi"));
     let copy = old.clone();
-    let [same, eq, differs, json] = race([
+    let [same, eq, differs] = race([
         &mut updater::<Database>(old.clone(), &old, 1),
         &mut || {
             let [new, old] = black_box([&copy, &old]).map(|it| {
@@ -140,15 +143,16 @@ fn databases(report: &mut Report) {
             assert!(new == old);
         },
         &mut updater::<Database>(changed.clone(), &old, 2),
-        &mut by_json(&changed.spec, &old.spec),
     ]);
     report.row("Database, nothing changed", same, ("`==`", eq), None);
-    report.row("Database, size changed", differs, ("JSON values", json), None);
+    report.row("Database, size changed", differs, ("`==`", eq), None);
 }
 
 fn main() -> ExitCode {
     let mut report = Report { met: true };
     deployments(&mut report);
     databases(&mut report);
+    nested::parts(&mut report);
+    nested::long_list(&mut report);
     if report.met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -245,4 +245,3 @@ impl<W: ?Sized, I: ?Sized> Type<Within<W, I>, 3> {
         Abilities::new(None, false)
     }
 }
-

@@ -62,10 +62,19 @@ pub struct TaggedType {
     /// The name of a type called `__Marker` in an unnamed constant beside it. A generic type has no name of its own.
     pub marker: fn() -> &'static str,
     pub name: &'static str,
+    /// Their wire names.
+    pub fields: &'static [&'static str],
     pub is_root: bool,
 }
 
 inventory::collect!(TaggedType);
+
+/// A part that has all its fields among these. Serde hides the type of what it flattens, so this is only a sign.
+pub(super) fn part_flattened_into(fields: &[String]) -> Option<&'static TaggedType> {
+    let is_among = |name: &&str| fields.iter().any(|field| field == name);
+    let parts = inventory::iter::<TaggedType>().filter(|it| !it.is_root && !it.fields.is_empty());
+    parts.filter(|part| part.fields.iter().all(is_among)).max_by_key(|part| (part.fields.len(), part.name))
+}
 
 /// The tagged type that a type is, or holds in std's wrappers and collections.
 pub(super) fn tagged_type_in(type_name: &str) -> Option<&'static TaggedType> {

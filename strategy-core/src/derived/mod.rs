@@ -32,9 +32,12 @@ pub use route::{Here, Path, PathFallback, Route, read_only};
 pub use serde;
 pub use status::Status;
 pub use summary::{Depth, Held, HeldFallback, Link, Summarize, Summary, summary_of};
-pub use tracked::{Cache, Declared, Tracked, TrackedByDefault, changes, check_rules, check_transitions, next_generation, same_but_for_metadata};
 #[cfg(all(feature = "kube", feature = "server"))]
 pub(crate) use tracked::lists_paired_by_position;
+pub use tracked::{
+    Cache, Declared, Tracked, TrackedByDefault, changes, check_rules, check_transitions, next_generation,
+    same_but_for_metadata,
+};
 pub use trail::Name;
 pub use visit::drop_gated;
 #[cfg(feature = "kube")]

@@ -231,7 +231,9 @@ fn ask_one<'a>(parent: &'a Sample, field: &Sample, rust_name: &str) -> Answer<'a
         // serde was handed a copy of the parent, as by `into`.
         _ if !entries.is_empty() && names(&|_, seen| lies_in(parent, seen)).is_empty() => Answer::ParentIsOpaque,
         // Of a field that it leaves out only for this value, serde gives notice.
-        _ if skipped.as_ref().is_some_and(|all| !all.iter().any(|name| spelt_alike(name, rust_name))) => Answer::Skipped,
+        _ if skipped.as_ref().is_some_and(|all| !all.iter().any(|name| spelt_alike(name, rust_name))) => {
+            Answer::Skipped
+        }
         _ => Answer::Absent,
     }
 }

@@ -71,7 +71,13 @@ impl<R: Route<End = T>, T> StatusAt<R, T> {
 
     /// Says whether the status has its parents.
     #[inline]
-    fn change(&self, new: &mut R::Start, old: Option<&R::Start>, fills: bool, mut change: impl FnMut(&mut T, Option<&T>)) -> bool {
+    fn change(
+        &self,
+        new: &mut R::Start,
+        old: Option<&R::Start>,
+        fills: bool,
+        mut change: impl FnMut(&mut T, Option<&T>),
+    ) -> bool {
         let mut is_there = false;
         self.route.edit(new, old, &Editing { fills, ..Editing::default() }, &mut |new, old| {
             change(new, old);

@@ -89,8 +89,10 @@ pub trait Tracked: Strategy + Declared {
 }
 
 fn overview(declarations: &Declarations, by_default: TrackedByDefault) -> String {
-    let [tracked, ignored] = declarations.overview.each_ref().map(|paths| paths.iter().map(|it| WireStep::spell(it).to_string()));
-    let all = matches!(by_default, TrackedByDefault::AllBut(_)).then(|| "everything but metadata and status".to_owned());
+    let [tracked, ignored] =
+        declarations.overview.each_ref().map(|paths| paths.iter().map(|it| WireStep::spell(it).to_string()));
+    let all =
+        matches!(by_default, TrackedByDefault::AllBut(_)).then(|| "everything but metadata and status".to_owned());
     match [all.into_iter().chain(tracked).collect::<Vec<_>>(), ignored.collect()].map(|paths| paths.join(", ")) {
         [tracked, _] if tracked.is_empty() => "nothing".to_owned(),
         [tracked, ignored] if ignored.is_empty() => tracked,
@@ -109,7 +111,11 @@ impl<S: Declared + ?Sized> Serialize for Wire<'_, S> {
 
 /// Calls `then` with declarations that hold for `samples` at least.
 #[inline]
-fn with_declarations<S: Declared + ?Sized, T>(purpose: Purpose, samples: &[&S::Object], then: impl FnOnce(&Declarations) -> T) -> T {
+fn with_declarations<S: Declared + ?Sized, T>(
+    purpose: Purpose,
+    samples: &[&S::Object],
+    then: impl FnOnce(&Declarations) -> T,
+) -> T {
     let cache = S::declaration_cache().map(|Cache(both)| &both[usize::from(purpose == Purpose::Rules)]);
     let mut own = None;
     then(cache.and_then(OnceLock::get).unwrap_or_else(|| {
@@ -132,10 +138,15 @@ fn compare<S: Declared + ?Sized>(new: &S::Object, old: &S::Object) -> Verdict {
 }
 
 /// Each object has a selection of its own, as it has for its fingerprint.
-fn with_tapes<S: Declared + ?Sized, T>(new: &S::Object, old: &S::Object, then: fn(&dyn Fn(Form) -> [Tape; 2], bool) -> T) -> T {
+fn with_tapes<S: Declared + ?Sized, T>(
+    new: &S::Object,
+    old: &S::Object,
+    then: fn(&dyn Fn(Form) -> [Tape; 2], bool) -> T,
+) -> T {
     with_declarations::<S, _>(Purpose::Selection, &[new], |of_new| {
         with_declarations::<S, _>(Purpose::Selection, &[old], |of_old| {
-            let tape = |object, declarations: &Declarations, form| Tape::of(&Wire::<S>(object), &declarations.selection, form);
+            let tape =
+                |object, declarations: &Declarations, form| Tape::of(&Wire::<S>(object), &declarations.selection, form);
             then(&|form| [tape(new, of_new, form), tape(old, of_old, form)], S::EXACT)
         })
     })
@@ -192,10 +203,14 @@ fn read<S: Declared>(object: &S::Object, declarations: &Declarations) -> Reading
 /// The errors of `immutable` and of the other rules on changes.
 #[inline]
 pub fn check_transitions<S: Declared>(new: &S::Object, old: &S::Object) -> Vec<FieldError> {
-    if const { !summary_of::<S::Tagged>().may_have(Summary::RULES_ON_CHANGES) } || is_surely_allowed::<S::Tagged>(new, old) {
+    if const { !summary_of::<S::Tagged>().may_have(Summary::RULES_ON_CHANGES) }
+        || is_surely_allowed::<S::Tagged>(new, old)
+    {
         return Vec::new();
     }
-    with_declarations::<S, _>(Purpose::Rules, &[new, old], |it| broken_by_change(&it.rules, &read::<S>(new, it), &read::<S>(old, it)))
+    with_declarations::<S, _>(Purpose::Rules, &[new, old], |it| {
+        broken_by_change(&it.rules, &read::<S>(new, it), &read::<S>(old, it))
+    })
 }
 
 /// The errors of keys and of the rules on values.

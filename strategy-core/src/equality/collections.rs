@@ -257,6 +257,9 @@ impl ser::SerializeMap for Entries<'_> {
         let tape = &mut *self.open.tape;
         let Some([name @ .., END_OF_TEXT]) = tape.bytes.get(self.key..) else { return Err(fmt::Error) };
         let (key, selection) = (self.key..self.key + name.len(), self.open.selection.entry(name));
+        if selection.is_watched() && !self.is_data {
+            tape.flattened.push(String::from_utf8_lossy(name).into_owned());
+        }
         tape.watch::<T>(selection);
         if !selection.is_nothing() && tape.selected_value(value, selection) {
             tape.marks.push(key);

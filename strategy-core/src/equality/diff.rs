@@ -64,7 +64,8 @@ fn descend(sides: Sides, path: &FieldPath, changes: &mut Vec<Change>) {
         }
         Some(Tree::Keyed(_)) => {
             let indexes = sides.map(|side| side.map(Tree::by_key).unwrap_or_default());
-            let keys: BTreeSet<_> = indexes[..2].iter().flat_map(|all| all.keys()).map(|it| (label(it.0), it)).collect();
+            let keys: BTreeSet<_> =
+                indexes[..2].iter().flat_map(|all| all.keys()).map(|it| (label(it.0), it)).collect();
             for (label, key) in keys {
                 let items = std::array::from_fn(|side| sides[side]?.item(*indexes[side].get(key)?));
                 descend(items, &path.key(&label), changes);

@@ -51,7 +51,8 @@ const JSON_NUMBER: &str = "$serde_json::private::Number";
 #[inline]
 fn is_hash_set<I>() -> bool {
     let name = type_name::<I>();
-    let is_set = |path: &str| path.ends_with("::HashSet") || path.contains("hash::set::") || path.contains("brown::set::");
+    let is_set =
+        |path: &str| path.ends_with("::HashSet") || path.contains("hash::set::") || path.contains("brown::set::");
     // The first test rules out a `Vec` at compile time.
     !name.starts_with("&alloc::") && name.split('<').next().is_some_and(is_set)
 }

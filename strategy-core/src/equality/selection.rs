@@ -122,6 +122,17 @@ impl Selection {
         });
     }
 
+    /// Whether anything at `path` may count.
+    pub(crate) fn reaches(&self, path: &[WireStep]) -> bool {
+        match path.split_first().filter(|_| self.partial) {
+            None => !self.is_nothing(),
+            Some((WireStep::Each, rest)) => {
+                self.named.iter().map(|(_, child)| child).chain([self.others()]).any(|it| it.reaches(rest))
+            }
+            Some((WireStep::Field(name) | WireStep::Key(name), rest)) => self.look_up(name.as_bytes()).reaches(rest),
+        }
+    }
+
     /// Calls `change` on each node along `path`, as far as it leaves them partial.
     fn visit(&mut self, path: &[WireStep], depth: usize, change: &dyn Fn(&mut Self, usize)) {
         change(self, depth);

@@ -81,6 +81,8 @@ pub(crate) struct Tape {
     pub(super) is_cut: bool,
     /// The first type that the form wanted.
     pub(crate) found: Option<&'static str>,
+    /// In a watched selection, the fields of the structs that flatten others.
+    pub(crate) flattened: Vec<String>,
 }
 
 impl Tape {
@@ -94,7 +96,7 @@ impl Tape {
     fn absent(form: Form) -> Self {
         let take = |spare: &[Cell<Buffers>; 2]| spare.iter().map(Cell::take).find(|kept| kept.bytes.capacity() > 0);
         let Buffers { bytes, marks } = SPARE.try_with(take).ok().flatten().unwrap_or_default();
-        Self { bytes, marks, form, failed: false, is_cut: false, found: None }
+        Self { bytes, marks, form, failed: false, is_cut: false, found: None, flattened: Vec::new() }
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

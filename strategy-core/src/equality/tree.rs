@@ -77,7 +77,9 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn item(&self, index: usize) -> Option<&Self> {
         match self {
-            Self::List(items) | Self::Set(items) => items.get(index).filter(|it| !matches!(it, Self::Scalar(tag::PADDING, _))),
+            Self::List(items) | Self::Set(items) => {
+                items.get(index).filter(|it| !matches!(it, Self::Scalar(tag::PADDING, _)))
+            }
             Self::Keyed(items) => items.get(index).map(|(_, item)| item),
             _ => None,
         }

@@ -83,7 +83,13 @@ type InScope<'v, 'a> = &'v mut dyn FnMut(Pair<'a>, bool, &Location);
 /// Visits each value of the new object in `scope`, with its counterpart as CEL finds it. Inside a list without a key
 /// there is none, and the visitor is told instead whether that list is unchanged.
 fn each_in_scope<'a>(scope: &Scope, roots: Pair<'a>, visit: InScope<'_, 'a>) {
-    fn descend<'a>(scope: &Scope, mut pair: Pair<'a>, is_in_unchanged_list: bool, at: &mut Location, visit: InScope<'_, 'a>) {
+    fn descend<'a>(
+        scope: &Scope,
+        mut pair: Pair<'a>,
+        is_in_unchanged_list: bool,
+        at: &mut Location,
+        visit: InScope<'_, 'a>,
+    ) {
         let depth = at.0.len();
         let tests = || scope.variants.iter().filter(move |(steps, _)| *steps == depth);
         let is_in_scope = |node: Node| node.is_there() && tests().all(|(_, test)| node.passes(*test));
@@ -107,7 +113,8 @@ fn each_in_scope<'a>(scope: &Scope, roots: Pair<'a>, visit: InScope<'_, 'a>) {
 }
 
 fn holds(predicate: &Predicate, rule: &Rule, pair: Pair) -> bool {
-    let values = |operand: usize| rule.operands.get(operand).into_iter().flat_map(|it| &it.paths).map(|path| pair.at(path));
+    let values =
+        |operand: usize| rule.operands.get(operand).into_iter().flat_map(|it| &it.paths).map(|path| pair.at(path));
     let nodes = |side, operand| values(operand).map(move |pair| if side == Side::New { pair.new } else { pair.old });
     let content = rule.operands.first().map_or(Content::Other, |operand| operand.content);
     let measure = |term| match term {
@@ -118,8 +125,8 @@ fn holds(predicate: &Predicate, rule: &Rule, pair: Pair) -> bool {
     match predicate {
         Predicate::IsSet(side, operand) => nodes(*side, *operand).any(Node::is_set),
         Predicate::IsMeasurable(side, operand) => measure(Term::Field(*side, *operand)).is_some(),
-        Predicate::IsShort(operand) => nodes(Side::New, *operand)
-            .filter_map(Node::json)
+        Predicate::IsShort(operand) => (values(*operand).filter(|pair| !pair.is_written_alike()))
+            .filter_map(|pair| pair.new.json())
             .all(|value| value.as_str().is_none_or(|text| text.chars().count() <= QUANTITY_LENGTH)),
         Predicate::IsUnchanged(operand) => values(*operand).all(Pair::is_unchanged),
         Predicate::KeepsItems(operand) => values(*operand).all(|pair| !pair.old.is_set() || pair.keeps_items()),

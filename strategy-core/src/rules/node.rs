@@ -93,7 +93,8 @@ impl<'a> Node<'a> {
     /// The index and the key of each item of a keyed list whose key an earlier item has.
     pub(super) fn repeated_keys(self) -> Vec<(usize, Value)> {
         let items = self.written.map(Tree::by_key).unwrap_or_default().into_iter();
-        let mut repeated: Vec<_> = items.filter(|((_, earlier), _)| *earlier > 0).map(|((key, _), at)| (at, key.json())).collect();
+        let mut repeated: Vec<_> =
+            items.filter(|((_, earlier), _)| *earlier > 0).map(|((key, _), at)| (at, key.json())).collect();
         repeated.sort_by_key(|(index, _)| *index);
         repeated
     }
@@ -213,7 +214,9 @@ impl<'a> Pair<'a> {
             (WireStep::Each, Some(Tree::List(_))) => {
                 (0..self.new.length().max(self.old.length())).map(|index| item([Some(index); 2])).collect()
             }
-            (WireStep::Each, _) => sides.into_iter().flat_map(Node::names).collect::<BTreeSet<_>>().into_iter().map(entry).collect(),
+            (WireStep::Each, _) => {
+                sides.into_iter().flat_map(Node::names).collect::<BTreeSet<_>>().into_iter().map(entry).collect()
+            }
         }
     }
 

@@ -19,7 +19,7 @@ pub(crate) enum Predicate {
     IsSet(Side, usize),
     /// It is a number or a well-formed quantity.
     IsMeasurable(Side, usize),
-    /// The new value is no quantity whose text is too long.
+    /// The new value is no quantity whose text is too long, unless that very text is stored.
     IsShort(usize),
     /// Both sides are equal as the strategy compares, or both are absent.
     IsUnchanged(usize),

@@ -2,7 +2,10 @@
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{GenericArgument, Generics, LitStr, PathArguments, Token, Type, WherePredicate, parse::Parser, punctuated::Punctuated};
+use syn::{
+    GenericArgument, Generics, LitStr, PathArguments, Token, Type, WherePredicate, parse::Parser,
+    punctuated::Punctuated,
+};
 
 use crate::{ast::Role, attr::Holding, path::name_of, serde, valid::Declaration};
 
@@ -76,7 +79,9 @@ fn held_parameters<'a>(ty: &'a Type, parameters: &[Ident]) -> Vec<&'a Type> {
         Type::Path(syn::TypePath { qself: Some(_), .. }) | Type::Macro(_) => {
             Vec::from_iter(Some(ty).filter(|ty| mentions(ty.to_token_stream(), parameters)))
         }
-        Type::Path(path) if path.path.segments.first().is_some_and(|first| parameters.contains(&first.ident)) => vec![ty],
+        Type::Path(path) if path.path.segments.first().is_some_and(|first| parameters.contains(&first.ident)) => {
+            vec![ty]
+        }
         _ if head(ty).is_some_and(|name| name == "PhantomData") => Vec::new(),
         _ => arguments(ty).into_iter().flat_map(|inner| held_parameters(inner, parameters)).collect(),
     }
@@ -92,7 +97,8 @@ fn mentions(tokens: TokenStream, names: &[Ident]) -> bool {
 
 /// Whether the type can be named only inside an impl.
 pub fn is_generic(ty: &Type, generics: &Generics) -> bool {
-    let types = generics.type_params().map(|it| it.ident.clone()).chain(generics.const_params().map(|it| it.ident.clone()));
+    let types =
+        generics.type_params().map(|it| it.ident.clone()).chain(generics.const_params().map(|it| it.ident.clone()));
     let own = (!generics.params.is_empty()).then(|| Ident::new("Self", proc_macro2::Span::call_site()));
     let names: Vec<_> = types.chain(generics.lifetimes().map(|it| it.lifetime.ident.clone())).chain(own).collect();
     mentions(ty.to_token_stream(), &names)

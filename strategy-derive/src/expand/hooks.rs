@@ -41,7 +41,9 @@ pub fn call(options: &Options, hook: Hook, arguments: &TokenStream) -> Option<To
 /// The methods of `Strategy` that a hook overrides, and those that check the rules on changes.
 pub fn strategy_methods(options: &Options) -> TokenStream {
     const CHECK_TRANSITIONS: [Hook; 2] = [Hook::ValidateUpdate, Hook::ValidateStatus];
-    let is_other = |hook: &Hook| !matches!(hook, Hook::PrepareForCreate | Hook::PrepareForUpdate) && !CHECK_TRANSITIONS.contains(hook);
+    let is_other = |hook: &Hook| {
+        !matches!(hook, Hook::PrepareForCreate | Hook::PrepareForUpdate) && !CHECK_TRANSITIONS.contains(hook)
+    };
     let method = |hook: Hook| {
         let Signature(types, result) = signature(hook);
         let parameters = &[quote!(__a), quote!(__b), quote!(__c)][..types.len()];

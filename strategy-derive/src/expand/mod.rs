@@ -12,7 +12,7 @@ use quote::{ToTokens, quote};
 use syn::{Generics, spanned::Spanned};
 
 use self::model::{Model, RootFacts, warning};
-use crate::{ast::Role, valid::Declaration};
+use crate::{ast::Role, serde::Wire, valid::Declaration};
 
 /// For tokens that errors should locate at the user's code, and lints should still know as generated.
 fn located(at: Span) -> Span {
@@ -75,10 +75,13 @@ pub fn expand(declaration: &Declaration) -> TokenStream {
 /// The model of a type that others can hold.
 fn held(model: &Model, is_root: bool) -> TokenStream {
     let name = model.name.trim_start_matches("r#");
+    let fields =
+        model.body.fields.iter().filter_map(|it| if let Wire::Named(name) = &it.wire { Some(name) } else { None });
     let registration = model.has_tags().then(|| {
         quote!(__rt::inventory::submit!(__rt::TaggedType {
             marker: ::core::any::type_name::<__Marker>,
             name: #name,
+            fields: &[#(#fields),*],
             is_root: #is_root,
         });)
     });
@@ -87,7 +90,9 @@ fn held(model: &Model, is_root: bool) -> TokenStream {
 
 fn idle_ignores(Declaration { input, idle_ignores, .. }: &Declaration) -> TokenStream {
     let name = input.syntax.ident.to_token_stream();
-    let known = idle_ignores.iter().filter(|(_, ty)| !ty.as_ref().is_some_and(|ty| generics::is_generic(ty, &input.syntax.generics)));
+    let known = idle_ignores
+        .iter()
+        .filter(|(_, ty)| !ty.as_ref().is_some_and(|ty| generics::is_generic(ty, &input.syntax.generics)));
     let warn = |(path, ty): &(crate::path::Path, Option<syn::Type>)| {
         let condition = ty.as_ref().map_or_else(
             || quote!(true),

@@ -81,7 +81,8 @@ impl Field {
     }
 
     fn may_hold_part(&self) -> bool {
-        self.wire != Wire::Skipped && (self.holding == Holding::Part || (self.holding == Holding::Unsaid && !is_plain(&self.ty)))
+        self.wire != Wire::Skipped
+            && (self.holding == Holding::Part || (self.holding == Holding::Unsaid && !is_plain(&self.ty)))
     }
 
     fn is_linked(&self) -> bool {
@@ -109,8 +110,10 @@ impl Model<'_> {
             let (rust_name, name) = (name_of(&field.member), route::name(&field.member, &field.wire));
             quote!((#rust_name, #name))
         });
-        let required = if self.variants.is_empty() { required(&self.body, self.attrs) } else { option(None::<TokenStream>) };
-        let (own, variants) = (self.describe(&self.body, None), self.variants.iter().map(|it| self.describe_variant(it)));
+        let required =
+            if self.variants.is_empty() { required(&self.body, self.attrs) } else { option(None::<TokenStream>) };
+        let (own, variants) =
+            (self.describe(&self.body, None), self.variants.iter().map(|it| self.describe_variant(it)));
         let (summary, checks) = (self.summary(), self.checks());
         quote! {
             #[automatically_derived]
@@ -200,16 +203,24 @@ impl Model<'_> {
             quote!(__rt::Visitor::#method(__visitor, #operand);)
         };
         let keys = tags.keys.iter().map(|key| {
-            let path = |path: &Path| start.path(&path.steps, Access::Key, path.last_each().unwrap_or(0), &TokenStream::new());
-            let (fields, message) = (key.fields.iter().map(|it| operand(&path(it), true)), option(key.message.as_ref()));
+            let path =
+                |path: &Path| start.path(&path.steps, Access::Key, path.last_each().unwrap_or(0), &TokenStream::new());
+            let (fields, message) =
+                (key.fields.iter().map(|it| operand(&path(it), true)), option(key.message.as_ref()));
             quote!(__rt::Visitor::key(__visitor, &[#(#fields),*], #message);)
         });
         let is_path = |path: &&Path| !self.is_stated_by_field(body, path);
         let unlisted = self.root.tracks_unlisted.then(|| show(quote!(tracks_unlisted), &[]));
         let tracks = tags.tracks.iter().filter(is_path).map(|path| show(quote!(tracks), &path.steps));
-        let fields = body.fields.iter().filter(|field| field.wire != Wire::Skipped).map(|field| self.field(start, body, field));
+        let fields =
+            body.fields.iter().filter(|field| field.wire != Wire::Skipped).map(|field| self.field(start, body, field));
         let ignores = tags.ignores.iter().filter(is_path).map(|path| show(quote!(ignores), &path.steps));
-        let status = self.root.status.as_ref().filter(|_| self.root.excludes_status).map(|path| show(quote!(status), &path.steps));
+        let status = self
+            .root
+            .status
+            .as_ref()
+            .filter(|_| self.root.excludes_status)
+            .map(|path| show(quote!(status), &path.steps));
         let rules = tags.rules.iter().map(|it| rule(start, it));
         let gates = tags.gates.iter().map(|gated| self.gate(start, body, gated));
         quote!(#(#keys)* #unlisted #(#tracks)* #(#fields)* #(#ignores)* #status #(#rules)* #(#gates)*)
@@ -217,7 +228,8 @@ impl Model<'_> {
 
     fn field(&self, start: Start, body: &Body, field: &Field) -> TokenStream {
         let Field { member, wire, ty, attrs, holding } = field;
-        let is_tagged = |paths: &[Path]| paths.iter().any(|path| field.is_whole(path) && self.is_stated_by_field(body, path));
+        let is_tagged =
+            |paths: &[Path]| paths.iter().any(|path| field.is_whole(path) && self.is_stated_by_field(body, path));
         let tracking = match () {
             () if is_tagged(&body.tags.ignores) => quote!(Ignored),
             () if is_tagged(&body.tags.tracks) => quote!(Tracked),
@@ -265,7 +277,8 @@ impl Model<'_> {
                     (Some(function), _) => Some(quote!(__rt::some(#function()))),
                     _ if serde::has_any(attrs, &["default"]) || start.variant.is_some() => None,
                     (_, Some(function)) => Some(of_struct(quote!(__rt::some(#function())))),
-                    _ => serde::has_any(self.attrs, &["default"]).then(|| of_struct(quote!(<__rt::Type<Self>>::NEW.default_value()))),
+                    _ => serde::has_any(self.attrs, &["default"])
+                        .then(|| of_struct(quote!(<__rt::Type<Self>>::NEW.default_value()))),
                 };
                 value.map(|value| quote!(.with_default(|| #value))).unwrap_or_default()
             }
@@ -289,11 +302,13 @@ impl Model<'_> {
     }
 
     fn summary(&self) -> TokenStream {
-        let shares_place = |variant: &Variant| !matches!(Representation::of(self.attrs, variant.syntax), Representation::External);
+        let shares_place =
+            |variant: &Variant| !matches!(Representation::of(self.attrs, variant.syntax), Representation::External);
         let flags = self.flags().into_iter().chain(self.variants.iter().any(shares_place).then(|| quote!(VARIES)));
         let own_gates = self.bodies().flat_map(|body| &body.tags.gates).map(|gated| gated.gate.to_token_stream());
         let gates = self.root.gates.iter().cloned().chain(own_gates);
-        let links = self.bodies().flat_map(|body| body.fields.iter().filter(|it| it.is_linked()).map(move |it| (body, it)));
+        let links =
+            self.bodies().flat_map(|body| body.fields.iter().filter(|it| it.is_linked()).map(move |it| (body, it)));
         let links = links.map(|(body, field)| {
             let (ty, is_adopted) = (&field.ty, field.holding == Holding::Part);
             let keys = || body.tags.keys.iter().filter_map(|key| key.fields.first()).filter(|path| field.starts(path));
@@ -318,11 +333,13 @@ impl Model<'_> {
     /// Tells at compile time of the tags that a field cuts off. In a generic field they show only at run time.
     fn checks(&self) -> TokenStream {
         let fields = self.bodies().flat_map(|body| &body.fields);
-        let unsaid = fields.filter(|it| it.may_hold_part() && it.holding == Holding::Unsaid && !is_generic(&it.ty, self.generics));
+        let unsaid = fields
+            .filter(|it| it.may_hold_part() && it.holding == Holding::Unsaid && !is_generic(&it.ty, self.generics));
         let check = |field: &Field| {
             let (ty, span) = (replace_self(field.ty.to_token_stream(), &self.implementor), field.ty.span());
             let is_tagged = |role| quote!(::core::matches!(<__rt::Held<#ty>>::ROLE, __rt::Role::#role) && <__rt::Held<#ty>>::SUMMARY.has_tags());
-            let (embedded, part) = (warning(span, &quote!(EMBEDDED_TAGS), &is_tagged(quote!(Root))), is_tagged(quote!(Part)));
+            let (embedded, part) =
+                (warning(span, &quote!(EMBEDDED_TAGS), &is_tagged(quote!(Root))), is_tagged(quote!(Part)));
             let hidden = field.is_hidden().then(|| {
                 let error = "this field is serialized in a way of its own, which may cut off the tags of the part in it; write \
                              `#[strategy(opaque)]` to leave them out, or `#[strategy(part)]` if its function writes the same fields";
@@ -349,14 +366,16 @@ fn rule(start: Start, rule: &Rule) -> TokenStream {
         quote_spanned!(located(path.span())=> #name.end_type())
     });
     let constant = constant.iter().map(|constant| {
-        let (text, span) = (syn::LitStr::new(&constant.text, located(constant.tokens.span())), located(constant.tokens.span()));
+        let (text, span) =
+            (syn::LitStr::new(&constant.text, located(constant.tokens.span())), located(constant.tokens.span()));
         match constant.is_quantity {
             true => quote_spanned!(span=> __rt::tags::QuantityLiteral(#text)),
             false => quote_spanned!(span=> __rt::tags::NumberLiteral(#text)),
         }
     });
     let arguments = types.chain(constant).filter(|_| !matches!(form, RuleForm::Choice | RuleForm::Siblings));
-    let (operands, message) = (names.iter().map(|name| operand(&name.to_token_stream(), false)), option(message.as_ref()));
+    let (operands, message) =
+        (names.iter().map(|name| operand(&name.to_token_stream(), false)), option(message.as_ref()));
     quote!({
         #(let #names = #paths;)*
         let __tag = __rt::tags::#word(#(#arguments),*);
@@ -367,10 +386,15 @@ fn rule(start: Start, rule: &Rule) -> TokenStream {
 /// The wire names of the fields that serde cannot do without.
 fn required(body: &Body, container: &[Attribute]) -> TokenStream {
     let is_required = |field: &&Field| {
-        let has_default = serde::has_any(container, &["default"]) || serde::has_any(&field.attrs, &["default", "skip_deserializing"]);
+        let has_default =
+            serde::has_any(container, &["default"]) || serde::has_any(&field.attrs, &["default", "skip_deserializing"]);
         !has_default && head(&field.ty).is_none_or(|name| name != "Option")
     };
-    let names = body.fields.iter().filter(is_required).filter_map(|it| if let Wire::Named(name) = &it.wire { Some(name) } else { None });
+    let names = body
+        .fields
+        .iter()
+        .filter(is_required)
+        .filter_map(|it| if let Wire::Named(name) = &it.wire { Some(name) } else { None });
     let is_object = !body.fields.iter().any(|field| matches!(field.wire, Wire::Transparent | Wire::Position(_)));
     option(is_object.then(|| quote!(&[#(#names),*])))
 }

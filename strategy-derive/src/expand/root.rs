@@ -54,7 +54,10 @@ pub fn expand(declaration: &Declaration, model: &Model) -> TokenStream {
 }
 
 /// The three traits that `Strategy` builds on, each with its items.
-pub fn required_impls(object: &TokenStream, [get, get_mut, create, update]: [TokenStream; 4]) -> [(TokenStream, TokenStream); 3] {
+pub fn required_impls(
+    object: &TokenStream,
+    [get, get_mut, create, update]: [TokenStream; 4],
+) -> [(TokenStream, TokenStream); 3] {
     let target = quote! {
         type Object = #object;
         #[inline]
@@ -89,8 +92,14 @@ fn metadata(input: &Input) -> [TokenStream; 2] {
 }
 
 /// Status first, then gates, then the user's hook, and the generation last, so that it counts only what is stored.
-fn prepare(status: &TokenStream, old: &TokenStream, hook: Option<TokenStream>, generation: Option<TokenStream>) -> TokenStream {
-    let generation = generation.map(|value| quote!(<Self as __core::Target>::object_meta_mut(__new).generation = #value;));
+fn prepare(
+    status: &TokenStream,
+    old: &TokenStream,
+    hook: Option<TokenStream>,
+    generation: Option<TokenStream>,
+) -> TokenStream {
+    let generation =
+        generation.map(|value| quote!(<Self as __core::Target>::object_meta_mut(__new).generation = #value;));
     quote! {
         __rt::Status::#status;
         let __dropped = <Self as __core::Strategy>::drop_gated(__new, #old, __cx);
@@ -105,7 +114,8 @@ fn status_path() -> TokenStream {
 }
 
 fn create(Input { options, .. }: &Input) -> TokenStream {
-    let (status, starts_at_one) = (status_path(), !options.has_flag(Flag::NoGeneration) && !options.has_flag(Flag::StartsUnset));
+    let (status, starts_at_one) =
+        (status_path(), !options.has_flag(Flag::NoGeneration) && !options.has_flag(Flag::StartsUnset));
     prepare(
         &quote!(prepare_for_create(#status, __new)),
         &quote!(::core::option::Option::None),
@@ -126,8 +136,10 @@ fn update(Input { options, .. }: &Input) -> TokenStream {
 
 fn strategy(Declaration { input, status, .. }: &Declaration) -> TokenStream {
     let options = &input.options;
-    let namespaced = if let Role::Spec(kube) = &input.role { kube.namespaced } else { !options.has_flag(Flag::ClusterScoped) };
-    let [create_on_update, unconditional_update] = [Flag::CreateOnUpdate, Flag::UnconditionalUpdate].map(|it| options.has_flag(it));
+    let namespaced =
+        if let Role::Spec(kube) = &input.role { kube.namespaced } else { !options.has_flag(Flag::ClusterScoped) };
+    let [create_on_update, unconditional_update] =
+        [Flag::CreateOnUpdate, Flag::UnconditionalUpdate].map(|it| options.has_flag(it));
     let status = status.as_ref().map(|status| {
         let (path, status) = (status.steps.iter().filter_map(wire_name), status_path());
         let writes = options.status_writes.iter().filter_map(|path| wire_name(path.steps.last()?));
@@ -145,7 +157,8 @@ fn strategy(Declaration { input, status, .. }: &Declaration) -> TokenStream {
     let (hooks, validates_name) = (hooks::strategy_methods(options), options.has(Keyword::Hook(Hook::ValidateName)));
     // The strategies that the core derives are those of Kubernetes' own kinds.
     let ratchets = std::env::var_os("CARGO_CRATE_NAME").is_none_or(|name| name != "strategy_core");
-    let (object, old, errors) = (quote!(&Self::Object), quote!(::core::option::Option<&Self::Object>), quote!(__rt::List<__core::FieldError>));
+    let (object, old, errors) =
+        (quote!(&Self::Object), quote!(::core::option::Option<&Self::Object>), quote!(__rt::List<__core::FieldError>));
     quote! {
         const NAMESPACED: bool = #namespaced;
         const CREATE_ON_UPDATE: bool = #create_on_update;
@@ -206,12 +219,22 @@ fn declared(Declaration { input, status, .. }: &Declaration, model: &Model) -> T
         _ => quote!(AllBut(&["apiVersion", "kind", "metadata", "status"])),
     };
     // All instances of a generic type share one static.
-    let cache = match input.body.fields.iter().any(|field| field.holding == Holding::Part && is_generic(&field.ty, model.generics)) {
+    let cache = match input
+        .body
+        .fields
+        .iter()
+        .any(|field| field.holding == Holding::Part && is_generic(&field.ty, model.generics))
+    {
         true => quote!(::core::option::Option::None),
-        false => quote!(static __CACHE: __rt::Cache = __rt::Cache::new(); __rt::some(&__CACHE)),
+        false => quote! { static __CACHE: __rt::Cache = __rt::Cache::new(); __rt::some(&__CACHE) },
     };
     let status = status.as_ref().map(|status| {
-        let path = Start { subject: &quote!(Self::Object), variant: None }.path(&status.steps, Access::Status, 0, &TokenStream::new());
+        let path = Start { subject: &quote!(Self::Object), variant: None }.path(
+            &status.steps,
+            Access::Status,
+            0,
+            &TokenStream::new(),
+        );
         let cleared = (!options.keeps_status_on_create).then(|| quote_spanned!(located(status.span())=> .cleared()));
         let carried = (!options.keeps_status_on_update).then(|| quote_spanned!(located(status.span())=> .carried()));
         quote! {
@@ -240,12 +263,18 @@ fn raised_by(input: &Input) -> String {
         return "nothing".to_owned();
     }
     let list = |first: Option<&str>, of: fn(&crate::attr::Tags) -> &Vec<Path>| {
-        let in_variants = input.variants.iter().flat_map(|it| of(&it.body.tags).iter().map(|path| format!("spec.{}.{path}", it.syntax.ident)));
+        let in_variants = input
+            .variants
+            .iter()
+            .flat_map(|it| of(&it.body.tags).iter().map(|path| format!("spec.{}.{path}", it.syntax.ident)));
         let paths = of(&input.body.tags).iter().map(Path::to_string).chain(in_variants);
         first.map(str::to_owned).into_iter().chain(paths).collect::<Vec<_>>().join(", ")
     };
-    let tracked = list((!input.options.is_selective()).then_some("everything but metadata and status"), |tags| &tags.tracks);
-    Some(list(None, |tags| &tags.ignores)).filter(|ignored| !ignored.is_empty()).map_or(tracked.clone(), |ignored| format!("{tracked}, except {ignored}"))
+    let tracked =
+        list((!input.options.is_selective()).then_some("everything but metadata and status"), |tags| &tags.tracks);
+    Some(list(None, |tags| &tags.ignores))
+        .filter(|ignored| !ignored.is_empty())
+        .map_or(tracked.clone(), |ignored| format!("{tracked}, except {ignored}"))
 }
 
 /// For a root struct of the user's, serde derives the serialization of a twin that has the same attributes.

@@ -89,7 +89,10 @@ impl Start<'_> {
             let (span, is_last) = (located(step.span()), index + 1 == steps.len());
             let is_gated = access == Access::Gate;
             let taped = is_gated.then(|| quote!(.taped(|__type| __type.taper())));
-            let (get, get_mut) = (quote_spanned!(span=> |__it| __rt::some(&__it.0)), quote_spanned!(span=> |__it| __rt::some(&mut __it.0)));
+            let (get, get_mut) = (
+                quote_spanned!(span=> |__it| __rt::some(&__it.0)),
+                quote_spanned!(span=> |__it| __rt::some(&mut __it.0)),
+            );
             let open = match is_gated {
                 true => quote_spanned!(span=> .step(|__type| __type.open_mut(__type.inspector(), #get, #get_mut))),
                 false => quote_spanned!(span=> .step(|__type| __type.open(__type.inspector(), #get))),
@@ -98,14 +101,21 @@ impl Start<'_> {
                 Step::Field(member, wire) => {
                     let is_mutable = matches!(access, Access::Gate | Access::Status);
                     let member = Self::member(member, wire, self.variant.filter(|_| index == 0), is_mutable);
-                    let gated = (is_gated && is_last).then(|| quote_spanned!(span=> .gated(|__type| (__type.taper(), __type.cloner())) #default));
+                    let gated = (is_gated && is_last)
+                        .then(|| quote_spanned!(span=> .gated(|__type| (__type.taper(), __type.cloner())) #default));
                     quote!(#member #gated)
                 }
                 // An entry is in use whatever its value, so the route ends before that is unwrapped.
-                Step::Key(key, _) if is_gated && is_last => return quote_spanned!(span=> #chain #open .entry(#key).gated_entry()),
+                Step::Key(key, _) if is_gated && is_last => {
+                    return quote_spanned!(span=> #chain #open .entry(#key).gated_entry());
+                }
                 Step::Key(key, _) => quote_spanned!(span=> #open .entry(#key) #taped),
-                Step::Each(_) if access == Access::Key && index == mark => quote_spanned!(span=> #open .keyed().mark().each()),
-                Step::Each(_) if is_gated && is_last => quote_spanned!(span=> #open .each().itself().gated(|__type| (__type.taper(), __type.cloner()))),
+                Step::Each(_) if access == Access::Key && index == mark => {
+                    quote_spanned!(span=> #open .keyed().mark().each())
+                }
+                Step::Each(_) if is_gated && is_last => {
+                    quote_spanned!(span=> #open .each().itself().gated(|__type| (__type.taper(), __type.cloner())))
+                }
                 Step::Each(_) => quote_spanned!(span=> #open .each() #taped),
             });
             // Twice, for `Option<Box<T>>` and `Box<Option<T>>`.
@@ -115,7 +125,9 @@ impl Start<'_> {
                 Access::Status if is_last => TokenStream::new(),
                 Access::Status => quote_spanned!(span=> .fill()),
             });
-            chain.extend((is_asked(index) || is_asked(index + 1) || wire(index) == Some(&Wire::Flattened)).then(inspect));
+            chain.extend(
+                (is_asked(index) || is_asked(index + 1) || wire(index) == Some(&Wire::Flattened)).then(inspect),
+            );
             chain.extend((access == Access::Read && index + 1 == mark).then(|| quote!(.mark())));
         }
         chain

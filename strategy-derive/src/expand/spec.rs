@@ -21,7 +21,8 @@ pub fn split<'a>(declaration: &Declaration, kube: &Kube, mut spec: Model<'a>) ->
     let mut rest = std::mem::take(&mut spec.body.tags);
     for gated in &mut rest.gates {
         // In a tag, `Self` is the type that has the strategy.
-        gated.gate = syn::parse2(replace_self(gated.gate.to_token_stream(), &root_name)).unwrap_or_else(|_| gated.gate.clone());
+        gated.gate =
+            syn::parse2(replace_self(gated.gate.to_token_stream(), &root_name)).unwrap_or_else(|_| gated.gate.clone());
     }
     let gates = rest.gates.iter().map(|gated| gated.gate.to_token_stream()).collect();
     spec.body.tags = Tags {
@@ -32,15 +33,28 @@ pub fn split<'a>(declaration: &Declaration, kube: &Kube, mut spec: Model<'a>) ->
         gates: take_inside(&mut rest.gates, |gated| std::slice::from_mut(&mut gated.path)),
     };
     let is_selective = spec.is_selective;
-    let names_fields = [&spec.body].into_iter().chain(spec.variants.iter().map(|it| &it.body)).any(|it| !it.tags.tracks.is_empty());
+    let names_fields =
+        [&spec.body].into_iter().chain(spec.variants.iter().map(|it| &it.body)).any(|it| !it.tags.tracks.is_empty());
     spec.is_selective &= names_fields && !rest.tracks.iter().any(|path| path.starts_with("spec"));
 
-    let field = |name: &str, wire, ty, holding| Field { member: Ident::new(name, Span::call_site()).into(), wire, ty, attrs: Vec::new(), holding };
+    let field = |name: &str, wire, ty, holding| Field {
+        member: Ident::new(name, Span::call_site()).into(),
+        wire,
+        ty,
+        attrs: Vec::new(),
+        holding,
+    };
     let wire = if kube.no_spec { Wire::Flattened } else { Wire::Named("spec".into()) };
     let status = kube.status.as_ref().map(|status| {
-        field("status", Wire::Named("status".into()), syn::parse_quote!(::core::option::Option<#status>), Holding::Unsaid)
+        field(
+            "status",
+            Wire::Named("status".into()),
+            syn::parse_quote!(::core::option::Option<#status>),
+            Holding::Unsaid,
+        )
     });
-    let fields = [field("spec", wire, syn::parse_quote!(#spec_name), Holding::Part)].into_iter().chain(status).collect();
+    let fields =
+        [field("spec", wire, syn::parse_quote!(#spec_name), Holding::Part)].into_iter().chain(status).collect();
     let root = Model {
         name: root_name.to_string(),
         implementor: root_name,

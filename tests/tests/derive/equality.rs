@@ -159,3 +159,63 @@ fn a_value_that_cannot_be_serialized_counts_as_changed() {
     assert!(Semantic::differs(&root(), &root()));
     assert_eq!(Semantic::changes(&root(), &root())[0].path, "spec[0]");
 }
+
+#[test]
+fn an_equality_that_overlooks_a_field_is_not_believed() {
+    #[derive(Serialize, Deserialize, Clone, Debug, schemars::JsonSchema)]
+    struct Term {
+        until: Option<u8>,
+    }
+    impl PartialEq for Term {
+        fn eq(&self, other: &Self) -> bool {
+            self.until.is_none() || self.until == other.until
+        }
+    }
+    #[derive(kube::CustomResource, Strategy, Serialize, Deserialize, Clone, Debug, PartialEq, schemars::JsonSchema)]
+    #[kube(group = "example.com", version = "v1", kind = "Lease")]
+    struct LeaseSpec {
+        #[strategy(immutable)]
+        term: Term,
+        terms: Option<Vec<Term>>,
+    }
+    let until = |until: Value| json!({"spec": {"term": {"until": until}, "terms": [{"until": until}]}});
+    assert_eq!(raised::<Lease>(&until(json!(1)), until(Value::Null)), "spec.term.until, spec.terms[0].until");
+    assert_eq!(refused::<Lease>(&until(json!(1)), until(Value::Null)), "spec.term");
+    let rules = json!(strategy_core::kube::crd::<Lease>().unwrap()).to_string();
+    assert!(
+        rules.contains("(has(self.until) ? has(oldSelf.until) && self.until == oldSelf.until : !has(oldSelf.until))"),
+        "{rules}"
+    );
+}
+
+#[test]
+fn each_key_of_a_flattened_map_counts_whatever_its_value() {
+    #[derive(Serialize, Deserialize)]
+    struct Open {
+        known: Option<u8>,
+        #[serde(flatten)]
+        rest: BTreeMap<String, Value>,
+    }
+    #[derive(Strategy, Deserialize)]
+    struct Root {
+        metadata: ObjectMeta,
+        #[strategy(immutable)]
+        volume: Open,
+    }
+    let open = |fields| serde_json::from_value::<Open>(fields).unwrap();
+    for blank in [json!({}), json!([]), Value::Null] {
+        assert!(!same(open(json!({})), open(json!({"tls": blank}))), "{blank}");
+    }
+    assert!(same(open(json!({})), open(json!({"known": null}))));
+    let swapped = json!({"volume": {"emptyDir": null, "hostPath": {}}});
+    assert_eq!(refused::<Root>(&json!({"volume": {"emptyDir": {}}}), swapped), "volume");
+}
+
+/// `.ci/run` repeats this with the features of serde_json that change how a `Value` is written.
+#[test]
+fn a_json_value_counts_by_its_meaning() {
+    let read = |text| serde_json::from_str::<Value>(text).unwrap();
+    assert!(same(read(r#"{"a": 1, "b": 1e2}"#), read(r#"{"b": 100, "a": 1.0}"#)));
+    assert!(same(read("0.10"), read("0.1")));
+    assert!(!same(read("1"), read("1.5")));
+}

@@ -95,3 +95,49 @@ fn a_later_release_of_a_type_keeps_the_value_while_its_new_fields_are_absent() {
     assert_eq!(fingerprint::<After>(&object(&[&fields])), before);
     assert_ne!(fingerprint::<After>(&object(&[&fields, &json!({"added": 0})])), before);
 }
+
+#[test]
+fn a_number_in_a_json_value_is_encoded_as_any_other() {
+    let read = |text| serde_json::from_str::<Value>(text).unwrap();
+    assert_eq!([of(read("-2")), of(read("0.5")), of(read("18446744073709551615"))], [of(-2), of(0.5), of(u64::MAX)]);
+}
+
+#[test]
+fn a_hash_set_of_any_crate_is_sorted() {
+    let members: hashbrown::HashSet<u8, std::hash::RandomState> = (0..50).collect();
+    assert_eq!(of(members), of(Vec::from_iter(0..50)));
+}
+
+#[test]
+fn a_flattened_struct_is_encoded_as_its_fields() {
+    #[derive(Serialize)]
+    struct Inner {
+        absent: Option<u8>,
+        empty: Vec<u8>,
+        set: bool,
+    }
+    #[derive(Serialize)]
+    struct Outer {
+        #[serde(flatten)]
+        inner: Inner,
+    }
+    assert_eq!(of(Outer { inner: Inner { absent: None, empty: vec![], set: true } }), hashed(&[b"rset\xfft\xfe"]));
+}
+
+#[test]
+fn a_keyed_list_is_encoded_as_the_manual_says() {
+    #[derive(Serialize)]
+    struct Item {
+        id: bool,
+        on: bool,
+    }
+    #[derive(Strategy)]
+    struct Root {
+        metadata: ObjectMeta,
+        #[strategy(key(id))]
+        spec: Vec<Item>,
+    }
+    let root = Root { metadata: ObjectMeta::default(), spec: [true, false].map(|id| Item { id, on: true }).into() };
+    let items = b"krid\xfff\xferid\xfffon\xfft\xferid\xfft\xferid\xffton\xfft\xfe\xfe";
+    assert_eq!(fingerprint::<Root>(&root).to_string(), hashed(&[items]));
+}

@@ -157,3 +157,30 @@ fn a_gate_that_nothing_uses_allocates_nothing() {
     let mut new = old.clone();
     assert_eq!(allocation_counter::measure(|| drop(Slices::prepare_for_update(&mut new, &old, &cx))).count_total, 0);
 }
+
+#[test]
+fn a_default_is_no_use_of_a_gate() {
+    fn some_false() -> Option<bool> {
+        Some(false)
+    }
+    #[derive(Serialize, Deserialize)]
+    struct Underived {
+        #[serde(default = "some_false")]
+        snapshots: Option<bool>,
+    }
+    #[derive(Strategy, Deserialize)]
+    struct Root {
+        metadata: ObjectMeta,
+        #[strategy(gate(BACKUPS))]
+        #[serde(default = "some_false")]
+        snapshots: Option<bool>,
+        #[strategy(gate(BACKUPS, snapshots))]
+        inner: Underived,
+    }
+    let (mut stored, cx): (Root, _) = (object(&[&json!({"inner": {}})]), Context::default());
+    assert_eq!(Root::prepare_for_create(&mut stored, &cx), []);
+
+    let mut new: Root = object(&[&json!({"snapshots": true, "inner": {"snapshots": true}})]);
+    assert_eq!(Root::prepare_for_update(&mut new, &stored, &cx).len(), 2);
+    assert_eq!((new.snapshots, new.inner.snapshots, new.metadata.generation), (Some(false), Some(false), Some(1)));
+}

@@ -187,3 +187,15 @@ fn a_field_may_be_an_associated_type() {
     let root = |item| Root::<std::iter::Empty<u8>> { metadata: ObjectMeta::default(), short: item, long: Some(item) };
     assert_eq!(raised_between::<Root<_>>(&root(1), root(2)), ["long", "short"]);
 }
+
+#[test]
+fn a_parameter_beside_a_phantom_one_gets_its_bound() {
+    struct Unserializable;
+    #[derive(Strategy)]
+    struct Root<A, B> {
+        metadata: ObjectMeta,
+        pair: (std::marker::PhantomData<A>, B),
+    }
+    let root = |b| Root::<Unserializable, u8> { metadata: ObjectMeta::default(), pair: (std::marker::PhantomData, b) };
+    assert_eq!(raised_between::<Root<_, _>>(&root(1), root(2)), ["pair[1]"]);
+}

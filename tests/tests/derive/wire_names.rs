@@ -67,7 +67,7 @@ fn no_key_of_a_flattened_map_passes_for_the_map() {
     assert_eq!(refused::<Root>(&spec(json!({})), spec(json!({"other": 1}))), "spec.other");
 
     let null = Root { metadata: ObjectMeta::default(), spec: Spec { extra: [("a".into(), Value::Null)].into() } };
-    assert!(!Root::differs(&null, &object(&[&spec(json!({}))])));
+    assert!(Root::differs(&null, &object(&[&spec(json!({}))])));
 }
 
 #[test]

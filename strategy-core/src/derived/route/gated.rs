@@ -75,7 +75,8 @@ impl<T: ?Sized, U: Absent> Route for Gated<T, U> {
     where
         Self: 'a,
     {
-        let is_used = |value: &U| !value.is_absent() && self.is_use(value, self.default(&mut self.fill(start)).as_deref());
+        let is_used =
+            |value: &U| !value.is_absent() && self.is_use(value, self.default(&mut self.fill(start)).as_deref());
         if trail.is_recording() || (self.field.get)(start).is_some_and(is_used) {
             self.field.visit(start, trail, then);
         }
@@ -85,7 +86,13 @@ impl<T: ?Sized, U: Absent> Route for Gated<T, U> {
         self.field.compare(new, old, resized, then)
     }
 
-    fn edit(&self, new: &mut T, old: Option<&T>, cx: &Editing, _: &mut impl FnMut(&mut U, Option<&U>) -> Removed) -> Removed {
+    fn edit(
+        &self,
+        new: &mut T,
+        old: Option<&T>,
+        cx: &Editing,
+        _: &mut impl FnMut(&mut U, Option<&U>) -> Removed,
+    ) -> Removed {
         (self.field.get)(new).filter(|value| !value.is_absent())?;
         let mut filled = self.fill(new);
         let mut default = self.default(&mut filled);

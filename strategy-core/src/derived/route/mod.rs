@@ -69,7 +69,11 @@ pub trait Route {
 
 /// The ends that `starts` lead to, and what was seen on the way. Unless they are wanted, the starts are visited only
 /// if wire names depend on them.
-pub(super) fn trace<'a, R: Route + 'a>(route: &R, starts: &[&'a R::Start], wants_ends: bool) -> (Trail, Vec<&'a R::End>) {
+pub(super) fn trace<'a, R: Route + 'a>(
+    route: &R,
+    starts: &[&'a R::Start],
+    wants_ends: bool,
+) -> (Trail, Vec<&'a R::End>) {
     let (mut trail, mut ends) = (Trail::default(), Vec::new());
     route.add_steps(&mut trail);
     if wants_ends || trail.needs_samples() {
@@ -118,7 +122,13 @@ impl<T: ?Sized, const MARKS: bool> Route for Here<T, MARKS> {
     }
 
     #[inline]
-    fn edit(&self, new: &mut T, old: Option<&T>, _: &Editing, then: &mut impl FnMut(&mut T, Option<&T>) -> Removed) -> Removed {
+    fn edit(
+        &self,
+        new: &mut T,
+        old: Option<&T>,
+        _: &Editing,
+        then: &mut impl FnMut(&mut T, Option<&T>) -> Removed,
+    ) -> Removed {
         then(new, old)
     }
 }
@@ -146,7 +156,13 @@ impl<T: ?Sized> Route for Nowhere<T> {
         Verdict::Same
     }
 
-    fn edit(&self, _: &mut T, _: Option<&T>, _: &Editing, _: &mut impl FnMut(&mut (), Option<&()>) -> Removed) -> Removed {
+    fn edit(
+        &self,
+        _: &mut T,
+        _: Option<&T>,
+        _: &Editing,
+        _: &mut impl FnMut(&mut (), Option<&()>) -> Removed,
+    ) -> Removed {
         None
     }
 }
@@ -172,7 +188,13 @@ impl<A: Route, B: Route<Start = A::End>> Route for Then<A, B> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn compare(&self, new: &A::Start, old: &A::Start, resized: Verdict, then: &impl Fn(&B::End, &B::End) -> Verdict) -> Verdict {
+    fn compare(
+        &self,
+        new: &A::Start,
+        old: &A::Start,
+        resized: Verdict,
+        then: &impl Fn(&B::End, &B::End) -> Verdict,
+    ) -> Verdict {
         self.0.compare(new, old, resized, &|new, old| self.1.compare(new, old, resized, then))
     }
 

@@ -143,7 +143,12 @@ pub trait PathFallback: Sized {
     type Route: Route<End = Self::End>;
     type End: ?Sized;
 
-    fn field<U>(self, name: Name, get: Get<Self::End, U>, get_mut: GetMut<Self::End, U>) -> Longer<Self::Route, Member<Self::End, U>>;
+    fn field<U>(
+        self,
+        name: Name,
+        get: Get<Self::End, U>,
+        get_mut: GetMut<Self::End, U>,
+    ) -> Longer<Self::Route, Member<Self::End, U>>;
 
     #[inline]
     fn peel(self) -> Self {
@@ -200,7 +205,10 @@ impl<R, M: Lookup<Value = T> + ?Sized, T> Path<Then<R, Entry<M>>, T> {
 
 impl<R, T: ?Sized, U> Path<Then<R, Member<T, U>>, U> {
     #[inline]
-    pub fn gated(self, abilities: impl FnOnce(Type<U>) -> (Taper<U>, Option<fn(&U) -> U>)) -> Path<Then<R, Gated<T, U>>, U>
+    pub fn gated(
+        self,
+        abilities: impl FnOnce(Type<U>) -> (Taper<U>, Option<fn(&U) -> U>),
+    ) -> Path<Then<R, Gated<T, U>>, U>
     where
         U: Absent,
     {
@@ -248,7 +256,11 @@ impl<R: Route<Start = T>, T> Operand<T> for Compared<R> {
     fn is_surely_same(&self, new: &T, old: &T) -> bool {
         let same = |new: &R::End, old: &R::End| match (self.abilities.equal, self.abilities.tape) {
             (Some(equal), _) => equal(new, old),
-            (None, Some(tape)) => tape(new, Selection::ALL, Form::comparing(true)).equals(&tape(old, Selection::ALL, Form::comparing(true))),
+            (None, Some(tape)) => tape(new, Selection::ALL, Form::comparing(true)).equals(&tape(
+                old,
+                Selection::ALL,
+                Form::comparing(true),
+            )),
             (None, None) => false,
         };
         let verdict = |new: &R::End, old: &R::End| if same(new, old) { Verdict::Same } else { Verdict::Unknown };

@@ -66,7 +66,13 @@ impl<T: ?Sized, U: ?Sized> Route for Member<T, U> {
     }
 
     #[inline]
-    fn edit(&self, new: &mut T, old: Option<&T>, _: &Editing, then: &mut impl FnMut(&mut U, Option<&U>) -> Removed) -> Removed {
+    fn edit(
+        &self,
+        new: &mut T,
+        old: Option<&T>,
+        _: &Editing,
+        then: &mut impl FnMut(&mut U, Option<&U>) -> Removed,
+    ) -> Removed {
         let is_struct = matches!(self.name, Name::Known(_) | Name::Ask(_));
         Some(then((self.get_mut)(new)?, old.and_then(self.get))? + usize::from(is_struct))
     }
@@ -150,7 +156,13 @@ impl<T: ?Sized> Route for Inspect<T> {
     }
 
     #[inline]
-    fn edit(&self, new: &mut T, old: Option<&T>, _: &Editing, then: &mut impl FnMut(&mut T, Option<&T>) -> Removed) -> Removed {
+    fn edit(
+        &self,
+        new: &mut T,
+        old: Option<&T>,
+        _: &Editing,
+        then: &mut impl FnMut(&mut T, Option<&T>) -> Removed,
+    ) -> Removed {
         then(new, old)
     }
 }
@@ -204,8 +216,10 @@ impl<C: Items + ?Sized> Route for Each<C> {
         then: &mut impl FnMut(&mut C::Item, Option<&C::Item>) -> Removed,
     ) -> Removed {
         let key = old.and_then(|old| cx.keys.iter().find(|(list, _)| *list == Identity::of(old))).zip(self.tape);
-        let key_of = key.map(|((_, key), tape)| move |item: &C::Item| tape(item, key, Form::comparing(true)).bytes().to_vec());
-        let by_key: Option<HashMap<_, _>> = key_of.zip(old).map(|(key_of, old)| old.items().map(|it| (key_of(it), it)).collect());
+        let key_of =
+            key.map(|((_, key), tape)| move |item: &C::Item| tape(item, key, Form::comparing(true)).bytes().to_vec());
+        let by_key: Option<HashMap<_, _>> =
+            key_of.zip(old).map(|(key_of, old)| old.items().map(|it| (key_of(it), it)).collect());
         let mut removed = false;
         new.edit_each(old, |new, old| {
             let old = key_of.zip(by_key.as_ref()).map_or(old, |(key_of, by_key)| by_key.get(&key_of(new)).copied());

@@ -27,7 +27,12 @@ struct Circumstances {
 }
 
 #[inline]
-pub(in crate::derived) fn compare_tracked<M: Model>(new: &M::Subject, old: &M::Subject, is_tracked: bool, is_exact: bool) -> Verdict {
+pub(in crate::derived) fn compare_tracked<M: Model>(
+    new: &M::Subject,
+    old: &M::Subject,
+    is_tracked: bool,
+    is_exact: bool,
+) -> Verdict {
     compare::<M>(new, old, Circumstances { is_tracked, is_root: true, is_exact })
 }
 
@@ -58,7 +63,8 @@ impl<T> Visitor<T> for Comparison<'_, T> {
             Tracking::Untracked | Tracking::Ignored => false,
         };
         let (is_in_order, is_exact) = (!self.is_reordered, self.holder.is_exact);
-        let is_part = const { !matches!(<L::End as Model>::ROLE, Role::Foreign) } && <L::End as Model>::ROLE.is_linked(field.is_adopted);
+        let is_part = const { !matches!(<L::End as Model>::ROLE, Role::Foreign) }
+            && <L::End as Model>::ROLE.is_linked(field.is_adopted);
         let verdict = if is_part && (is_tracked || leads_to::<L::End, { Summary::TRACKS | Summary::KEYS }>(field)) {
             let holder = Circumstances { is_tracked, is_root: false, is_exact };
             let resized = if is_tracked { Verdict::Differs } else { Verdict::Unknown };
@@ -108,7 +114,8 @@ impl<T> Visitor<T> for Comparison<'_, T> {
 
 #[inline(never)]
 fn by_tape<T: ?Sized>(abilities: &Abilities<T>, new: &T, old: &T, is_exact: bool) -> Verdict {
-    match abilities.tape.map(|tape| Tape::differ(&|form| [new, old].map(|it| tape(it, Selection::ALL, form)), is_exact)) {
+    match abilities.tape.map(|tape| Tape::differ(&|form| [new, old].map(|it| tape(it, Selection::ALL, form)), is_exact))
+    {
         Some(false) => Verdict::Same,
         Some(true) => Verdict::Differs,
         None => Verdict::Unknown,
@@ -142,7 +149,8 @@ impl<T> Visitor<T> for Transition<'_, T> {
         L: Route<Start = R::End, End: Part>,
     {
         if self.is_same && leads_to::<L::End, { Summary::RULES_ON_CHANGES | Summary::KEYS }>(field) {
-            let parts = |new: &_, old: &_| if is_surely_allowed::<L::End>(new, old) { Verdict::Same } else { Verdict::Unknown };
+            let parts =
+                |new: &_, old: &_| if is_surely_allowed::<L::End>(new, old) { Verdict::Same } else { Verdict::Unknown };
             let link = |new: &_, old: &_| link.compare(new, old, Verdict::Unknown, &parts);
             self.is_same = route.compare(self.new, self.old, Verdict::Unknown, &link) == Verdict::Same;
         }

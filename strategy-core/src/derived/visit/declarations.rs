@@ -119,7 +119,8 @@ impl Declarations {
     }
 
     fn new(purpose: Purpose, by_default: TrackedByDefault) -> Self {
-        let mut declarations = Self { purpose, owners: vec![Owner { is_root: true, ..Owner::default() }], ..Self::default() };
+        let mut declarations =
+            Self { purpose, owners: vec![Owner { is_root: true, ..Owner::default() }], ..Self::default() };
         if let (true, TrackedByDefault::AllBut(fields)) = (purpose.is_tracking(), by_default) {
             declarations.selection.set(&[], true, 0);
             fields.iter().for_each(|field| declarations.selection.set(&[WireStep::Field((*field).into())], false, 0));
@@ -147,7 +148,8 @@ impl Declarations {
             let field = self.absolute(&trail.guess(0..trail.steps.len()));
             if let Certainty::NeverWritten(_) = resolved.certainty {
                 let name = trail.guess(0..trail.steps.len());
-                let cause = format!("serde does not write {}; remove the tag, or the `#[serde(skip)]`", WireStep::spell(&name));
+                let cause =
+                    format!("serde does not write {}; remove the tag, or the `#[serde(skip)]`", WireStep::spell(&name));
                 self.add_idle(&field, is_error, cause);
             }
             self.unnamed.get_or_insert(field);
@@ -162,7 +164,13 @@ impl Declarations {
     }
 
     /// Calls `declare` for the parts at the end of a link, with the range of the samples that it is for.
-    pub(super) fn in_parts(&mut self, trail: &Trail, part: &PartType, samples: usize, declare: &dyn Fn(Range<usize>, &mut Self)) {
+    pub(super) fn in_parts(
+        &mut self,
+        trail: &Trail,
+        part: &PartType,
+        samples: usize,
+        declare: &dyn Fn(Range<usize>, &mut Self),
+    ) {
         self.note_lists(trail, false);
         let is_flattened = trail.steps.first() == Some(&Step::Field(Name::Flattened));
         let has_items = trail.steps.iter().any(|step| matches!(step, Step::Each(_)));
@@ -182,7 +190,11 @@ impl Declarations {
             if let Some(required) = part.required.filter(|_| is_flattened && trail.passes_option && !has_items) {
                 self.add_test(VariantTest::HasAll(required));
             }
-            self.owners.push(Owner { type_name: part.name, is_root: part.is_spec && self.is_at_root(), ..Owner::default() });
+            self.owners.push(Owner {
+                type_name: part.name,
+                is_root: part.is_spec && self.is_at_root(),
+                ..Owner::default()
+            });
             declare(samples, self);
             self.owners.pop();
             self.return_to(outside);
@@ -271,7 +283,7 @@ impl Declarations {
                 return self.add_idle(&field, false, cause);
             }
         }
-        if overview && selects != Selects::LeavesOut {
+        if overview && (is_selected || (selects == Selects::Ignores && self.selection.reaches(&field))) {
             self.overview[usize::from(!is_selected)].push(field);
         }
         self.note_lists(trail, true);
@@ -288,7 +300,9 @@ impl Declarations {
         }
         let holders = self.owners.len().saturating_sub(usize::from(selects != Selects::LeavesOut));
         match selects {
-            Selects::Tracks => self.owners.last_mut().into_iter().for_each(|owner| owner.tracked_paths.push(path.clone())),
+            Selects::Tracks => {
+                self.owners.last_mut().into_iter().for_each(|owner| owner.tracked_paths.push(path.clone()))
+            }
             _ if self.is_in_root() => {}
             // A part never untracks a field that its holder names.
             _ => {
@@ -330,7 +344,9 @@ impl Declarations {
         let operands: Vec<_> = operands.iter().map(&mut read).collect();
         for start in self.resolve(first, 0..first.mark, Flattened::ItsHolder, is_error).paths {
             if tag.reads == Reads::EachField {
-                for (operand, path) in operands.iter().flat_map(|operand| operand.paths.iter().map(move |it| (operand, it))) {
+                for (operand, path) in
+                    operands.iter().flat_map(|operand| operand.paths.iter().map(move |it| (operand, it)))
+                {
                     self.add_rule(tag, &start, vec![Operand { paths: vec![path.clone()], ..operand.clone() }], message);
                 }
             } else {
@@ -352,12 +368,20 @@ impl Declarations {
         } else {
             (Scope { path: self.absolute(start), ..self.scope.clone() }, Vec::new())
         };
-        self.rules.push(Rule { tag: tag.name, scope, through, operands, blames_operand: tag.reads != Reads::Choice, demand });
+        self.rules.push(Rule {
+            tag: tag.name,
+            scope,
+            through,
+            operands,
+            blames_operand: tag.reads != Reads::Choice,
+            demand,
+        });
     }
 
     pub(super) fn gate(&mut self, gate: Gate, attribute: usize, trail: &Trail) {
         let paths = self.resolve(trail, 0..trail.steps.len(), Flattened::ItsKeys, false).paths;
-        let (paths, attribute) = (paths.iter().map(|path| self.absolute(path)).collect(), (attribute, self.scope.path.clone()));
+        let (paths, attribute) =
+            (paths.iter().map(|path| self.absolute(path)).collect(), (attribute, self.scope.path.clone()));
         match self.gated.last_mut().filter(|last| last.attribute == attribute && last.gate == gate) {
             Some(last) => last.paths.extend(paths),
             None => self.gated.push(GatedField { gate, paths, attribute }),
@@ -412,7 +436,9 @@ impl Declarations {
         let mut found = Vec::new();
         for rule in self.rules.iter().filter(|rule| rule.demand.stays.is_none()) {
             let is_inside = |list: &[WireStep]| rule.scope.path.len() > list.len() && passes(&rule.scope.path, list);
-            if let Some((list, ..)) = self.lists.iter().find(|(list, ..)| is_inside(list) && self.key_of(list).is_none()) {
+            if let Some((list, ..)) =
+                self.lists.iter().find(|(list, ..)| is_inside(list) && self.key_of(list).is_none())
+            {
                 let list = WireStep::spell(list);
                 let cause = format!(
                     "`{}` compares an item of {list} with its stored counterpart, which only a key can find; write \
@@ -423,7 +449,10 @@ impl Declarations {
             }
         }
         for list in &self.keyed {
-            if self.key_of(&list.scope.path).is_some_and(|first| first.key != list.key && first.scope.variants == list.scope.variants) {
+            if self
+                .key_of(&list.scope.path)
+                .is_some_and(|first| first.key != list.key && first.scope.variants == list.scope.variants)
+            {
                 let cause = format!("{} has two different keys; remove one", WireStep::spell(&list.scope.path));
                 found.push((list.scope.path.clone(), cause));
             }

@@ -121,7 +121,8 @@ impl<T> Visitor<T> for Removal<'_, T> {
     {
         if leads_to::<L::End, { Summary::GATES }>(field) {
             let (gates, cx) = (self.gates, self.cx);
-            let removed = Then(route, link).edit(self.new, self.old, cx, &mut |new, old| remove::<L::End>(new, old, gates, cx));
+            let removed =
+                Then(route, link).edit(self.new, self.old, cx, &mut |new, old| remove::<L::End>(new, old, gates, cx));
             self.removed = self.removed.max(removed);
         }
     }

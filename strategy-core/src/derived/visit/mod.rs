@@ -11,9 +11,9 @@ pub(super) use compare::{compare_tracked, is_surely_allowed};
 pub(crate) use declarations::GatedField;
 pub(crate) use declarations::{Declarations, Purpose};
 pub use gates::drop_gated;
+pub(super) use unlinked::report_unlinked;
 #[cfg(feature = "kube")]
 pub(crate) use unlinked::unlinked_part;
-pub(super) use unlinked::report_unlinked;
 
 use super::model::{Field, Model};
 use super::summary::summary_of;

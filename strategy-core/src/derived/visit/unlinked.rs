@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use crate::FieldPath;
 use crate::derived::ability::Abilities;
-use crate::derived::idle::{IdleTag, report, tagged_type_in};
+use crate::derived::idle::{IdleTag, TaggedType, part_flattened_into, report, tagged_type_in};
 use crate::derived::model::{Field, Model, Part, Role, Variant, Visitor};
 use crate::derived::route::{Route, Then, for_each};
 use crate::derived::trail::Trail;
@@ -19,29 +19,42 @@ pub(in crate::derived) fn report_unlinked<M: Model>(object: &M::Subject) {
 }
 
 pub(crate) fn unlinked_part<M: Model>(object: &M::Subject) -> Option<IdleTag> {
-    let (path, type_name) = search::<M>(object)?;
-    let tagged = tagged_type_in(type_name)?;
-    let remedy = if tagged.is_root { "which then says `#[strategy(part)]`" } else { "or write `#[strategy(part)]` where a field's type is a parameter" };
+    let Unlinked { path, tagged, is_certain } = search::<M>(object)?;
+    let (name, doubt) =
+        (tagged.name, if is_certain { "" } else { "if the fields that are flattened there are its own, " });
+    let remedy = match tagged.is_root {
+        true => "which then says `#[strategy(part)]`",
+        false => "or write `#[strategy(part)]` where a field's type is a parameter",
+    };
     Some(IdleTag {
         field: if path.is_empty() { FieldPath::from("the root") } else { WireStep::spell(&path) },
         cause: format!(
-            "the tags of `{}` are cut off by a type that holds it. Derive `Strategy` on each type on the way, {remedy}, \
-             and hold it by value, `Option`, `Box`, list or map. To leave its tags out, write `#[strategy(opaque)]` on the field",
-            tagged.name
+            "{doubt}the tags of `{name}` are cut off by a type that holds it. Derive `Strategy` on each type on the way, \
+             {remedy}, and hold it by value, `Option`, `Box`, list or map. To leave its tags out, write \
+             `#[strategy(opaque)]` on the field"
         ),
-        is_error: !tagged.is_root,
+        is_error: is_certain && !tagged.is_root,
     })
 }
 
-/// The field, and the name of a type in it.
-type Found = Option<(Vec<WireStep>, &'static str)>;
+struct Unlinked {
+    /// To the field that holds it.
+    path: Vec<WireStep>,
+    tagged: &'static TaggedType,
+    is_certain: bool,
+}
+
+/// A warning must not hide an error.
+fn graver(first: Option<Unlinked>, second: Option<Unlinked>) -> Option<Unlinked> {
+    second.into_iter().chain(first).max_by_key(|it| it.is_certain && !it.tagged.is_root)
+}
 
 struct Search<'a, T> {
     object: &'a T,
-    found: Found,
+    found: Option<Unlinked>,
 }
 
-fn search<M: Model>(object: &M::Subject) -> Found {
+fn search<M: Model>(object: &M::Subject) -> Option<Unlinked> {
     let mut search = Search { object, found: None };
     M::describe(&mut search);
     search.found
@@ -63,22 +76,28 @@ impl<T> Visitor<T> for Search<'_, T> {
         R: Route<Start = T>,
         L: Route<Start = R::End, End: Part>,
     {
-        // A warning about a root must not hide an error about a part.
-        let is_settled = self.found.as_ref().and_then(|(_, name)| tagged_type_in(name)).is_some_and(|it| !it.is_root);
-        if is_settled || field.is_opaque || abilities.equal.is_some() {
+        if field.is_opaque || abilities.equal.is_some() {
             return;
         }
         if const { matches!(<L::End as Model>::ROLE, Role::Foreign) } {
-            let mut name = Some(type_name::<R::End>()).filter(|name| is_tagged(name));
-            if let Some(tape) = abilities.tape {
-                let form = Form { is_wanted: is_tagged, ..Form::comparing(true) };
-                for_each(&route, self.object, |value| name = name.or_else(|| tape(value, Selection::WATCHED, form).found));
-            }
-            self.found = name.map(|name| (path_of(&route), name)).or(self.found.take());
+            let mut add = |tagged: Option<_>, is_certain| {
+                let found = tagged.map(|tagged| Unlinked { path: path_of(&route), tagged, is_certain });
+                self.found = graver(self.found.take(), found);
+            };
+            add(tagged_type_in(type_name::<R::End>()), true);
+            let Some(tape) = abilities.tape else { return };
+            for_each(&route, self.object, |value| {
+                let tape = tape(value, Selection::WATCHED, Form { is_wanted: is_tagged, ..Form::comparing(true) });
+                add(tape.found.and_then(tagged_type_in), true);
+                add(part_flattened_into(&tape.flattened), false);
+            });
         } else if <L::End as Model>::ROLE.is_linked(field.is_adopted) {
-            let (route, mut found) = (Then(route, link), None);
-            for_each(&route, self.object, |part| found = found.take().or_else(|| search::<L::End>(part)));
-            self.found = found.map(|(rest, name)| ([path_of(&route), rest].concat(), name)).or(self.found.take());
+            let route = Then(route, link);
+            for_each(&route, self.object, |part| {
+                let found =
+                    search::<L::End>(part).map(|it| Unlinked { path: [path_of(&route), it.path].concat(), ..it });
+                self.found = graver(self.found.take(), found);
+            });
         }
     }
 

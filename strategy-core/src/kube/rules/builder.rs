@@ -62,7 +62,9 @@ impl<S> std::fmt::Debug for CrdBuilder<S> {
     }
 }
 
-impl<S: Tracked<Object: CustomResourceExt + Resource<DynamicType = ()> + Serialize + DeserializeOwned>> Default for CrdBuilder<S> {
+impl<S: Tracked<Object: CustomResourceExt + Resource<DynamicType = ()> + Serialize + DeserializeOwned>> Default
+    for CrdBuilder<S>
+{
     fn default() -> Self {
         Self::new()
     }
@@ -79,7 +81,8 @@ impl<S: Tracked<Object: Resource<DynamicType = ()> + Serialize + DeserializeOwne
 
     /// Starts from a definition of your own. The rules go into the version of the strategy's type.
     pub fn from_definition(definition: CustomResourceDefinition) -> Self {
-        let choices = Choices { definition, example: Value::Null, gates: None, bounds: Vec::new(), left_to_webhook: Vec::new() };
+        let choices =
+            Choices { definition, example: Value::Null, gates: None, bounds: Vec::new(), left_to_webhook: Vec::new() };
         Self { choices, strategy: std::marker::PhantomData }
     }
 
@@ -130,7 +133,8 @@ impl<S: Tracked<Object: Resource<DynamicType = ()> + Serialize + DeserializeOwne
             // Only serde knows the wire names inside types that do not derive, and only those that a value has.
             let Samples { objects, left_out } = sample::full::<S::Object>(root, &self.choices.example);
             let samples: Vec<_> = objects.iter().collect();
-            let [rules, gates, tracking] = [Purpose::Rules, Purpose::Gates, Purpose::Overview].map(|it| Declarations::of::<S>(it, &samples));
+            let [rules, gates, tracking] =
+                [Purpose::Rules, Purpose::Gates, Purpose::Overview].map(|it| Declarations::of::<S>(it, &samples));
             let unlinked = objects.iter().filter_map(unlinked_part::<S::Tagged>);
             let idle = unlinked.chain(tracking.idle).chain(gates.idle.iter().cloned()).collect();
             Sampled { rules, gates, idle, left_out, has_objects: !objects.is_empty() }
@@ -160,8 +164,12 @@ impl Sampled {
     fn check(&self, declarations: &Declarations) -> Result<(), CrdError> {
         let has_tags = !(declarations.rules.is_empty() && declarations.gated.is_empty());
         match (self.left_out.clone(), &declarations.unnamed) {
-            (Some(cause), _) if declarations.depends_on_samples || (has_tags && !self.has_objects) => Err(CrdError::NeedsExample { cause }),
-            (_, Some(field)) => Err(CrdError::NeedsExample { cause: format!("serde did not write {}", WireStep::spell(field)) }),
+            (Some(cause), _) if declarations.depends_on_samples || (has_tags && !self.has_objects) => {
+                Err(CrdError::NeedsExample { cause })
+            }
+            (_, Some(field)) => {
+                Err(CrdError::NeedsExample { cause: format!("serde did not write {}", WireStep::spell(field)) })
+            }
             _ => Ok(()),
         }
     }
@@ -181,12 +189,17 @@ impl Choices {
         let root = root.ok_or_else(|| CrdError::NoSchema { version: version.into() })?;
         for (field, most) in &self.bounds {
             if !schema::bound(root, field, (*most).into()) {
-                return Err(CrdError::UnknownField { field: field.clone(), cause: "is no list, map or string of the schema" });
+                return Err(CrdError::UnknownField {
+                    field: field.clone(),
+                    cause: "is no list, map or string of the schema",
+                });
             }
         }
 
         let sampled = sample(root);
-        if let Some(IdleTag { field, cause, .. }) = sampled.rules.idle.iter().chain(sampled.idle.iter().filter(|it| it.is_error)).next() {
+        if let Some(IdleTag { field, cause, .. }) =
+            sampled.rules.idle.iter().chain(sampled.idle.iter().filter(|it| it.is_error)).next()
+        {
             return Err(CrdError::IdleTag { field: field.clone(), cause: cause.clone() });
         }
         sampled.check(&sampled.rules)?;
@@ -196,7 +209,8 @@ impl Choices {
         let shaped = guard.schema().clone();
         let probe = Probe { root: &shaped, example: &self.example, read, round_trip, subject: &[] };
         guard.add_rules(probe)?;
-        if let Some(cx) = self.gates.as_ref().filter(|cx| sampled.gates.gated.iter().any(|it| !cx.is_enabled(it.gate))) {
+        if let Some(cx) = self.gates.as_ref().filter(|cx| sampled.gates.gated.iter().any(|it| !cx.is_enabled(it.gate)))
+        {
             sampled.check(&sampled.gates)?;
             guard.add_gates(probe, &sampled.gates.gated, cx)?;
         }

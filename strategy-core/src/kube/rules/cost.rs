@@ -26,8 +26,12 @@ pub(super) fn of_reading(text: &str) -> u64 {
 
 /// How many values the rules at `anchor` are reckoned to run on.
 pub(super) fn cardinality(root: &Schema, anchor: &[WireStep]) -> u64 {
-    let mut collections = (0..anchor.len()).filter(|index| anchor[*index] == WireStep::Each).filter_map(|index| at(root, &anchor[..index]));
-    let declared = collections.try_fold(1, |product: u64, it| Some(product.saturating_mul(it.max_items.or(it.max_properties)?.try_into().ok()?)));
+    let mut collections = (0..anchor.len())
+        .filter(|index| anchor[*index] == WireStep::Each)
+        .filter_map(|index| at(root, &anchor[..index]));
+    let declared = collections.try_fold(1, |product: u64, it| {
+        Some(product.saturating_mul(it.max_items.or(it.max_properties)?.try_into().ok()?))
+    });
     let least_bytes = || at(root, anchor).and_then(extent).map_or(0, |extent| extent.least_bytes);
     declared.unwrap_or_else(|| REQUEST_BODY_BYTES as u64 / (least_bytes() + 1))
 }

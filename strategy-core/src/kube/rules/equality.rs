@@ -64,14 +64,16 @@ impl Writer<'_> {
             return self.present(schema, &bare);
         }
         let gap = &self.at[..new.gap.max(old.gap)];
-        let blank = blank_candidates(schema).into_iter().find(|it| self.probe.is_like_nothing(gap, &self.at, it) == Some(true));
+        let blank =
+            blank_candidates(schema).into_iter().find(|it| self.probe.is_like_nothing(gap, &self.at, it) == Some(true));
         if blank == Some(json!({})) && schema::element(schema).is_none() {
             return Test { is_plain: false, ..self.fields(schema, sides) };
         }
         let test = self.present(schema, &bare);
         let (has_new, has_old, same) = (new.is_there(), old.is_there(), &test.text);
         let text = if let Some(blank) = &blank {
-            let [new, old] = [new, old].map(|side| format!("(!{} || {}{})", side.is_there(), side.value, is_blank(schema, blank)));
+            let [new, old] =
+                [new, old].map(|side| format!("(!{} || {}{})", side.is_there(), side.value, is_blank(schema, blank)));
             format!("({has_new} && {has_old} ? {same} : {new} && {old})")
         } else if new.guards.is_empty() {
             format!("{has_old} && {same}")
@@ -104,8 +106,12 @@ impl Writer<'_> {
             (None | Some("string"), None) if same("1Gi", "1024Mi") == Some(true) => {
                 let [[is_a, a], [is_b, b]] = [new, old].map(|value| as_quantity(schema, value));
                 // Without the checks a malformed quantity is refused all the same, but in the server's words.
-                let (checks, reads) = if schema.max_length.is_some() { (format!("{is_a} && {is_b} && "), 5) } else { (String::new(), 3) };
-                Test::new(format!("({} || {checks}{a}.compareTo({b}) == 0)", plain.text), plain.cost.saturating_mul(reads))
+                let (checks, reads) =
+                    if schema.max_length.is_some() { (format!("{is_a} && {is_b} && "), 5) } else { (String::new(), 3) };
+                Test::new(
+                    format!("({} || {checks}{a}.compareTo({b}) == 0)", plain.text),
+                    plain.cost.saturating_mul(reads),
+                )
             }
             _ => plain,
         }
@@ -114,7 +120,10 @@ impl Writer<'_> {
     /// Why `==` would let another text pass.
     fn parsed_by_cel_alone(&self, schema: &Schema) -> Option<&'static str> {
         let (spellings, cause) = match schema.format.as_deref()? {
-            "date-time" => ([NOON, "2020-01-01T13:00:00+01:00"], "is text to the strategy, but an instant to CEL; use `Time`, or drop the format"),
+            "date-time" => (
+                [NOON, "2020-01-01T13:00:00+01:00"],
+                "is text to the strategy, but an instant to CEL; use `Time`, or drop the format",
+            ),
             "duration" => (["60s", "1m"], "is text to the strategy, but a duration to CEL; drop the format"),
             _ => return None,
         };
@@ -142,15 +151,29 @@ impl Writer<'_> {
 
     /// Says that each item of the first list has one with its key in the second, and that `more` holds for the two.
     /// `old` is the index of the stored list.
-    pub(super) fn for_each_key(&mut self, schema: &Schema, lists: [&Reference; 2], old: usize, more: &dyn Fn(&mut Self, &Sides) -> Test) -> Test {
-        let (Some(key), Some(inner), Some("map")) = (self.key_of(&self.at), schema::element(schema), schema.x_kubernetes_list_type.as_deref()) else {
+    pub(super) fn for_each_key(
+        &mut self,
+        schema: &Schema,
+        lists: [&Reference; 2],
+        old: usize,
+        more: &dyn Fn(&mut Self, &Sides) -> Test,
+    ) -> Test {
+        let (Some(key), Some(inner), Some("map")) =
+            (self.key_of(&self.at), schema::element(schema), schema.x_kubernetes_list_type.as_deref())
+        else {
             return self.blocked("has a key that Kubernetes cannot take; make the key required, or give it a default");
         };
-        let ((all, _, item), (exists, _, other)) = (self.open_loop(schema, &lists[0].value, "all"), self.open_loop(schema, &lists[1].value, "exists"));
+        let ((all, _, item), (exists, _, other)) =
+            (self.open_loop(schema, &lists[0].value, "all"), self.open_loop(schema, &lists[1].value, "exists"));
         let mut pair = [item, other];
         pair.swap(old, 1);
-        let as_written = |_: &mut Writer<'_>, schema: &Schema, [new, old]: &Sides| Test::new(format!("{} == {}", new.value, old.value), cost::of_comparing(schema));
-        let mut tests: Vec<_> = key.iter().map(|field| self.below(&WireStep::Each, |it| it.along(inner, field, &pair, &as_written))).collect();
+        let as_written = |_: &mut Writer<'_>, schema: &Schema, [new, old]: &Sides| {
+            Test::new(format!("{} == {}", new.value, old.value), cost::of_comparing(schema))
+        };
+        let mut tests: Vec<_> = key
+            .iter()
+            .map(|field| self.below(&WireStep::Each, |it| it.along(inner, field, &pair, &as_written)))
+            .collect();
         tests.push(more(self, &pair));
         Test::all(tests).repeated(schema, &exists).repeated(schema, &all)
     }
@@ -180,7 +203,9 @@ impl Writer<'_> {
         if is_keyed {
             test = self.for_each_key(schema, [new, old], 1, &|writer, pair| writer.elements(inner, pair));
         } else if test.obstacle.is_none() && (is_set || inner.nullable == Some(true)) {
-            return self.blocked("has items that CEL cannot pair up; use a `Vec` of items that are not optional, or give it a key");
+            return self.blocked(
+                "has items that CEL cannot pair up; use a `Vec` of items that are not optional, or give it a key",
+            );
         } else {
             if schema.items.is_none() {
                 test.text = format!("{} && {}", counterpart.is_there(), test.text);
@@ -192,7 +217,10 @@ impl Writer<'_> {
 
     /// Whether `==` refuses all that the strategy refuses, and passes what the Rust type has read and sent back.
     fn allows_plain(&mut self, schema: &Schema) -> bool {
-        if !is_typed(schema) || schema.x_kubernetes_preserve_unknown_fields == Some(true) || self.parsed_by_cel_alone(schema).is_some() {
+        if !is_typed(schema)
+            || schema.x_kubernetes_preserve_unknown_fields == Some(true)
+            || self.parsed_by_cel_alone(schema).is_some()
+        {
             return false;
         }
         if let Some(inner) = schema::element(schema) {
@@ -205,8 +233,9 @@ impl Writer<'_> {
             self.below(&WireStep::Field(name.clone()), |writer| {
                 let is_optional = !requires(schema, name);
                 let absent = (is_optional && field.default.is_none()).then_some(None);
-                let mut spellings = absent.into_iter().chain(blank_candidates(field).into_iter().filter(|_| is_optional).map(Some));
-                field.nullable != Some(true)
+                let mut spellings =
+                    absent.into_iter().chain(blank_candidates(field).into_iter().filter(|_| is_optional).map(Some));
+                (field.nullable != Some(true) || writer.probe.is_needlessly_nullable(&writer.at, field))
                     && !name.contains("__")
                     && spellings.all(|value| writer.probe.survives(&writer.at, value) != Some(false))
                     && writer.allows_plain(field)

@@ -87,7 +87,9 @@ pub enum CaveatKind {
 impl Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let consequence = match self.kind {
-            CaveatKind::PlainComparison => "compared as it is written, so 1Gi differs from 1024Mi, 1 from \"1\", and [] from absent",
+            CaveatKind::PlainComparison => {
+                "compared as it is written, so 1Gi differs from 1024Mi, 1 from \"1\", and [] from absent"
+            }
             CaveatKind::UncheckedKey => "the CRD does not check that its keys are unique",
             CaveatKind::LeftToWebhook => "only the webhook guards it",
             CaveatKind::IdleTag => "a tag does nothing",

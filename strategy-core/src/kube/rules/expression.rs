@@ -37,7 +37,8 @@ impl Reference {
     /// The element at `path`, whose index or key in this list or map is the expression `key`.
     pub(super) fn element(&self, path: &[WireStep], schema: &Schema, key: &str) -> Self {
         let range = &self.value;
-        let guard = if schema.items.is_some() { format!("{key} < {range}.size()") } else { format!("{key} in {range}") };
+        let guard =
+            if schema.items.is_some() { format!("{key} < {range}.size()") } else { format!("{key} in {range}") };
         self.step(path, Some(guard), format!("{range}[{key}]"))
     }
 
@@ -155,7 +156,12 @@ impl<'a> Writer<'a> {
 
     /// Lets `write` ask the strategy about the value at hand as a whole.
     pub(super) fn about_here(&self, write: impl FnOnce(&mut Writer<'_>) -> Test) -> Test {
-        write(&mut Writer { probe: self.probe.about(&self.at), keyed: self.keyed, style: self.style, at: self.at.clone() })
+        write(&mut Writer {
+            probe: self.probe.about(&self.at),
+            keyed: self.keyed,
+            style: self.style,
+            at: self.at.clone(),
+        })
     }
 
     pub(super) fn key_of(&self, list: &[WireStep]) -> Option<&'a [Vec<WireStep>]> {
@@ -178,7 +184,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Takes the step that `at` ends in. Even a required field is guarded, since an older object may lack it.
-    pub(super) fn guarded_step<'s>(&self, schema: &'s Schema, step: &WireStep, sides: &Sides) -> Result<(&'s Schema, Sides), Test> {
+    pub(super) fn guarded_step<'s>(
+        &self,
+        schema: &'s Schema,
+        step: &WireStep,
+        sides: &Sides,
+    ) -> Result<(&'s Schema, Sides), Test> {
         let inner = child(schema, step).ok_or_else(|| self.blocked(NO_SCHEMA))?;
         if !schema::is_typed(inner) {
             return Err(self.blocked(UNTYPED));
@@ -193,7 +204,10 @@ impl<'a> Writer<'a> {
             WireStep::Key(key) if schema.items.is_none() => {
                 sides.each_ref().map(|side| side.element(&self.at, schema, &json!(key).to_string()))
             }
-            WireStep::Key(_) | WireStep::Each => return Err(self.blocked("lies in one entry of a map or tuple, which has no schema of its own; tag all entries")),
+            WireStep::Key(_) | WireStep::Each => {
+                return Err(self
+                    .blocked("lies in one entry of a map or tuple, which has no schema of its own; tag all entries"));
+            }
         };
         Ok((inner, sides))
     }
@@ -214,19 +228,25 @@ impl<'a> Writer<'a> {
             (_, None) => writer.blocked(NO_SCHEMA),
             (WireStep::Field(name), Some(inner)) => {
                 let (escaped, is_certain) = (cel_name::escape(name), is_certain(schema, name, inner));
-                let field = |side: &Reference, is_guarded| side.field(&writer.at, escaped.as_deref().unwrap_or_default(), is_guarded);
-                let (below, was_there) = (sides.each_ref().map(|side| field(side, !is_certain)), field(&sides[1].bare(), true));
+                let field = |side: &Reference, is_guarded| {
+                    side.field(&writer.at, escaped.as_deref().unwrap_or_default(), is_guarded)
+                };
+                let (below, was_there) =
+                    (sides.each_ref().map(|side| field(side, !is_certain)), field(&sides[1].bare(), true));
                 let mut test = writer.along(inner, rest, &below, leaf);
                 // `==` on the parent takes a name with `__` for an escaped one, and then does not find the field.
                 let mut is_plain = test.is_plain && !name.contains("__");
                 if is_certain && inner.default.is_none() {
-                    let was_missing = Test::all(vec![Test::new(sides[1].is_there(), 0), Test::new(was_there.is_there(), 0).not()]);
+                    let was_missing =
+                        Test::all(vec![Test::new(sides[1].is_there(), 0), Test::new(was_there.is_there(), 0).not()]);
                     test = Test::any(vec![was_missing, test]);
                     is_plain &= writer.style != Style::Mendable;
                 }
                 Test { is_plain, ..if escaped.is_some() { test } else { writer.blocked(UNSPELLABLE) } }
             }
-            (WireStep::Each, Some(inner)) if inner.nullable != Some(true) => writer.each(schema, inner, rest, sides, leaf),
+            (WireStep::Each, Some(inner)) if inner.nullable != Some(true) => {
+                writer.each(schema, inner, rest, sides, leaf)
+            }
             _ => match writer.guarded_step(schema, step, sides) {
                 Ok((inner, sides)) => writer.along(inner, rest, &sides, leaf),
                 Err(blocked) => blocked,

@@ -75,11 +75,20 @@ impl<'a> Guard<'a> {
         };
         let (names, list) = match (names, schema::at_mut(self.root, &scope.path)) {
             (Ok(names), Some(list)) => (names, list),
-            (names, _) => return Ok(self.add_caveat(CaveatKind::UncheckedKey, &scope.path, names.err().unwrap_or_default())),
+            (names, _) => {
+                return Ok(self.add_caveat(CaveatKind::UncheckedKey, &scope.path, names.err().unwrap_or_default()));
+            }
         };
-        let is_same = |declared: &Vec<String>| declared.len() == names.len() && names.iter().all(|it| declared.contains(it));
-        if list.x_kubernetes_list_type.as_deref() == Some("set") || !list.x_kubernetes_list_map_keys.as_ref().is_none_or(is_same) {
-            return Err(inexpressible(&scope.path, "key", "the schema pairs its items in another way; remove that, or the tag".into()));
+        let is_same =
+            |declared: &Vec<String>| declared.len() == names.len() && names.iter().all(|it| declared.contains(it));
+        if list.x_kubernetes_list_type.as_deref() == Some("set")
+            || !list.x_kubernetes_list_map_keys.as_ref().is_none_or(is_same)
+        {
+            return Err(inexpressible(
+                &scope.path,
+                "key",
+                "the schema pairs its items in another way; remove that, or the tag".into(),
+            ));
         }
         list.x_kubernetes_list_type = Some("map".into());
         list.x_kubernetes_list_map_keys.get_or_insert(names);
@@ -95,7 +104,8 @@ impl<'a> Guard<'a> {
             let write = |style| placement::rule(&mut Writer::new(probe, &self.declarations.keyed, style), rule);
             let attempt = |style, budget| write(style).and_then(|placed| self.weigh(placed, budget, &field));
             // The first is a kindness, and must not use up what later rules need.
-            let exact = attempt(Style::Mendable, CEL_SCHEMA_ESTIMATE / 4).or_else(|_| attempt(Style::Exact, CEL_SCHEMA_ESTIMATE));
+            let exact = attempt(Style::Mendable, CEL_SCHEMA_ESTIMATE / 4)
+                .or_else(|_| attempt(Style::Exact, CEL_SCHEMA_ESTIMATE));
             let (placed, obstacle) = match exact {
                 Ok(placed) => (placed, None),
                 Err(cause) => match attempt(Style::Plain, CEL_SCHEMA_ESTIMATE) {
@@ -105,10 +115,22 @@ impl<'a> Guard<'a> {
             };
             if let Some(cause) = obstacle {
                 self.add_caveat(CaveatKind::PlainComparison, &field, cause);
+                self.prune_nulls_inside(&field, probe);
             }
             self.insert(placed, &rule.demand.message);
         }
         Ok(())
+    }
+
+    /// `==` tells null from absent. The server drops the null of a field that is not nullable.
+    fn prune_nulls_inside(&mut self, field: &[WireStep], probe: Probe<'_>) {
+        let Some(whole) = schema::at(probe.root, field) else { return };
+        schema::walk(whole, &mut field.to_vec(), &mut |path, inner| {
+            let is_needless = path.len() > field.len() && probe.is_needlessly_nullable(path, inner);
+            if let Some(inner) = schema::at_mut(self.root, path).filter(|_| is_needless) {
+                inner.nullable = None;
+            }
+        });
     }
 
     pub(super) fn add_gates(&mut self, probe: Probe<'_>, gated: &[GatedField], cx: &Context) -> Result<(), CrdError> {
@@ -120,7 +142,8 @@ impl<'a> Guard<'a> {
                 if !self.leaves(path, "gate") {
                     let placed = placement::gate(&mut Writer::new(probe, &[], Style::Exact), path, &all);
                     let placed = placed.and_then(|placed| self.weigh(placed, CEL_SCHEMA_ESTIMATE, path));
-                    let message = format!("may not be used while the feature gate {} is off", gate.name().escape_debug());
+                    let message =
+                        format!("may not be used while the feature gate {} is off", gate.name().escape_debug());
                     self.insert(placed.map_err(|cause| inexpressible(path, "gate", cause))?, &message);
                 }
             }
@@ -161,9 +184,13 @@ impl<'a> Guard<'a> {
     }
 
     pub(super) fn finish(self) -> Result<Vec<Caveat>, CrdError> {
-        let is_used = |field: &&String| self.caveats.iter().any(|it| it.kind == CaveatKind::LeftToWebhook && it.field == field.as_str());
+        let is_used = |field: &&String| {
+            self.caveats.iter().any(|it| it.kind == CaveatKind::LeftToWebhook && it.field == field.as_str())
+        };
         match self.left_to_webhook.iter().find(|field| !is_used(field)) {
-            Some(field) => Err(CrdError::UnknownField { field: field.clone(), cause: "has no rule to leave to the webhook" }),
+            Some(field) => {
+                Err(CrdError::UnknownField { field: field.clone(), cause: "has no rule to leave to the webhook" })
+            }
             None => Ok(self.caveats),
         }
     }
@@ -178,7 +205,9 @@ pub(super) fn map_keys(list: &Schema, key: &[Vec<WireStep>]) -> Result<Vec<Strin
             Err(format!("the key {name} is no scalar"))
         }
         ([WireStep::Field(name)], Some(field)) if is_certain(item, name, field) => Ok(name.clone()),
-        ([WireStep::Field(name)], Some(_)) => Err(format!("the key {name} is optional; Kubernetes needs it required, or with a default and not nullable")),
+        ([WireStep::Field(name)], Some(_)) => {
+            Err(format!("the key {name} is optional; Kubernetes needs it required, or with a default and not nullable"))
+        }
         _ => Err(format!("the key {} is no field of the items themselves", WireStep::spell(path))),
     };
     key.iter().map(name).collect()
@@ -190,14 +219,19 @@ fn too_costly(root: &Schema, field: &[WireStep]) -> String {
     schema::walk(root, &mut Vec::new(), &mut |path, schema| {
         let is_near = path.iter().zip(field).all(|(a, b)| a.meets(b));
         let keyword = schema::missing_bound(schema).filter(|_| is_near);
-        unbounded.extend(keyword.map(|keyword| (keyword == "maxLength", format!("{keyword} on {}", WireStep::spell(path)))));
+        unbounded
+            .extend(keyword.map(|keyword| (keyword == "maxLength", format!("{keyword} on {}", WireStep::spell(path)))));
     });
     unbounded.sort_by_key(|(is_text, _)| *is_text);
     let named: Vec<_> = unbounded.iter().take(8).map(|(_, bound)| bound.as_str()).collect();
     let remedy = match unbounded.len() {
         0 => "lower the maxItems, maxProperties and maxLength around and inside it".to_owned(),
         1..=8 => format!("set {}", named.join(", ")),
-        count => format!("tag only the fields inside it that matter, or set {} and {} more", named.join(", "), count - 8),
+        count => {
+            format!("tag only the fields inside it that matter, or set {} and {} more", named.join(", "), count - 8)
+        }
     };
-    format!("an API server would refuse the cost of the rule; {remedy}, with `#[schemars(length(max = ..))]` or CrdBuilder::bound")
+    format!(
+        "an API server would refuse the cost of the rule; {remedy}, with `#[schemars(length(max = ..))]` or CrdBuilder::bound"
+    )
 }

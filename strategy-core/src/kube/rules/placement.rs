@@ -47,13 +47,15 @@ pub(super) fn rule(writer: &mut Writer<'_>, rule: &Rule) -> Result<Placed, Strin
             through.append(only);
         }
         // In a keyed list a rule compares the items that both objects have, which the server finds by itself.
-        let is_keyed = |at: &usize| through[*at] == WireStep::Each && writer.key_of(&[&scope, &through[..*at]].concat()).is_some();
+        let is_keyed =
+            |at: &usize| through[*at] == WireStep::Each && writer.key_of(&[&scope, &through[..*at]].concat()).is_some();
         let paired = (0..through.len()).rfind(is_keyed).map_or(0, |at| at + 1);
         scope.extend(through.drain(..paired));
     }
 
     // A test of a variant above a list is left out. The rule then also holds for a variant that has the same list.
-    let tests: Vec<_> = rule.scope.variants.iter().filter(|(at, _)| !scope[*at..].contains(&WireStep::Each)).copied().collect();
+    let tests: Vec<_> =
+        rule.scope.variants.iter().filter(|(at, _)| !scope[*at..].contains(&WireStep::Each)).copied().collect();
     let first_entry = scope.iter().position(|step| matches!(step, WireStep::Key(_)));
     let mut anchor = scope[..tests.iter().map(|(at, _)| *at).chain(first_entry).min().unwrap_or(scope.len())].to_vec();
     let mut schema = writer.schema_at(&anchor)?;
@@ -65,7 +67,10 @@ pub(super) fn rule(writer: &mut Writer<'_>, rule: &Rule) -> Result<Placed, Strin
         (anchor, schema) = (scope.clone(), field);
     }
     if !is_typed(schema) {
-        return Err(format!("{} holds values without a type, which CEL cannot read; give them a schema", WireStep::spell(&anchor)));
+        return Err(format!(
+            "{} holds values without a type, which CEL cannot read; give them a schema",
+            WireStep::spell(&anchor)
+        ));
     }
     let unpaired = unpaired_list(writer, &anchor);
     let in_scope = |writer: &mut Writer<'_>, old: &str, write: &dyn Fn(&mut Writer<'_>, &Schema, &Sides) -> Test| {
@@ -78,12 +83,19 @@ pub(super) fn rule(writer: &mut Writer<'_>, rule: &Rule) -> Result<Placed, Strin
     let rules = match (&rule.demand.stays, unpaired) {
         (None, Some(cause)) => return Err(cause),
         (None, None) => {
-            let leaf = |writer: &mut Writer<'_>, schema: &Schema, sides: &Sides| writer.predicate(&rule.demand.holds, &operands, true, schema, sides);
-            let ([new, old], test) = in_scope(writer, "oldSelf", &|writer, schema, sides| writer.along(schema, &through, sides, &leaf));
+            let leaf = |writer: &mut Writer<'_>, schema: &Schema, sides: &Sides| {
+                writer.predicate(&rule.demand.holds, &operands, true, schema, sides)
+            };
+            let ([new, old], test) =
+                in_scope(writer, "oldSelf", &|writer, schema, sides| writer.along(schema, &through, sides, &leaf));
             vec![CelRule::new(Test::any(vec![Test::all(vec![new, old]).not(), test]), false)?]
         }
         (Some(stays), unpaired) => {
-            let mut write = |predicate, old| in_scope(writer, old, &|writer, schema, sides| writer.predicate(predicate, &operands, false, schema, sides));
+            let mut write = |predicate, old| {
+                in_scope(writer, old, &|writer, schema, sides| {
+                    writer.predicate(predicate, &operands, false, schema, sides)
+                })
+            };
             let ([is_in_scope, _], holds) = write(&rule.demand.holds, "oldSelf");
             let holds = Test::any(vec![is_in_scope.not(), holds]);
             match unpaired {
@@ -159,7 +171,9 @@ pub(super) fn gate(writer: &mut Writer<'_>, path: &[WireStep], all: &[&[WireStep
     if is_in_metadata(path) {
         return Err(METADATA.into());
     }
-    let is_shared = |at: &usize| matches!(path[*at], WireStep::Field(_)) && all.iter().all(|it| it.len() > at + 1 && it[*at] == path[*at]);
+    let is_shared = |at: &usize| {
+        matches!(path[*at], WireStep::Field(_)) && all.iter().all(|it| it.len() > at + 1 && it[*at] == path[*at])
+    };
     let anchor = path[..(0..path.len()).take_while(is_shared).count()].to_vec();
     let schema = writer.schema_at(&anchor)?;
     writer.at.clone_from(&anchor);
@@ -173,7 +187,9 @@ pub(super) fn gate(writer: &mut Writer<'_>, path: &[WireStep], all: &[&[WireStep
 fn field_path(below: &[WireStep]) -> Option<String> {
     let steps = below.iter().map_while(|step| match step {
         WireStep::Field(name) if name.chars().all(char::is_alphanumeric) => Some(format!(".{name}")),
-        WireStep::Field(name) | WireStep::Key(name) => (!name.contains(['\'', '\\', '\n', '\r'])).then(|| format!("['{name}']")),
+        WireStep::Field(name) | WireStep::Key(name) => {
+            (!name.contains(['\'', '\\', '\n', '\r'])).then(|| format!("['{name}']"))
+        }
         WireStep::Each => None,
     });
     Some(steps.collect::<String>()).filter(|steps| !steps.is_empty())

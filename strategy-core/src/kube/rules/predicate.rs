@@ -17,8 +17,17 @@ struct Measured {
 }
 
 impl Writer<'_> {
-    pub(super) fn predicate(&mut self, predicate: &Predicate, operands: &[Operand], is_on_changes: bool, schema: &Schema, sides: &Sides) -> Test {
-        let mut inner = |all: &[Predicate]| all.iter().map(|it| self.predicate(it, operands, is_on_changes, schema, sides)).collect::<Vec<_>>();
+    pub(super) fn predicate(
+        &mut self,
+        predicate: &Predicate,
+        operands: &[Operand],
+        is_on_changes: bool,
+        schema: &Schema,
+        sides: &Sides,
+    ) -> Test {
+        let mut inner = |all: &[Predicate]| {
+            all.iter().map(|it| self.predicate(it, operands, is_on_changes, schema, sides)).collect::<Vec<_>>()
+        };
         let paths = |operand: usize| operands.get(operand).map_or(&[][..], |operand| &operand.paths);
         let content = operands.first().map_or(Content::Other, |operand| operand.content);
         match predicate {
@@ -26,26 +35,39 @@ impl Writer<'_> {
             Predicate::Agree(both) => Test::combined(inner(&both[..]), |texts| format!("({})", texts.join(") == ("))),
             Predicate::All(all) => Test::all(inner(all)),
             Predicate::Any(all) => Test::any(inner(all)),
-            Predicate::AtMostOne(all) => Test::combined(inner(all), |texts| format!("({} ? 1 : 0) <= 1", texts.join(" ? 1 : 0) + ("))),
+            Predicate::AtMostOne(all) => {
+                Test::combined(inner(all), |texts| format!("({} ? 1 : 0) <= 1", texts.join(" ? 1 : 0) + (")))
+            }
             Predicate::IsSet(side, operand) => {
-                let leaf = |writer: &mut Writer<'_>, schema: &Schema, sides: &Sides| writer.is_given(schema, &sides[*side as usize]);
+                let leaf = |writer: &mut Writer<'_>, schema: &Schema, sides: &Sides| {
+                    writer.is_given(schema, &sides[*side as usize])
+                };
                 Test::any(paths(*operand).iter().map(|path| self.guarded(schema, path, sides, &leaf)).collect())
             }
             Predicate::IsUnchanged(operand) | Predicate::KeepsItems(operand) => {
                 let leaf: Leaf<'_> = match predicate {
-                    Predicate::KeepsItems(_) => &|writer, schema, sides| writer.about_here(|writer| writer.keeps_items(schema, sides)),
+                    Predicate::KeepsItems(_) => {
+                        &|writer, schema, sides| writer.about_here(|writer| writer.keeps_items(schema, sides))
+                    }
                     _ => &|writer, schema, sides| writer.unchanged(schema, sides),
                 };
                 let follow = if is_on_changes { Self::along } else { Self::guarded };
                 Test::all(paths(*operand).iter().map(|path| follow(self, schema, path, sides, leaf)).collect())
             }
-            Predicate::IsMeasurable(side, operand) => self.measure(Term::Field(*side, *operand), operands, schema, sides).is_measurable,
+            Predicate::IsMeasurable(side, operand) => {
+                self.measure(Term::Field(*side, *operand), operands, schema, sides).is_measurable
+            }
             Predicate::IsAtMost(low, high) => {
                 let [low, high] = [low, high].map(|term| self.measure(*term, operands, schema, sides));
                 let widened = [!low.is_fraction && high.is_fraction, low.is_fraction && !high.is_fraction];
                 let in_order = Test::combined(vec![low.value, high.value], |values| {
-                    let [low, high] = [0, 1].map(|at| if widened[at] { format!("double({})", values[at]) } else { values[at].to_owned() });
-                    if content == Content::Quantity { format!("{low}.compareTo({high}) <= 0") } else { format!("{low} <= {high}") }
+                    let [low, high] = [0, 1]
+                        .map(|at| if widened[at] { format!("double({})", values[at]) } else { values[at].to_owned() });
+                    if content == Content::Quantity {
+                        format!("{low}.compareTo({high}) <= 0")
+                    } else {
+                        format!("{low} <= {high}")
+                    }
                 });
                 Test::all(vec![low.is_measurable, high.is_measurable, in_order])
             }
@@ -57,17 +79,29 @@ impl Writer<'_> {
     fn measure(&mut self, term: Term, operands: &[Operand], schema: &Schema, sides: &Sides) -> Measured {
         let is_quantity = operands.first().is_some_and(|operand| operand.content == Content::Quantity);
         let (side, path) = match term {
-            Term::Field(side, operand) => (side as usize, operands.get(operand).and_then(|it| it.paths.first()).map_or(&[][..], Vec::as_slice)),
+            Term::Field(side, operand) => {
+                (side as usize, operands.get(operand).and_then(|it| it.paths.first()).map_or(&[][..], Vec::as_slice))
+            }
             Term::Constant(text) => {
-                let value = if is_quantity { Test::new(format!("quantity('{text}')"), cost::of_reading(text)) } else { Test::new(text.to_owned(), 0) };
-                return Measured { is_measurable: Test::all(Vec::new()), value, is_fraction: !is_quantity && text.contains(['.', 'e']) };
+                let value = if is_quantity {
+                    Test::new(format!("quantity('{text}')"), cost::of_reading(text))
+                } else {
+                    Test::new(text.to_owned(), 0)
+                };
+                return Measured {
+                    is_measurable: Test::all(Vec::new()),
+                    value,
+                    is_fraction: !is_quantity && text.contains(['.', 'e']),
+                };
             }
         };
         let mut write = |part: usize| {
             self.guarded(schema, path, sides, &|writer, schema, sides| {
                 let (value, is_number) = (&sides[side], matches!(schema.type_.as_deref(), Some("integer" | "number")));
                 let read = match (is_quantity, is_number) {
-                    (true, false) => as_quantity(schema, &value.value).map(|text| Test::new(text, cost::of_comparing(schema))),
+                    (true, false) => {
+                        as_quantity(schema, &value.value).map(|text| Test::new(text, cost::of_comparing(schema)))
+                    }
                     (false, true) => [Test::all(Vec::new()), Test::new(value.value.clone(), 0)],
                     _ => return writer.blocked("has another type in the schema than in Rust"),
                 };
@@ -86,7 +120,8 @@ impl Writer<'_> {
         let mut tests = vec![Test::new(value.is_there(), 0)];
         for blank in blank_candidates(schema).into_iter().filter(is_unset) {
             if blank.is_object() && !is_collection {
-                return self.blocked("counts as set only if serde writes it, which CEL cannot tell; make it an `Option`");
+                return self
+                    .blocked("counts as set only if serde writes it, which CEL cannot tell; make it an `Option`");
             }
             tests.push(differs_from(schema, value, &blank));
         }
@@ -99,11 +134,16 @@ impl Writer<'_> {
         let counterpart = new.bare().element(&self.at, schema, &key);
         let keeps = match self.is_set(schema, inner) {
             _ if schema.items.is_none() => Test::new(counterpart.is_there(), 0).repeated(schema, &head),
-            _ if self.key_of(&self.at).is_some() => self.for_each_key(schema, [old, new], 0, &|_, _| Test::all(Vec::new())),
+            _ if self.key_of(&self.at).is_some() => {
+                self.for_each_key(schema, [old, new], 0, &|_, _| Test::all(Vec::new()))
+            }
             _ if inner.nullable == Some(true) => self.blocked("has items that may be null; take the `Option` off them"),
             Err(blocked) => blocked,
             Ok(true) => match self.elements(inner, &[item.clone(), item]) {
-                Test { is_plain: true, .. } => Test::new(format!("sets.contains({}, {})", new.value, old.value), max_size(schema).saturating_pow(2)),
+                Test { is_plain: true, .. } => Test::new(
+                    format!("sets.contains({}, {})", new.value, old.value),
+                    max_size(schema).saturating_pow(2),
+                ),
                 _ => self.blocked("has members that CEL cannot pair up; give it a key"),
             },
             Ok(false) => {
@@ -117,14 +157,19 @@ impl Writer<'_> {
     pub(super) fn is_variant(&mut self, schema: &Schema, value: &Reference, test: VariantTest) -> Test {
         let sides = [value.clone(), value.clone()];
         let mut field = |name: &str, more: &dyn Fn(&Reference) -> String| {
-            self.guarded(schema, &[WireStep::Field(name.into())], &sides, &|_, _, [field, _]| Test::new(format!("{}{}", field.is_there(), more(field)), 0))
+            self.guarded(schema, &[WireStep::Field(name.into())], &sides, &|_, _, [field, _]| {
+                Test::new(format!("{}{}", field.is_there(), more(field)), 0)
+            })
         };
         match test {
-            VariantTest::Tagged { tag, variant } => {
-                Test { cost: cost::of_reading(variant), ..field(tag, &|field| format!(" && {} == {}", field.value, json!(variant))) }
-            }
+            VariantTest::Tagged { tag, variant } => Test {
+                cost: cost::of_reading(variant),
+                ..field(tag, &|field| format!(" && {} == {}", field.value, json!(variant)))
+            },
             VariantTest::HasAll(names) => Test::all(names.iter().map(|name| field(name, &|_| String::new())).collect()),
-            VariantTest::LacksOne(names) => Test::all(names.iter().map(|name| field(name, &|_| String::new())).collect()).not(),
+            VariantTest::LacksOne(names) => {
+                Test::all(names.iter().map(|name| field(name, &|_| String::new())).collect()).not()
+            }
         }
     }
 
@@ -143,10 +188,14 @@ impl Writer<'_> {
                 // An entry is in use whatever its value.
                 _ if matches!(path.last(), Some(WireStep::Key(_))) => is_there,
                 (_, _, None | Some(Value::Null)) => writer.is_given(schema, value),
-                (_, element, Some(default)) if schema::is_read_as_written(element.unwrap_or(schema)) || default.is_number() => {
+                (_, element, Some(default))
+                    if schema::is_read_as_written(element.unwrap_or(schema)) || default.is_number() =>
+                {
                     Test::all(vec![writer.is_given(schema, value), differs_from(schema, value, default)])
                 }
-                (_, Some(_), Some(default)) if *default == json!([]) || *default == json!({}) => writer.is_given(schema, value),
+                (_, Some(_), Some(default)) if *default == json!([]) || *default == json!({}) => {
+                    writer.is_given(schema, value)
+                }
                 _ => writer.blocked("has a default that CEL cannot spell; remove the default"),
             }
         })

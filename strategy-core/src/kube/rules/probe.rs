@@ -42,8 +42,16 @@ impl<'a> Probe<'a> {
             WireStep::Each => parent.get(0).or_else(|| parent.as_object()?.values().next()),
         });
         // The fields of a struct are asked about on their own, and CEL reads a number by the schema's type.
-        let is_alike = |a: &Value, b: &Value| a == b || (a.is_object() && b.is_object()) || a.as_f64().is_some_and(|a| Some(a) == b.as_f64());
+        let is_alike = |a: &Value, b: &Value| {
+            a == b || (a.is_object() && b.is_object()) || a.as_f64().is_some_and(|a| Some(a) == b.as_f64())
+        };
         Some(found.zip(value.as_ref()).map_or(found.is_none() && value.is_none(), |(a, b)| is_alike(a, b)))
+    }
+
+    /// kube makes each optional int-or-string nullable, also in Kubernetes' types, which never write a null.
+    pub(super) fn is_needlessly_nullable(&self, path: &[WireStep], field: &Schema) -> bool {
+        let is_kubes_doing = field.x_kubernetes_int_or_string == Some(true) && field.default.is_none();
+        is_kubes_doing && matches!(path.last(), Some(WireStep::Field(_))) && self.survives(path, None) == Some(true)
     }
 
     fn object(&self, path: &[WireStep], value: Option<Value>) -> Value {

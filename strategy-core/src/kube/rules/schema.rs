@@ -1,7 +1,9 @@
 //! Questions about the schema of a CRD.
 
 pub(super) use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSchemaPropsOrArray, JSONSchemaPropsOrBool};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
+};
 
 use crate::equality::WireStep;
 
@@ -29,9 +31,8 @@ pub(crate) fn at<'a>(root: &'a Schema, path: &[WireStep]) -> Option<&'a Schema> 
 pub(super) fn at_mut<'a>(root: &'a mut Schema, path: &[WireStep]) -> Option<&'a mut Schema> {
     path.iter().try_fold(root, |schema, step| match (step, &mut schema.items, &mut schema.additional_properties) {
         (WireStep::Field(name), ..) => schema.properties.as_mut()?.get_mut(name),
-        (_, Some(JSONSchemaPropsOrArray::Schema(element)), _) | (_, _, Some(JSONSchemaPropsOrBool::Schema(element))) => {
-            Some(&mut **element)
-        }
+        (_, Some(JSONSchemaPropsOrArray::Schema(element)), _)
+        | (_, _, Some(JSONSchemaPropsOrBool::Schema(element))) => Some(&mut **element),
         _ => None,
     })
 }
@@ -53,14 +54,17 @@ pub(super) fn missing_bound(schema: &Schema) -> Option<&'static str> {
     match element(schema) {
         Some(_) if schema.items.is_some() => schema.max_items.is_none().then_some("maxItems"),
         Some(_) => schema.max_properties.is_none().then_some("maxProperties"),
-        None => (is_text && schema.max_length.is_none() && schema.enum_.is_none() && !is_parsed(schema)).then_some("maxLength"),
+        None => (is_text && schema.max_length.is_none() && schema.enum_.is_none() && !is_parsed(schema))
+            .then_some("maxLength"),
     }
 }
 
 /// Bounds the list, map or string whose path is spelt `field`, and says whether there is one.
 pub(super) fn bound(root: &mut Schema, field: &str, most: i64) -> bool {
     let mut found = None;
-    walk(root, &mut Vec::new(), &mut |path, _| found = found.take().or_else(|| (WireStep::spell(path) == field).then(|| path.to_vec())));
+    walk(root, &mut Vec::new(), &mut |path, _| {
+        found = found.take().or_else(|| (WireStep::spell(path) == field).then(|| path.to_vec()))
+    });
     let Some(schema) = found.and_then(|path| at_mut(root, &path)) else { return false };
     let keyword = match (schema.type_.as_deref(), element(schema).is_some()) {
         (Some("array"), _) => &mut schema.max_items,

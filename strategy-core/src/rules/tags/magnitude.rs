@@ -11,7 +11,7 @@ use crate::rules::{Content, Demand, Predicate, QUANTITY_LENGTH};
 /// Comes with each rule that reads a quantity. A CRD says it with `maxLength`.
 pub(crate) const SHORT_QUANTITY: RuleTag = RuleTag::on_values("maxLength", Reads::Presence, |_, _| Demand {
     holds: Predicate::IsShort(0),
-    stays: Some(Predicate::IsUnchanged(0)),
+    stays: Some(Predicate::IsShort(0)),
     message: format!("must be a quantity of at most {QUANTITY_LENGTH} characters"),
 });
 

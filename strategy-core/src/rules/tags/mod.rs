@@ -15,8 +15,8 @@ pub use bounds::{max, min};
 pub use choice::{at_least_one_of, at_most_one_of, one_of};
 pub use grows::grows;
 pub use immutable::immutable;
-pub use magnitude::{Magnitude, NumberLiteral, QuantityLiteral};
 pub(crate) use magnitude::SHORT_QUANTITY;
+pub use magnitude::{Magnitude, NumberLiteral, QuantityLiteral};
 pub use requires::requires;
 pub use set_once::set_once;
 

@@ -83,7 +83,7 @@ fn costly() -> Vec<(Guard, &'static str, &'static str)> {
         (guarding!(spec.sizes), "sizes", "maxItems"),
         (guarding!(spec.racks), "racks", "maxProperties"),
         (guarding!(spec.racks[..].tools[..].weight), "racks", "maxProperties"),
-        (guarding!(spec.limits), "limits", "maxProperties"),
+        (guarding!(spec.limits[..]), "limits", "maxProperties"),
         (guarding!(spec.names), "names", "maxItems"),
     ]
 }

@@ -1,7 +1,11 @@
-//! The CEL rules for immutable fields.
+//! The keys and CEL rules in a CRD.
 
 mod changes;
+mod differential;
 mod errors;
+mod gadget;
+mod kubernetes_types;
+mod releases;
 mod vault;
 
 use std::process::Command;

@@ -40,11 +40,7 @@ impl Quantity {
             Some(letter) => (fraction.is_empty() && digits + 3 * "KMGTPE".find(letter)? < 12).then_some(0),
             None => (digits <= 18).then(|| one.exponent - fraction.len() as i64),
         };
-        // A suffix alone, such as `Gi`, is zero.
-        let is_bare = matches!(number, "" | ".") && unit.is_some();
-        let amount = Amount::parse(if is_bare { "0" } else { text })?;
-        let is_tight = !text.is_empty() && !text.contains(char::is_whitespace);
-        is_tight.then_some(Self { amount, unit: unit.unwrap_or(NANO).max(NANO) })
+        Some(Self { amount: Amount::parse_as_cel(text)?, unit: unit.unwrap_or(NANO).max(NANO) })
     }
 
     /// The value in units of ten to the `power`, if that is a whole number that fits.

@@ -1,0 +1,16 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use strategy_core::prelude::*;
+
+#[derive(Strategy, serde::Serialize)]
+struct Disk {
+    #[strategy(immutable)]
+    class: String,
+}
+
+#[derive(Strategy)]
+struct Root {
+    metadata: ObjectMeta,
+    disks: Vec<Disk>,
+}
+
+fn main() {}

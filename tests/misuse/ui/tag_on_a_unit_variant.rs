@@ -1,0 +1,9 @@
+use strategy_core::prelude::*;
+
+#[derive(Strategy)]
+enum Size {
+    #[strategy(immutable)]
+    Small,
+}
+
+fn main() {}
