@@ -246,3 +246,41 @@ async fn a_log_is_what_the_test_gave() {
         assert_eq!(status_of(pods.logs(name, &params).await).message, expected);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_fails_at_its_own_deadline() {
+    let world = World::fake().await;
+    world.create("Pod/web", pod("v1", json!({"activeDeadlineSeconds": 60}))).await;
+    world.let_pass(58).await;
+    world.expect("Pod", "status.phase status.reason", &["Running -"]).await;
+    world.let_pass(2).await;
+    world
+        .expect("Pod", "status.phase status.reason status.conditions.Ready.status", &["Failed DeadlineExceeded False"])
+        .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_leader_that_succeeds_stops_the_workers_and_none_has_failed() {
+    let world = World::fake().await;
+    world.cluster().run_pods(PodBehavior::exits(0).name("task-0-*"));
+    let policy = json!({"rules": [{"succeededIndexes": "0"}]});
+    let spec = json!({"completions": 3, "parallelism": 3, "completionMode": "Indexed", "successPolicy": policy});
+    world.create("Job/task", job("endless", spec)).await;
+    world
+        .expect("Job", "status.succeeded status.failed status.conditions.Complete.reason", &["1 - SuccessPolicy"])
+        .await;
+    world.expect("Pod", "spec.hostname", &["task-0"]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_index_keeps_its_count_when_its_failed_pod_is_deleted() {
+    let world = World::fake().await;
+    world.cluster().run_pods(PodBehavior::exits(1).name("task-1-*"));
+    let spec = json!({"completions": 3, "parallelism": 3, "completionMode": "Indexed", "backoffLimitPerIndex": 1});
+    world.create("Job/task", job("v1", spec)).await;
+    let fields = "status.completedIndexes status.failedIndexes status.conditions.Failed.reason";
+    world.expect("Job", fields, &["0,2  -"]).await;
+    world.delete(&format!("Pod/{}", world.rows("Pod", "metadata.name").await[1])).await;
+    world.let_pass(10).await;
+    world.expect("Job", fields, &["0,2 1 FailedIndexes"]).await;
+}

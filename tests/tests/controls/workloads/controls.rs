@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::{Api, ResourceExt};
 use serde_json::json;
@@ -31,7 +31,7 @@ async fn a_long_rollout_is_no_loop() {
     let cluster = patient().workloads(true).settle_writes(10).build();
     let mut web = workload("v1", json!({"replicas": 20}));
     web["metadata"] = json!({"name": "web"});
-    let sets = api::<k8s_openapi::api::apps::v1::StatefulSet>(&cluster);
+    let sets = api::<StatefulSet>(&cluster);
     sets.create(&Default::default(), &typed(web)).await.unwrap();
     cluster.settle().await;
     assert_eq!(sets.get("web").await.unwrap().status.unwrap().ready_replicas, Some(20));
@@ -142,4 +142,25 @@ async fn a_workload_past_the_limit_gets_what_there_is_and_says_so() {
     world.cluster().settle().await;
     let row = world.rows("Deployment", "status.replicas status.conditions.ReplicaFailure.message").await.remove(0);
     assert_says(&row, &[&expected, &format!("at most {limit} Pods")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_passes_while_an_owner_insists_on_a_node_that_evicts_its_pods() {
+    let world = World::fake().await;
+    world.set_spec("Node/node-1", json!({"taints": [{"key": "gpu", "effect": "NoExecute"}]})).await;
+    world.create("Deployment/web", workload("v1", json!({"template": {"spec": {"nodeName": "node-1"}}}))).await;
+    world.let_pass(3).await;
+    world.expect("Pod", "status.phase", &["Pending"]).await;
+    assert_eq!(world.cluster().workload_writes().of::<Pod>().filter(|write| write.created()).len(), 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_revision_that_holds_no_template_is_passed_over() {
+    let mut db = workload("v1", json!({"updateStrategy": {"rollingUpdate": {"partition": 1}}}));
+    (db["metadata"], db["status"]) = (json!({"name": "db"}), json!({"replicas": 0, "currentRevision": "odd"}));
+    let odd = "{apiVersion: apps/v1, kind: ControllerRevision, metadata: {name: odd, labels: {app: shop}}, revision: 1,
+        data: {spec: {template: {metadata: {labels: none}, spec: none}}}}";
+    let cluster = patient().workloads(true).yaml(odd).object(&typed::<StatefulSet>(db)).build();
+    cluster.settle().await;
+    assert_eq!(api::<StatefulSet>(&cluster).get("db").await.unwrap().status.unwrap().ready_replicas, Some(1));
 }

@@ -77,6 +77,16 @@ impl Indexes {
         self.0.iter().map(|range| range.end - range.start).sum()
     }
 
+    pub fn contains(&self, index: i64) -> bool {
+        self.0.get(self.0.partition_point(|range| range.end <= index)).is_some_and(|range| range.contains(&index))
+    }
+
+    /// How many indexes are in both.
+    pub fn overlap(&self, other: &Self) -> i64 {
+        let pairs = self.0.iter().flat_map(|a| other.0.iter().map(move |b| (a, b)));
+        pairs.map(|(a, b)| (a.end.min(b.end) - a.start.max(b.start)).max(0)).sum()
+    }
+
     /// The indexes below `end` that it lacks.
     pub fn gaps(&self, end: i64) -> impl Iterator<Item = i64> + use<> {
         let starts = [0].into_iter().chain(self.0.iter().map(|range| range.end));

@@ -1,6 +1,7 @@
 //! Runs Pods until enough have succeeded, or too many have failed.
 
 mod indexes;
+mod per_index;
 mod tally;
 
 use std::collections::BTreeSet;
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::{Value, json};
 
+use self::indexes::Indexes;
 use self::tally::Tally;
 pub(super) use self::tally::release_if_abandoned;
 use super::Kind;
@@ -18,7 +20,7 @@ use super::pass::{Pass, Synced};
 use super::pod::{container_statuses, has_ended, is_active, is_ready};
 use super::replica_set::sort_by_worth;
 use crate::fake::condition::set_condition;
-use crate::json::{has_condition, text};
+use crate::json::{has_condition, items, text};
 
 /// The condition that announces each end, and the one that follows once all Pods have stopped.
 const FAILURE: [&str; 2] = ["FailureTarget", "Failed"];
@@ -40,6 +42,19 @@ struct Run<'a> {
 pub(super) fn finished_at(job: &Value) -> Option<Timestamp> {
     let end = [FAILURE, SUCCESS].into_iter().find(|[_, end]| has_condition(job, end))?;
     Some(time(&condition(&job["status"], end[1])["lastTransitionTime"]).unwrap_or_default())
+}
+
+fn announced_end(job: &Value) -> Option<[&'static str; 2]> {
+    [FAILURE, SUCCESS].into_iter().find(|[announced, _]| has_condition(job, announced))
+}
+
+fn ended_at(pod: &Object) -> Option<Timestamp> {
+    container_statuses(pod).filter_map(|status| time(&status["state"]["terminated"]["finishedAt"])).max()
+}
+
+/// When to try again after the last of this many failures.
+fn back_off(last: Timestamp, failures: i64) -> Timestamp {
+    later(last, (BACK_OFF.start() << (failures - 1).clamp(0, 16)).min(*BACK_OFF.end()))
 }
 
 pub(super) async fn sync(pass: &Pass<'_>, job: &Object) -> Synced {
@@ -77,13 +92,15 @@ pub(super) async fn sync(pass: &Pass<'_>, job: &Object) -> Synced {
 
 impl Run<'_> {
     async fn advance(&mut self) -> Synced {
-        if let Some([announced, end]) = [FAILURE, SUCCESS].into_iter().find(|[it, _]| has_condition(self.job, it)) {
+        if let Some([announced, end]) = announced_end(self.job) {
             return self.wind_up(announced, end).await;
         }
         let is_suspended = self.note_suspension();
         let completions = self.job["spec"]["completions"].as_i64();
         if let Some((reason, message)) = self.failure(is_suspended) {
             self.set(FAILURE[0], "True", reason, &message);
+        } else if let Some(rule) = self.rule_of_success() {
+            self.set(SUCCESS[0], "True", "SuccessPolicy", &format!("Matched rules at index {rule}"));
         } else if self.active.is_empty() && self.tally.succeeded >= completions.unwrap_or(1) {
             self.set(SUCCESS[0], "True", "CompletionsReached", "Reached expected number of succeeded pods");
         } else {
@@ -120,19 +137,37 @@ impl Run<'_> {
         let restarts: i64 = statuses.map(|status| number(&status["restartCount"])).sum();
         let restarts_count = self.job["spec"]["template"]["spec"]["restartPolicy"] == "OnFailure";
         let deadline = time(&self.status["startTime"]).zip(self.job["spec"]["activeDeadlineSeconds"].as_i64());
+        let failed_indexes = self.tally.per_index.as_ref().map_or(0, |per_index| per_index.failed.len());
         if let Some(message) = &self.tally.fatal {
             Some(("PodFailurePolicy", message.clone()))
         } else if self.tally.failed > limit || (restarts_count && restarts >= limit.max(1)) {
             Some(("BackoffLimitExceeded", "Job has reached the specified backoff limit".into()))
         } else if !is_suspended && deadline.is_some_and(|(start, seconds)| self.pass.has_come(later(start, seconds))) {
             Some(("DeadlineExceeded", "Job was active longer than specified deadline".into()))
+        } else if self.job["spec"]["maxFailedIndexes"].as_i64().is_some_and(|most| failed_indexes > most) {
+            Some(("MaxFailedIndexesExceeded", "Job has exceeded the specified maximal number of failed indexes".into()))
+        } else if failed_indexes > 0 && failed_indexes + self.tally.succeeded >= self.job.spec("completions") {
+            Some(("FailedIndexes", "Job has failed indexes".into()))
         } else {
             None
         }
     }
 
+    /// The place of the first rule of `successPolicy` that is met.
+    fn rule_of_success(&self) -> Option<usize> {
+        let completed = &self.tally.completed;
+        items(&self.job["spec"]["successPolicy"]["rules"]).iter().position(|rule| {
+            let named = rule["succeededIndexes"].as_str().map(Indexes::parse);
+            let needed = rule["succeededCount"].as_i64().or(named.as_ref().map(Indexes::len));
+            needed.is_some_and(|needed| named.map_or(completed.len(), |named| named.overlap(completed)) >= needed)
+        })
+    }
+
     async fn wind_up(&mut self, announced: &str, end: &str) -> Synced {
         while let Some(pod) = self.active.pop() {
+            if end == SUCCESS[1] {
+                tally::release(self.pass, &pod).await?;
+            }
             self.pass.delete(&pod).await?;
             self.terminating += 1;
         }
@@ -169,17 +204,30 @@ impl Run<'_> {
     async fn grow(&mut self, wanted: i64) -> Synced {
         let waits = self.job["spec"]["podReplacementPolicy"] == "Failed";
         let missing = at_most(wanted - count(self.active.iter()) - if waits { self.terminating } else { 0 });
-        if missing == 0 || self.retry_time().is_some_and(|time| !self.pass.has_come(time)) {
+        let (pass, per_index) = (self.pass, self.tally.per_index.as_ref());
+        let is_due = |time: Option<Timestamp>| time.is_none_or(|time| pass.has_come(time));
+        if missing == 0 || (per_index.is_none() && !is_due(self.retry_time())) {
             return Ok(());
         }
         let running = self.pods.iter().filter(|pod| !has_ended(pod) && (waits || !pod.is_deleted()));
         let taken: BTreeSet<_> = running.filter_map(indexes::of).collect();
-        let mut free = self.tally.completed.gaps(self.job.spec("completions")).filter(|index| !taken.contains(index));
+        let mut free = self
+            .tally
+            .completed
+            .gaps(self.job.spec("completions"))
+            .filter(|index| !taken.contains(index) && per_index.is_none_or(|it| !it.failed.contains(*index)));
         for _ in 0..missing {
             let mut pod = new_pod(self.job, &self.job["spec"]["template"]);
             push(&mut pod["metadata"]["finalizers"], tally::FINALIZER.into());
             if indexes::are_used(self.job) {
                 let Some(index) = free.next() else { break };
+                if let Some(per_index) = per_index {
+                    // An index that rests keeps its place among those that run in parallel.
+                    if !is_due(per_index.retry_time(index)) {
+                        continue;
+                    }
+                    per_index.hand_over(&mut pod, index);
+                }
                 indexes::assign(&mut pod, self.job.name(), index);
             }
             self.active.push(self.pass.create_pod(self.job, pod).await?);
@@ -190,15 +238,14 @@ impl Run<'_> {
     /// Only the failures since the last success count.
     fn retry_time(&self) -> Option<Timestamp> {
         let ends = |phase: &'static str| {
-            let pods = self.pods.iter().filter(move |pod| pod["status"]["phase"] == phase && !pod.is_deleted());
-            pods.filter_map(|pod| {
-                container_statuses(pod).filter_map(|it| time(&it["state"]["terminated"]["finishedAt"])).max()
-            })
+            self.pods
+                .iter()
+                .filter(move |pod| pod["status"]["phase"] == phase && !pod.is_deleted())
+                .filter_map(ended_at)
         };
         let last_success = ends("Succeeded").max();
         let failures: Vec<_> = ends("Failed").filter(|end| Some(*end) >= last_success).collect();
-        let seconds = failures.iter().skip(1).fold(*BACK_OFF.start(), |seconds, _| (seconds * 2).min(*BACK_OFF.end()));
-        Some(later(*failures.iter().max()?, seconds))
+        Some(back_off(*failures.iter().max()?, count(failures.iter())))
     }
 
     fn set(&mut self, name: &str, holds: &str, reason: &str, message: &str) {

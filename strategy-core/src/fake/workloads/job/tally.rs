@@ -7,8 +7,9 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::finished_at;
 use super::indexes::{self, Indexes};
+use super::per_index::PerIndex;
+use super::{announced_end, finished_at};
 use crate::fake::workloads::Kind;
 use crate::fake::workloads::object::{Object, condition, controller_of, count, number};
 use crate::fake::workloads::pass::{Pass, Synced};
@@ -23,6 +24,7 @@ pub(super) struct Tally {
     pub succeeded: i64,
     pub failed: i64,
     pub completed: Indexes,
+    pub per_index: Option<PerIndex>,
     /// Why a rule of `podFailurePolicy` ends the Job.
     pub fatal: Option<String>,
     /// Whether every finished Pod is in the counters.
@@ -35,14 +37,14 @@ impl Tally {
     pub fn take(job: &Object, pods: &[Object], status: &mut Value) -> Self {
         let waits = job["spec"]["podReplacementPolicy"] == "Failed";
         let is_finished = |pod: &&Object| is_tracked(pod) && (has_ended(pod) || (pod.is_deleted() && !waits));
-        let finished: Vec<_> = pods.iter().filter(is_finished).cloned().collect();
+        let mut finished: Vec<_> = pods.iter().filter(is_finished).collect();
         let (mut completed, mut fatal) = (Indexes::parse(text(&status["completedIndexes"])), None);
         let (mut successes, mut failures) = (Vec::new(), Vec::new());
-        for pod in &finished {
+        for &pod in &finished {
             if pod["status"]["phase"] != "Succeeded" {
                 let (action, why) = judge(job, pod).unwrap_or_default();
                 fatal = fatal.or((action == "FailJob").then_some(why));
-                failures.extend((action != "Ignore").then(|| pod.uid()));
+                failures.push((pod, action));
             } else if indexes::are_used(job) {
                 indexes::of(pod).into_iter().for_each(|index| completed.insert(index));
             } else {
@@ -54,14 +56,25 @@ impl Tally {
             (status["succeeded"], status["completedIndexes"]) = (completed.len().into(), completed.to_string().into());
         }
 
-        let held: HashSet<_> = finished.iter().map(Object::uid).collect();
+        let per_index = PerIndex::take(job, pods, &failures, &completed);
+        if let Some(per_index) = &per_index {
+            status["failedIndexes"] = per_index.failed.to_string().into();
+            if announced_end(job).is_none() {
+                finished.retain(|pod| !per_index.holds(pod));
+                failures.retain(|(pod, _)| !per_index.holds(pod));
+            }
+        }
+        let failures = failures.iter().filter(|(_, action)| *action != "Ignore").map(|(pod, _)| pod.uid()).collect();
+
+        let held: HashSet<_> = finished.iter().map(|pod| pod.uid()).collect();
         let [succeeded, failed] = [("succeeded", successes), ("failed", failures)].map(|(field, uids)| {
             let released = items(&status[UNCOUNTED][field]).iter().filter(|uid| !held.contains(text(uid)));
             let counted = number(&status[field]) + count(released);
             (status[field], status[UNCOUNTED][field]) = (counted.into(), json!(uids));
             counted + count(uids.iter())
         });
-        Self { succeeded, failed, completed, fatal, is_settled: finished.is_empty(), finished }
+        let finished: Vec<_> = finished.into_iter().cloned().collect();
+        Self { succeeded, failed, completed, per_index, fatal, is_settled: finished.is_empty(), finished }
     }
 
     /// Lets the finished Pods go. The status must have been written.

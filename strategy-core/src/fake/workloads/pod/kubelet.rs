@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::container::{Container, LISTS};
 use super::{has_ended, needs, remove};
 use crate::fake::condition::set_condition;
-use crate::fake::workloads::object::{Object, condition, item, stamp};
+use crate::fake::workloads::object::{Object, condition, item, later, stamp, time};
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::json::{items, text};
 
@@ -25,9 +25,15 @@ pub(super) async fn run(pass: &Pass<'_>, pod: &Object, node: &Object) -> Synced 
         return if pod.is_deleted() { remove(pass, pod).await } else { Ok(()) };
     }
     let (mut status, mut containers) = (pod["status"].clone(), Container::all(pass, pod));
+    let deadline = time(&status["startTime"]).zip(pod["spec"]["activeDeadlineSeconds"].as_i64());
     let phase = if pod.is_deleted() {
         let Some(phase) = stop(pass, pod, &mut containers) else { return Ok(()) };
         phase
+    } else if deadline.is_some_and(|(start, seconds)| pass.has_come(later(start, seconds))) {
+        status["reason"] = "DeadlineExceeded".into();
+        status["message"] = "Pod was active on the node longer than the specified deadline".into();
+        stop(pass, pod, &mut containers);
+        "Failed"
     } else {
         let has_sandbox = prepare(pass, pod, node, &mut status).await;
         advance(&mut containers, has_sandbox)

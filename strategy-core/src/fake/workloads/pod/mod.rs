@@ -25,6 +25,9 @@ use crate::registry::{ApiError, Target};
 /// How long a Pod outlives its Node, which may only be slow to register.
 const NODE_GRACE: Duration = Duration::from_secs(40);
 
+/// An owner that names a tainted Node replaces each evicted Pod with another there. Without a rest, time would stand still.
+const EVICTION_PACE: Duration = Duration::from_secs(1);
+
 pub(super) fn has_ended(pod: &Value) -> bool {
     matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed")
 }
@@ -67,6 +70,9 @@ pub(super) async fn sync(pass: &Pass<'_>, pod: &Object) -> Synced {
         }
         None => Ok(()),
         Some(node) if is_active(pod) && must_leave(pass, pod, &node) => {
+            if pod["status"]["startTime"].is_null() && !pass.has_lasted(pod, "is unwelcome", EVICTION_PACE) {
+                return Ok(());
+            }
             let evicted = json!({
                 "type": "DisruptionTarget", "status": "True", "reason": "DeletionByTaintManager",
                 "message": "Taint manager: deleting due to NoExecute taint",

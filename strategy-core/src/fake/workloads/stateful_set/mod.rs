@@ -5,6 +5,8 @@ mod claims;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Kind;
@@ -27,7 +29,9 @@ struct Members<'a> {
 pub(super) async fn sync(pass: &Pass<'_>, set: &Object) -> Synced {
     let pods = pass.claim_if(set, Kind::Pod, |set, pod| ordinal(set, pod).is_some()).await?;
     let Some(history) = History::record(pass, set, "controller.kubernetes.io/hash").await? else { return Ok(()) };
-    let current = history.earlier.iter().find(|revision| set["status"]["currentRevision"] == revision.name());
+    // No server checks the data of a revision.
+    let is_sound = |revision: &&Object| PodTemplateSpec::deserialize(&revision["data"]["spec"]["template"]).is_ok();
+    let current = history.earlier.iter().find(|it| set["status"]["currentRevision"] == it.name()).filter(is_sound);
     let start = number(&set["spec"]["ordinals"]["start"]);
     let mut members = Members {
         pass,

@@ -82,3 +82,33 @@ pub async fn a_job_ends_at_its_deadline_and_goes_after_its_ttl(world: World) {
     world.let_pass(5).await;
     world.expect("Job", "metadata.name", &[]).await;
 }
+
+pub async fn each_index_has_its_own_back_off_limit(world: World) {
+    let spec = json!({"completions": 2, "parallelism": 2, "completionMode": "Indexed", "backoffLimitPerIndex": 1});
+    world.create(TASK, job("failing", spec)).await;
+    world.let_pass(10).await;
+    let fields = format!("{COUNTS} status.failedIndexes {END}");
+    world.expect(TASK, &fields, &["- 0 - 4 0,1 Failed,FailureTarget FailedIndexes"]).await;
+    let tries = "spec.hostname metadata.annotations.job-index-failure-count metadata.finalizers";
+    world.expect("Pod", tries, &["task-0 0 -", "task-0 1 -", "task-1 0 -", "task-1 1 -"]).await;
+}
+
+pub async fn too_many_failed_indexes_end_a_job(world: World) {
+    let rule = json!({"action": "FailIndex", "onExitCodes": {"operator": "In", "values": [3]}});
+    let spec = json!({
+        "completions": 5, "parallelism": 1, "completionMode": "Indexed", "backoffLimitPerIndex": 3,
+        "maxFailedIndexes": 1, "podFailurePolicy": {"rules": [rule]},
+    });
+    world.create(TASK, job("failing", spec)).await;
+    let fields = format!("{COUNTS} status.failedIndexes {END}");
+    world.expect(TASK, &fields, &["- 0 - 2 0,1 Failed,FailureTarget MaxFailedIndexesExceeded"]).await;
+}
+
+pub async fn a_success_policy_ends_a_job_early(world: World) {
+    let rules = json!([{"succeededCount": 4}, {"succeededIndexes": "0,2-4", "succeededCount": 2}]);
+    let spec =
+        json!({"completions": 5, "parallelism": 1, "completionMode": "Indexed", "successPolicy": {"rules": rules}});
+    world.create(TASK, job("v1", spec)).await;
+    let fields = format!("status.completedIndexes {END} status.conditions.Complete.message");
+    world.expect(TASK, &fields, &["0-2 Complete,SuccessCriteriaMet SuccessPolicy Matched rules at index 1"]).await;
+}

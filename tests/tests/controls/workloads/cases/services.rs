@@ -20,6 +20,7 @@ pub async fn a_service_lists_its_pods_in_a_slice(world: World) {
     world.expect("EndpointSlice", fields, &["8080 a,b a,b false,true"]).await;
     world.set_spec("Service/peers", json!({"publishNotReadyAddresses": true})).await;
     world.delete("Pod/a").await;
+    world.expect("Pod", "metadata.name", &["b"]).await;
     world.expect("EndpointSlice", fields, &["8080 b b true"]).await;
     assert_eq!(world.rows("EndpointSlice", "endpoints.0.addresses.0").await, world.rows("Pod", "status.podIP").await);
     world.delete("Service/peers").await;

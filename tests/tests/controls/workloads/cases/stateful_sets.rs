@@ -28,6 +28,7 @@ pub async fn a_stateful_set_gives_each_pod_a_name_and_a_claim(world: World) {
         "metadata.labels.app status.phase status.capacity.storage spec.storageClassName metadata.ownerReferences";
     world.expect(CLAIMS, fields, &["shop Bound 1Gi standard -"; 3]).await;
     let revision = world.rows("ControllerRevision", "metadata.name").await.remove(0);
+    assert_eq!(revision, "db-64d58dccd5", "unlike a ReplicaSet's, this hash is Kubernetes' own");
     world.expect("Pod", "metadata.labels.controller-revision-hash", &[&*revision; 3]).await;
     world.expect(DB, "status.currentRevision status.updateRevision", &[&format!("{revision} {revision}")]).await;
 

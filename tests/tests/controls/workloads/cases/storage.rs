@@ -1,5 +1,8 @@
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use kube::api::{Api, Patch};
 use serde_json::json;
 
+use crate::support::status_of;
 use crate::workloads::world::{World, claim, mounting_data, pod};
 
 const DATA: &str = "PersistentVolumeClaim/data";
@@ -33,6 +36,9 @@ pub async fn a_pod_waits_for_its_claim_and_the_claim_for_a_volume(world: World) 
     manual["spec"]["storageClassName"] = json!(world.namespace);
     world.create(DATA, manual).await;
     world.expect(DATA, STATE, &["Pending -"]).await;
+    let claims = Api::<PersistentVolumeClaim>::namespaced(world.client.clone(), &world.namespace);
+    let larger = Patch::Merge(json!({"spec": {"resources": {"requests": {"storage": "4Gi"}}}}));
+    assert_eq!(status_of(claims.patch("data", &Default::default(), &larger).await).code, 422);
 
     let [small, large] = ["small", "large"].map(|size| format!("PersistentVolume/{}-{size}", world.namespace));
     for (volume, size) in [(&small, "1Gi"), (&large, "3Gi")] {
