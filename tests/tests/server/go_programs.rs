@@ -9,7 +9,7 @@ use strategy_tests::reference::{Process, program};
 use crate::support::{Kubectl, with_kubectl};
 
 /// Returns whether it succeeded, and all that it printed. Its own files go beside the kubeconfig.
-fn helm(kubeconfig: &Path, arguments: &str) -> (bool, String) {
+pub fn helm(kubeconfig: &Path, arguments: &str) -> (bool, String) {
     let mut command = Command::new(program("helm"));
     for home in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"] {
         command.env(home, kubeconfig.with_extension("helm"));

@@ -14,3 +14,4 @@ mod protobuf;
 mod representations;
 mod support;
 mod tables;
+mod workloads;
