@@ -1,7 +1,7 @@
 //! Finds out what the derive stands on, and which fields are in sight.
 
 use proc_macro2::Ident;
-use syn::{Attribute, Data, DeriveInput, Fields, Member};
+use syn::{Attribute, Data, DeriveInput, Fields, Member, ext::IdentExt};
 
 use crate::{
     attr::{Holding, Options, Reader, Tags, is_ours},
@@ -10,6 +10,7 @@ use crate::{
     kube::Kube,
     path::{Step, name_of},
     serde::{self, Layout, Wire},
+    types::head,
 };
 
 pub enum Role {
@@ -64,8 +65,6 @@ impl<'a> Input<'a> {
         let (mut options, mut body) = (Options::default(), Body::default());
         let holding = Reader { options: &mut options, tags: &mut body.tags, base: &[], errors }.read(&syntax.attrs);
         options.is_part = holding == Holding::Part;
-        let is_metadata =
-            |field: &syn::Field| field.ident.as_ref().is_some_and(|name| name == "metadata" || name == "r#metadata");
         let role = match (Kube::read(&syntax.attrs), &syntax.data) {
             (Some(kube), _) => Role::Spec(kube),
             _ if options.is_part => Role::Part,
@@ -121,6 +120,12 @@ impl<'a> Input<'a> {
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         [&self.body].into_iter().chain(self.variants.iter().map(|variant| &variant.body))
     }
+}
+
+/// A template has `metadata` too, but as an `Option` or a map. Any other name may be an alias of `ObjectMeta`.
+fn is_metadata(field: &syn::Field) -> bool {
+    let is_named = field.ident.as_ref().is_some_and(|name| name.unraw() == "metadata");
+    is_named && !head(&field.ty).is_some_and(|name| ["Option", "BTreeMap", "HashMap"].iter().any(|it| name == it))
 }
 
 fn read_variant(container: &DeriveInput, variant: &syn::Variant, options: &mut Options, errors: &Errors) -> Body {

@@ -15,6 +15,7 @@ mod path;
 mod rule;
 mod serde;
 mod tokens;
+mod types;
 mod valid;
 
 use proc_macro2::TokenStream;

@@ -31,6 +31,13 @@ pub fn no_part<T: ?Sized>() -> Nowhere<T> {
     Nowhere::NEW
 }
 
+/// The link from a part to itself.
+#[inline]
+#[must_use]
+pub fn itself<T: Serialize>() -> Inspect<T> {
+    Inspect(Inspector::serializing())
+}
+
 macro_rules! wrappers {
     ($([$($parameter:tt)*] $wrapper:ty),*) => {$(
         #[diagnostic::do_not_recommend]

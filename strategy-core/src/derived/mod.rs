@@ -22,13 +22,13 @@ mod visit;
 pub use std::mem::take;
 
 pub use ability::{Abilities, Type};
-pub use holder::{Holder, no_part};
+pub use holder::{Holder, itself, no_part};
 pub use idle::{Idle, TaggedType};
 pub use inventory;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 pub use model::{Field, Model, Representation, Role, Tracking, Variant, Visitor};
 pub use root::{HasMetadata, Metadata, TwinFallback};
-pub use route::{Here, Path, PathFallback, Route, read_only};
+pub use route::{Path, PathFallback, Route, read_only};
 pub use serde;
 pub use status::Status;
 pub use summary::{Depth, Held, HeldFallback, Link, Summarize, Summary, summary_of};

@@ -33,7 +33,7 @@ impl Metadata for ObjectMeta {
 
 /// Nothing implements this. A part has the traits of a root only under this bound, so that its use as one gets this error.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has no `metadata`, so it is a part of other objects and no strategy of its own",
+    message = "`{Self}` has no `metadata: ObjectMeta`, so it is a part of other objects and no strategy of its own",
     label = "name the root that holds `{Self}`",
     note = "to make it a root, add a field `metadata: ObjectMeta`, derive kube's `CustomResource` too, or write \
             `#[strategy(remote = Type)]`"

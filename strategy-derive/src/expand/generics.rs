@@ -2,12 +2,16 @@
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{
-    GenericArgument, Generics, LitStr, PathArguments, Token, Type, WherePredicate, parse::Parser,
-    punctuated::Punctuated,
-};
+use syn::{Generics, LitStr, Token, Type, WherePredicate, parse::Parser, punctuated::Punctuated};
 
-use crate::{ast::Role, attr::Holding, path::name_of, serde, valid::Declaration};
+use crate::{
+    ast::Role,
+    attr::Holding,
+    path::name_of,
+    serde,
+    types::{arguments, head},
+    valid::Declaration,
+};
 
 pub fn bounded(Declaration { input, status, .. }: &Declaration) -> Generics {
     let mut generics = input.syntax.generics.clone();
@@ -41,35 +45,6 @@ pub fn bounded(Declaration { input, status, .. }: &Declaration) -> Generics {
 
 fn predicates(tokens: TokenStream) -> Punctuated<WherePredicate, Token![,]> {
     Punctuated::parse_terminated.parse2(tokens).unwrap_or_default()
-}
-
-/// The types one level inside this one.
-pub fn arguments(ty: &Type) -> Vec<&Type> {
-    match ty {
-        Type::Array(syn::TypeArray { elem, .. })
-        | Type::Slice(syn::TypeSlice { elem, .. })
-        | Type::Reference(syn::TypeReference { elem, .. })
-        | Type::Group(syn::TypeGroup { elem, .. })
-        | Type::Paren(syn::TypeParen { elem, .. }) => vec![elem],
-        Type::Tuple(tuple) => tuple.elems.iter().collect(),
-        Type::Path(path) => {
-            let lists = path.path.segments.iter().filter_map(|segment| match &segment.arguments {
-                PathArguments::AngleBracketed(list) => Some(&list.args),
-                _ => None,
-            });
-            lists.flatten().filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None }).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// The last name of a type's path, such as `Option`.
-pub fn head(ty: &Type) -> Option<&Ident> {
-    match ty {
-        Type::Path(path) => path.path.segments.last().map(|segment| &segment.ident),
-        Type::Group(group) => head(&group.elem),
-        _ => None,
-    }
 }
 
 /// Each type parameter, or associated type of one, that a value of this type holds.

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, Generics, Type, spanned::Spanned};
 
-use super::generics::{arguments, head, is_generic, replace_self};
+use super::generics::{is_generic, replace_self};
 use super::located;
 use super::route::{self, Access, Start, operand};
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
     path::{Path, Step, name_of},
     rule::Rule,
     serde::{self, Representation, Wire},
+    types::{arguments, head},
 };
 
 pub struct Model<'a> {
@@ -155,7 +156,7 @@ impl Model<'_> {
 
                 #[inline]
                 fn link() -> impl __rt::Route<Start = Self, End = Self> {
-                    <__rt::Here<Self>>::NEW
+                    __rt::itself::<Self>()
                 }
             }
         }

@@ -125,3 +125,23 @@ fn a_path_to_a_field_that_serde_never_writes_is_reported() {
         ""
     );
 }
+
+#[test]
+fn a_part_whose_serialize_is_written_by_hand_is_reported() {
+    #[derive(Strategy, Deserialize, Clone, Debug, JsonSchema)]
+    struct Setting {
+        #[strategy(immutable)]
+        value: u8,
+    }
+    impl Serialize for Setting {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            self.value.serialize(serializer)
+        }
+    }
+    #[derive(CustomResource, Strategy, Serialize, Deserialize, Clone, Debug, JsonSchema)]
+    #[kube(group = "example.com", version = "v1", kind = "Tuned")]
+    struct TunedSpec {
+        setting: Option<Setting>,
+    }
+    assert!(idle_tag(crd::<Tuned>()).contains("does not write `value` as its attributes say"));
+}

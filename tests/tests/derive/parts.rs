@@ -273,9 +273,14 @@ fn a_struct_with_metadata_may_be_a_part() {
         #[generation(ignores(annotations))]
         metadata: ObjectMeta,
     }
+    #[derive(Strategy, Serialize, Deserialize)]
+    struct Unmistakable {
+        metadata: Option<ObjectMeta>,
+    }
     #[derive(Strategy, Deserialize)]
     struct Set {
         metadata: ObjectMeta,
+        account: Option<Unmistakable>,
         template: Template,
     }
     let patch = json!({"template": {"metadata": {"labels": {"a": "1"}, "annotations": {"a": "1"}}}});

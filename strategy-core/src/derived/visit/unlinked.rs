@@ -6,8 +6,9 @@ use crate::FieldPath;
 use crate::derived::ability::Abilities;
 use crate::derived::idle::{IdleTag, TaggedType, part_flattened_into, report, tagged_type_in};
 use crate::derived::model::{Field, Model, Part, Role, Variant, Visitor};
-use crate::derived::route::{Route, Then, for_each};
-use crate::derived::trail::Trail;
+use crate::derived::probe::Shape;
+use crate::derived::route::{Route, Then, for_each, trace};
+use crate::derived::trail::{Name, Trail};
 use crate::equality::{Form, Selection, WireStep};
 
 /// It costs a serialization, so a release build leaves it to `crd()`.
@@ -19,34 +20,50 @@ pub(in crate::derived) fn report_unlinked<M: Model>(object: &M::Subject) {
 }
 
 pub(crate) fn unlinked_part<M: Model>(object: &M::Subject) -> Option<IdleTag> {
-    let Unlinked { path, tagged, is_certain } = search::<M>(object)?;
-    let (name, doubt) =
-        (tagged.name, if is_certain { "" } else { "if the fields that are flattened there are its own, " });
-    let remedy = match tagged.is_root {
-        true => "which then says `#[strategy(part)]`",
-        false => "or write `#[strategy(part)]` where a field's type is a parameter",
-    };
-    Some(IdleTag {
-        field: if path.is_empty() { FieldPath::from("the root") } else { WireStep::spell(&path) },
-        cause: format!(
-            "{doubt}the tags of `{name}` are cut off by a type that holds it. Derive `Strategy` on each type on the way, \
-             {remedy}, and hold it by value, `Option`, `Box`, list or map. To leave its tags out, write \
-             `#[strategy(opaque)]` on the field"
-        ),
-        is_error: is_certain && !tagged.is_root,
-    })
+    let Unlinked { path, cause, is_error } = search::<M>(object)?;
+    let field = if path.is_empty() { FieldPath::from("the root") } else { WireStep::spell(&path) };
+    Some(IdleTag { field, cause, is_error })
 }
 
 struct Unlinked {
     /// To the field that holds it.
     path: Vec<WireStep>,
-    tagged: &'static TaggedType,
-    is_certain: bool,
+    cause: String,
+    is_error: bool,
 }
 
-/// A warning must not hide an error.
-fn graver(first: Option<Unlinked>, second: Option<Unlinked>) -> Option<Unlinked> {
-    second.into_iter().chain(first).max_by_key(|it| it.is_certain && !it.tagged.is_root)
+impl Unlinked {
+    fn behind_a_holder(tagged: &TaggedType, is_certain: bool) -> Self {
+        let doubt = if is_certain { "" } else { "if the fields that are flattened there are its own, " };
+        let remedy = match tagged.is_root {
+            true => "which then says `#[strategy(part)]`",
+            false => "or write `#[strategy(part)]` where a field's type is a parameter",
+        };
+        let cause = format!(
+            "{doubt}the tags of `{}` are cut off by a type that holds it. Derive `Strategy` on each type on the way, \
+             {remedy}, and hold it by value, `Option`, `Box`, list or map. To leave its tags out, write \
+             `#[strategy(opaque)]` on the field",
+            tagged.name
+        );
+        Self { path: Vec::new(), cause, is_error: is_certain && !tagged.is_root }
+    }
+
+    /// The macro takes a part's `Serialize` to be derived, and cannot see whether it is.
+    fn behind_its_serialize<M: Model>(shape: &Shape) -> Option<Self> {
+        let is_told = |name: &str| match shape {
+            Shape::Entries { skipped: Some(skipped), .. } => skipped.contains(&name) || shape.keys().contains(&name),
+            // Of the fields that it leaves out of a map, serde gives no notice.
+            Shape::Entries { .. } => true,
+            Shape::Zero | Shape::Variant(_) | Shape::Other => false,
+        };
+        let (field, _) = M::NAMES.iter().find(|(_, name)| matches!(name, Name::Known(name) if !is_told(name)))?;
+        let cause = format!(
+            "the `Serialize` of `{}` does not write `{field}` as its attributes say. Derive `Serialize` too, or do not \
+             derive `Strategy` on it",
+            type_name::<M>()
+        );
+        Some(Self { path: Vec::new(), cause, is_error: matches!(M::ROLE, Role::Part) })
+    }
 }
 
 struct Search<'a, T> {
@@ -70,6 +87,14 @@ fn path_of(route: &impl Route) -> Vec<WireStep> {
     trail.guess(0..trail.steps.len())
 }
 
+impl<T> Search<'_, T> {
+    /// Keeps the first, but a warning must not hide an error.
+    fn add(&mut self, route: &impl Route, found: Option<Unlinked>) {
+        let found = found.map(|it| Unlinked { path: [path_of(route), it.path].concat(), ..it });
+        self.found = found.into_iter().chain(self.found.take()).max_by_key(|it| it.is_error);
+    }
+}
+
 impl<T> Visitor<T> for Search<'_, T> {
     fn field<R, L>(&mut self, field: Field, route: R, abilities: Abilities<R::End>, link: L)
     where
@@ -80,24 +105,20 @@ impl<T> Visitor<T> for Search<'_, T> {
             return;
         }
         if const { matches!(<L::End as Model>::ROLE, Role::Foreign) } {
-            let mut add = |tagged: Option<_>, is_certain| {
-                let found = tagged.map(|tagged| Unlinked { path: path_of(&route), tagged, is_certain });
-                self.found = graver(self.found.take(), found);
-            };
-            add(tagged_type_in(type_name::<R::End>()), true);
+            let certain = |name| Some(Unlinked::behind_a_holder(tagged_type_in(name)?, true));
+            self.add(&route, certain(type_name::<R::End>()));
             let Some(tape) = abilities.tape else { return };
             for_each(&route, self.object, |value| {
                 let tape = tape(value, Selection::WATCHED, Form { is_wanted: is_tagged, ..Form::comparing(true) });
-                add(tape.found.and_then(tagged_type_in), true);
-                add(part_flattened_into(&tape.flattened), false);
+                self.add(&route, tape.found.and_then(certain));
+                self.add(&route, part_flattened_into(&tape.flattened).map(|it| Unlinked::behind_a_holder(it, false)));
             });
         } else if <L::End as Model>::ROLE.is_linked(field.is_adopted) {
             let route = Then(route, link);
-            for_each(&route, self.object, |part| {
-                let found =
-                    search::<L::End>(part).map(|it| Unlinked { path: [path_of(&route), it.path].concat(), ..it });
-                self.found = graver(self.found.take(), found);
-            });
+            let (trail, parts) = trace(&route, &[self.object], true);
+            let first = trail.samples.last().and_then(|samples| samples.first());
+            self.add(&route, first.and_then(|sample| Unlinked::behind_its_serialize::<L::End>(&sample.shape)));
+            parts.into_iter().for_each(|part| self.add(&route, search::<L::End>(part)));
         }
     }
 
