@@ -142,11 +142,12 @@ fn enter_scope(
 fn ratcheted(holds: Test, stays: &mut dyn FnMut(&'static str) -> Test) -> Result<Vec<CelRule>, String> {
     let is_update = || Test::new("oldSelf.hasValue()".into(), 0);
     let on_update = stays("oldSelf");
-    if on_update.cost == 0 {
+    if on_update.cost == 0 && !on_update.text.contains("oldSelf.") && !on_update.text.contains("in oldSelf") {
         let stays = Test::all(vec![is_update(), stays("oldSelf.value()")]);
         return Ok(vec![CelRule::new(Test::any(vec![holds, stays]), true)?]);
     }
-    // The estimate knows no size for an optional's value, so a rule of its own reads the stored one.
+    // Under `optionalOldSelf` the server reads the stored value without its schema: it has no size for the estimate, a
+    // null field counts as set, and no name is escaped. So all but a number is read by a rule of its own.
     Ok(vec![
         CelRule::new(Test::any(vec![is_update(), holds.clone()]), true)?,
         CelRule::new(Test::any(vec![holds, on_update]), false)?,

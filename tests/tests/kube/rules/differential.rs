@@ -8,7 +8,7 @@ use strategy_core::kube::CrdBuilder;
 use strategy_core::{before_create, before_update, prelude::*};
 
 use super::gadget::{ABSENT, Gadget, spec_values, status_values};
-use crate::cluster::{Cluster, eventually, object};
+use crate::cluster::{Cluster, eventually, object, refusal};
 
 #[tokio::test(start_paused = true)]
 async fn on_the_fake() {
@@ -72,7 +72,7 @@ impl Tally {
             _ => self.faults.push(format!(
                 "{write}\n  Rust: {:?}\n  CRD: {:?}",
                 rust.map_err(|error| error.to_string()),
-                server.err().map(|error| error.to_string().chars().take(400).collect::<String>())
+                server.is_err().then(|| refusal(server).message)
             )),
         }
     }

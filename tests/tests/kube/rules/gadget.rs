@@ -96,6 +96,7 @@ enum Source {
 struct Access {
     #[strategy(set_once)]
     user: Option<String>,
+    #[serde(rename = "x-token")]
     token: Option<String>,
 }
 
@@ -155,7 +156,7 @@ pub fn spec_values() -> Value {
             {"git": {"url": "a", "depth": 1}}, {"pool": {"nodes": 1}}, {"pool": {"nodes": 7}}, {"pool": {}},
         ],
         "user": [ABSENT, null, "u", "v"],
-        "token": ["t", ABSENT, null, ""],
+        "x-token": ["t", ABSENT, null, ""],
         "turbo": [ABSENT, null, false, true],
     })
 }
