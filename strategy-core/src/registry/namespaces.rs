@@ -14,7 +14,7 @@ impl Plugin for NamespaceLifecycle {
     fn handles(&self, request: &Attributes<'_>) -> bool {
         match request.operation {
             Operation::Delete => request.target.resource.is_namespace() && IMMORTAL.contains(&request.name),
-            _ => !request.target.namespace.is_empty(),
+            _ => !request.target.namespace.is_empty() && request.target.resource.kind != "LocalSubjectAccessReview",
         }
     }
 
@@ -24,9 +24,12 @@ impl Plugin for NamespaceLifecycle {
             if operation == Operation::Delete {
                 return Err(ApiError::forbidden(&target.resource, name, "this namespace may not be deleted"));
             }
-            let Some(namespaces) = registry.catalogue().find("", "v1", "namespaces").cloned() else { return Ok(false) };
-            let namespace = registry.get(&Target::object(&namespaces, "", &target.namespace), "").await?;
-            if operation == Operation::Create && namespace.content()["status"]["phase"] == TERMINATING {
+            let catalogue = registry.catalogue();
+            let Some(namespaces) = catalogue.find("", "v1", "namespaces") else { return Ok(false) };
+            // Nearly every write comes here, so this skips all that a get does for a client.
+            let stored = registry.store().get(&Target::collection(namespaces, "").key(&target.namespace)).await?;
+            let namespace = stored.ok_or_else(|| ApiError::not_found(namespaces, &target.namespace))?;
+            if operation == Operation::Create && namespace.content()?["status"]["phase"] == TERMINATING {
                 return Err(terminating(target, name));
             }
             Ok(false)
