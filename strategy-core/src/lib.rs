@@ -25,6 +25,8 @@ pub mod builtin;
 mod cel_cost;
 #[cfg(any(feature = "kube", feature = "server"))]
 mod cel_name;
+#[cfg(feature = "server")]
+mod condition;
 #[cfg(any(feature = "kube", feature = "server"))]
 mod conversion;
 #[cfg(feature = "server")]
@@ -42,6 +44,8 @@ mod go_types;
 mod json;
 #[cfg(feature = "kube")]
 pub mod kube;
+#[cfg(any(feature = "builtin", feature = "server"))]
+mod labels;
 mod lifecycle;
 pub mod limits;
 #[cfg(feature = "manifest")]
@@ -51,6 +55,8 @@ mod overlay;
 #[cfg(feature = "server")]
 mod patch;
 mod path;
+#[cfg(any(feature = "builtin", feature = "server"))]
+mod place;
 #[cfg(feature = "server")]
 pub mod registry;
 mod rules;

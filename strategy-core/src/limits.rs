@@ -46,6 +46,24 @@ pub const JSON_PATCH_OPERATIONS: usize = 10_000;
 /// Bytes that the `copy` operations of one JSON Patch may add to an object.
 pub const JSON_PATCH_COPY_BYTES: usize = 3 * MIB;
 
+/// Items of lists that the operations of one JSON Patch may shift, as they insert or remove before them.
+pub const JSON_PATCH_SHIFTS: usize = 100_000_000;
+
+/// Requests that a server computes on at one moment, if it has no more cores than this. Others wait their turn.
+pub const COMPUTING_REQUESTS: usize = 32;
+
+/// Bytes in a body beyond which a request waits with the other large ones, of which each core takes one at a time.
+pub const LARGE_BODY_BYTES: usize = 64 * KIB;
+
+/// Field errors, or unknown fields, that are named for one object of any kind.
+pub const FIELD_ERRORS: usize = 100;
+
+/// Bytes that a refusal shows of one field's path, of its value, and of the rule that it breaks.
+pub const FIELD_ERROR_BYTES: usize = 8 * KIB;
+
+/// Bytes in the message of a refusal, and about as many in its causes together.
+pub const REFUSAL_BYTES: usize = 128 * KIB;
+
 /// Bytes in the name of a field manager.
 pub const FIELD_MANAGER_BYTES: usize = 128;
 
@@ -104,7 +122,7 @@ pub const DEFAULTED_BYTES: usize = 3 * MIB;
 pub const SCHEMA_STEPS: usize = 10_000_000;
 
 /// Broken constraints, or unknown fields, that are named for one custom resource.
-pub const SCHEMA_ERRORS: usize = 100;
+pub const SCHEMA_ERRORS: usize = FIELD_ERRORS;
 
 /// Findings on one CRD for which the upgrade check looks for an object that shows them.
 pub const UPGRADE_EXAMPLES: usize = 50;

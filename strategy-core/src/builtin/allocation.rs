@@ -1,6 +1,6 @@
 //! Gives Services their addresses and node ports, in a cluster with one IPv4 range.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::net::{IpAddr, Ipv4Addr};
 use std::ops::RangeInclusive;
 
@@ -15,20 +15,84 @@ const ADDRESSES: RangeInclusive<Ipv4Addr> = Ipv4Addr::new(10, 0, 0, 2)..=Ipv4Add
 const NODE_PORTS: RangeInclusive<i32> = 30_000..=32_767;
 
 /// What the other Services hold.
-#[derive(Default)]
 pub(crate) struct Taken {
-    addresses: HashSet<Ipv4Addr>,
-    ports: HashSet<i32>,
+    addresses: Pool,
+    ports: Pool,
+}
+
+impl Default for Taken {
+    fn default() -> Self {
+        let addresses = Pool::new(ADDRESSES.start().to_bits().into()..=ADDRESSES.end().to_bits().into());
+        Self { addresses, ports: Pool::new((*NODE_PORTS.start()).into()..=(*NODE_PORTS.end()).into()) }
+    }
+}
+
+/// A range of numbers that finds its highest free one with no search.
+struct Pool {
+    range: RangeInclusive<i64>,
+    /// Services that were saved from a cluster may share a number, or have one outside the range.
+    holders: HashMap<i64, usize>,
+    /// Each number of the range above this is held, or is among the `gaps`.
+    frontier: i64,
+    gaps: BTreeSet<i64>,
+}
+
+impl Pool {
+    fn new(range: RangeInclusive<i64>) -> Self {
+        Self { frontier: *range.end(), range, holders: HashMap::new(), gaps: BTreeSet::new() }
+    }
+
+    fn is_held(&self, number: impl Into<i64>) -> bool {
+        self.holders.contains_key(&number.into())
+    }
+
+    fn hold(&mut self, number: i64) {
+        *self.holders.entry(number).or_default() += 1;
+        self.gaps.remove(&number);
+        while self.range.contains(&self.frontier) && self.is_held(self.frontier) {
+            self.frontier -= 1;
+        }
+    }
+
+    fn release(&mut self, number: i64) {
+        match self.holders.remove(&number) {
+            Some(count @ 2..) => _ = self.holders.insert(number, count - 1),
+            _ => self.gaps.extend((number > self.frontier && self.range.contains(&number)).then_some(number)),
+        }
+    }
+
+    /// From the top, which leaves the low numbers to those who ask for one.
+    fn free(&self) -> impl Iterator<Item = i64> {
+        let below = (*self.range.start()..=self.frontier).rev().filter(|number| !self.is_held(*number));
+        self.gaps.iter().rev().copied().chain(below)
+    }
+}
+
+/// The node ports that one Service has got so far, and those that are left for it.
+struct PortClaims<'a> {
+    others: &'a Pool,
+    own: HashSet<i32>,
+    free: Box<dyn Iterator<Item = i64> + 'a>,
 }
 
 impl Taken {
     pub fn add(&mut self, other: &ServiceSpec) {
-        self.addresses.extend(text(&other.cluster_ip).parse::<Ipv4Addr>());
-        self.ports.extend(node_ports(other).chain(other.health_check_node_port));
+        self.for_each_held(other, Pool::hold);
+    }
+
+    pub fn remove(&mut self, other: &ServiceSpec) {
+        self.for_each_held(other, Pool::release);
+    }
+
+    fn for_each_held(&mut self, spec: &ServiceSpec, change: fn(&mut Pool, i64)) {
+        if let Ok(address) = text(&spec.cluster_ip).parse::<Ipv4Addr>() {
+            change(&mut self.addresses, address.to_bits().into());
+        }
+        node_ports(spec).chain(spec.health_check_node_port).for_each(|port| change(&mut self.ports, port.into()));
     }
 
     /// Gives a Service the address and the node ports that it lacks, and checks those that it asks for.
-    pub fn allocate(mut self, spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), Vec<FieldError>> {
+    pub fn allocate(&self, spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), Vec<FieldError>> {
         before.into_iter().for_each(|before| keep_allocated(spec, before));
         if let Some(address) = &spec.cluster_ip
             && before.map_or(spec.cluster_ips.is_none(), |before| spec.cluster_ips == before.cluster_ips)
@@ -41,16 +105,17 @@ impl Taken {
         self.claim(spec, before.is_some_and(|before| before.cluster_ip.is_some())).map_err(|error| vec![error])
     }
 
-    fn claim(&mut self, spec: &mut ServiceSpec, had_address: bool) -> Result<(), FieldError> {
+    fn claim(&self, spec: &mut ServiceSpec, had_address: bool) -> Result<(), FieldError> {
         let needs = Needs::of(spec);
         if needs.cluster_ip && !had_address {
             self.allocate_address(spec)?;
         }
+        let mut ports = PortClaims { others: &self.ports, own: HashSet::new(), free: Box::new(self.ports.free()) };
         if needs.node_ports {
-            self.allocate_node_ports(spec)?;
+            ports.allocate_node_ports(spec)?;
         }
         if needs.health_check {
-            let port = self.claim_port(spec.health_check_node_port);
+            let port = ports.claim_port(spec.health_check_node_port);
             let refusal = |why| FieldError::invalid("spec.healthCheckNodePort", spec.health_check_node_port, why);
             spec.health_check_node_port = Some(port.map_err(refusal)?);
         }
@@ -66,21 +131,25 @@ impl Taken {
             }
             (HEADLESS, _) => return Ok(()),
             (asked, _) => {
-                return match asked.parse() {
-                    Ok(address) if self.addresses.contains(&address) => refuse("provided IP is already allocated"),
+                return match asked.parse::<Ipv4Addr>() {
+                    Ok(address) if self.addresses.is_held(address.to_bits()) => {
+                        refuse("provided IP is already allocated")
+                    }
                     Ok(address) if ADDRESSES.contains(&address) => Ok(()),
                     _ => refuse("the provided IP is not in the valid range. The range of valid IPs is 10.0.0.0/16"),
                 };
             }
         }
-        // From the top, which leaves the low addresses to those who ask for one.
-        let Some(free) = { ADDRESSES }.rfind(|address| !self.addresses.contains(address)) else {
+        let Some(free) = self.addresses.free().find_map(|bits| u32::try_from(bits).ok().map(Ipv4Addr::from_bits))
+        else {
             return refuse("failed to allocate a serviceIP: range is full");
         };
         (spec.cluster_ip, spec.cluster_ips) = (Some(free.to_string()), Some(vec![free.to_string()]));
         Ok(())
     }
+}
 
+impl PortClaims<'_> {
     fn allocate_node_ports(&mut self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
         let automatic = spec.allocate_load_balancer_node_ports != Some(false) || kind(spec) == "NodePort";
         let refusal =
@@ -101,10 +170,10 @@ impl Taken {
     }
 
     fn claim_port(&mut self, asked: Option<i32>) -> Result<i32, &'static str> {
-        let free = || { NODE_PORTS }.rfind(|port| !self.ports.contains(port));
+        let free = || self.free.by_ref().flat_map(i32::try_from).find(|port| !self.own.contains(port));
         match asked.or_else(free).ok_or("failed to allocate a nodePort: range is full")? {
             port if !NODE_PORTS.contains(&port) => Err("provided port is not in the valid range 30000-32767"),
-            port if !self.ports.insert(port) => Err("provided port is already allocated"),
+            port if self.others.is_held(port) || !self.own.insert(port) => Err("provided port is already allocated"),
             port => Ok(port),
         }
     }

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::correlate::identity;
 use super::node::{ListType, Node};
-use super::place::Place;
 use crate::json;
 use crate::lifecycle::metadata;
 use crate::limits::SCHEMA_ERRORS;
+use crate::place::Place;
 use crate::strategy::names;
 use crate::{FieldError, FieldPath};
 

@@ -9,7 +9,6 @@ mod format;
 mod invariants;
 mod node;
 mod pattern;
-mod place;
 mod shape;
 #[cfg(feature = "kube")]
 pub(crate) mod subschema;
@@ -21,9 +20,9 @@ use serde_json::Value;
 #[cfg(feature = "fake")]
 pub(crate) use self::cel::condition::Condition;
 use self::node::Node;
-use self::place::Place;
 pub(crate) use crate::go_types::drop_fractions;
 use crate::limits::DEFAULTED_BYTES;
+use crate::place::Place;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
 /// One version of a custom resource definition, ready to apply to objects.
@@ -104,7 +103,7 @@ impl CustomVersion {
         if errors.iter().any(undermines_rules) {
             let detail = "some validation rules were not checked because the object was invalid; \
                           correct the existing errors to complete validation";
-            errors.push(FieldError::invalid(place::or_nil(FieldPath::default()), (), detail));
+            errors.push(FieldError::invalid(or_nil(FieldPath::default()), (), detail));
             return Verdict { errors, warnings: Vec::new() };
         }
         let mut verdict = cel::validate(&self.root, new, old, Place::Root);
@@ -141,4 +140,9 @@ impl CustomVersion {
 fn undermines_rules(error: &FieldError) -> bool {
     use FieldErrorKind::{NotSupported, Required, TooLong, TooMany, TypeInvalid};
     matches!(error.kind, NotSupported | Required | TooLong | TooMany | TypeInvalid)
+}
+
+/// Kubernetes reports an error about the whole object under the field `<nil>`.
+fn or_nil(path: FieldPath) -> FieldPath {
+    if path.as_str().is_empty() { "<nil>".into() } else { path }
 }

@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::cel::Rule;
 use super::format::Format;
 use super::pattern::Pattern;
-use super::place::Place;
 use crate::cel_cost::Extent;
 use crate::cel_name;
 use crate::json::{items, text};
+use crate::place::Place;
 
 /// The fields that every resource has, whatever its schema says.
 pub(super) const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::node::{Additional, Node, RESOURCE_FIELDS};
-use super::place::Place;
 use crate::FieldError;
 use crate::go_types;
 use crate::limits::SCHEMA_ERRORS;
+use crate::place::Place;
 
 /// Prunes `value`, and returns the sorted paths of its unknown fields.
 pub(super) fn prune(node: &Node, value: &mut Value) -> Result<Vec<String>, FieldError> {
@@ -73,7 +73,7 @@ impl Pruner {
             _ => Err("must be a string".to_owned()),
         };
         match outcome {
-            Ok(unknown) => self.unknown.extend(unknown),
+            Ok(unknown) => self.unknown.extend(unknown.into_iter().take(SCHEMA_ERRORS - self.unknown.len())),
             Err(detail) => self.malformed = Some(FieldError::invalid(place.path(), value, detail)),
         }
     }

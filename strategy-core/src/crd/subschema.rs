@@ -5,10 +5,10 @@ use serde_json::Value;
 pub(crate) use super::cel::presence::holds_without;
 use super::format::Format;
 use super::pattern::Pattern;
-use super::place::Place;
 use super::{CustomVersion, cel, invariants, shape, values};
 use crate::equality::WireStep;
 use crate::limits::DEFAULTED_BYTES;
+use crate::place::Place;
 use crate::{FieldError, FieldPath};
 
 impl CustomVersion {

@@ -27,7 +27,6 @@ mod builder;
 mod client;
 mod clock;
 mod collector;
-mod condition;
 mod controller;
 mod fault;
 mod initial;

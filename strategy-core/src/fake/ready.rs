@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::FakeCluster;
-use super::condition::{drop_condition, set_condition};
 use super::controller::MANAGER;
+use crate::condition::{drop_condition, set_condition};
 use crate::json::items;
 use crate::registry::{ApiError, Served, Subresource, Target};
 

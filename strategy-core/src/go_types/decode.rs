@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 use super::table::{Absent, Field, Leaf, Shape, Type};
 use super::time;
 use crate::equality::quantity::{self, Amount};
+use crate::limits::FIELD_ERRORS;
+use crate::place::shown;
 
 /// A value that its field cannot hold.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -92,7 +94,7 @@ impl Decoder {
             (Shape::List(item), Value::Array(items)) => (items.iter_mut().enumerate())
                 .try_for_each(|(index, value)| self.below(|| format!("[{index}]"), value, item)),
             (Shape::Map(entry), Value::Object(entries)) => {
-                entries.iter_mut().try_for_each(|(key, value)| self.below(|| key.clone(), value, entry))
+                entries.iter_mut().try_for_each(|(key, value)| self.below(|| shown(key).to_owned(), value, entry))
             }
             (Shape::List(_), value) => Err(DecodeError::new("a list", value)),
             (_, value) => Err(DecodeError::new("an object", value)),
@@ -122,7 +124,7 @@ impl Decoder {
         let (mut outcome, mut has_strays) = (Ok(()), false);
         for (name, value) in object.iter_mut() {
             let Some(field) = of.field(name) else {
-                self.unknown.push(name.clone());
+                self.unknown.extend((self.unknown.len() < FIELD_ERRORS).then(|| shown(name).to_owned()));
                 has_strays = true;
                 continue;
             };

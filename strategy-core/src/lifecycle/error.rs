@@ -2,19 +2,21 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Status, StatusCause, StatusDetails};
 
+use super::field_errors::{named, shorten};
 use crate::FieldError;
+use crate::limits::FIELD_ERROR_BYTES;
 
 /// Why a write is refused. It converts to the `Status` that an API server would answer with.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// Fields break rules: 422.
-    #[error("{name:?} is invalid: {}", list(errors))]
+    #[error("{:?} is invalid: {}", shorten(name, FIELD_ERROR_BYTES), list(errors))]
     #[non_exhaustive]
     Invalid {
         /// The name of the object.
         name: String,
-        /// Every error that was found.
+        /// The errors that were found. The message and the `Status` name the first [`FIELD_ERRORS`](crate::limits::FIELD_ERRORS).
         errors: Vec<FieldError>,
     },
     /// The request contradicts itself: 400.
@@ -26,7 +28,9 @@ pub enum Error {
 }
 
 fn list(errors: &[FieldError]) -> String {
-    let joined = errors.iter().map(FieldError::to_string).collect::<Vec<_>>().join(", ");
+    let named = named(errors);
+    let rest = (named.len() < errors.len()).then(|| "and more".to_owned());
+    let joined = named.iter().map(FieldError::to_string).chain(rest).collect::<Vec<_>>().join(", ");
     if errors.len() > 1 { format!("[{joined}]") } else { joined }
 }
 
@@ -54,7 +58,7 @@ impl Error {
             Self::Conflict(message) => (409, "Conflict", message.clone(), None),
             Self::Invalid { name, errors } => {
                 let details = StatusDetails {
-                    causes: Some(errors.iter().map(StatusCause::from).collect()),
+                    causes: Some(named(errors).iter().map(StatusCause::from).collect()),
                     group: given(group),
                     kind: given(kind),
                     name: given(name),

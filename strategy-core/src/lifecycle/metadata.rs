@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::Serialize;
 
+use super::field_errors::KEPT;
 use crate::{FieldError, FieldErrorKind, FieldPath, limits::ANNOTATION_BYTES, strategy::names};
 
 /// The finalizer that has the garbage collector release an object's dependents.
@@ -85,8 +86,9 @@ fn validate_contents(meta: &ObjectMeta, errors: &mut Vec<FieldError>) {
     }
     validate_owners(meta.owner_references.as_deref().unwrap_or_default(), errors);
     let finalizers = finalizers(meta);
-    errors
-        .extend(finalizers.iter().filter_map(|name| refusal("metadata.finalizers", name, names::qualified_name(name))));
+    let malformed =
+        finalizers.iter().filter_map(|name| refusal("metadata.finalizers", name, names::qualified_name(name)));
+    errors.extend(malformed.take(KEPT));
     if [ORPHAN, FOREGROUND].iter().all(|wanted| finalizers.iter().any(|name| name == wanted)) {
         let detail = format!("finalizer {ORPHAN} and {FOREGROUND} cannot be both set");
         errors.push(FieldError::invalid("metadata.finalizers", finalizers, detail));
@@ -94,14 +96,15 @@ fn validate_contents(meta: &ObjectMeta, errors: &mut Vec<FieldError>) {
 }
 
 pub(crate) fn validate_labels(path: &str, labels: &BTreeMap<String, String>, errors: &mut Vec<FieldError>) {
-    for (key, value) in labels {
-        errors.extend(refusal(path, key, names::qualified_name(key)));
-        errors.extend(refusal(path, value, names::label_value(value)));
-    }
+    let malformed = labels.iter().flat_map(|(key, value)| {
+        [refusal(path, key, names::qualified_name(key)), refusal(path, value, names::label_value(value))]
+    });
+    errors.extend(malformed.flatten().take(KEPT));
 }
 
 pub(crate) fn validate_annotations(path: &str, annotations: &BTreeMap<String, String>, errors: &mut Vec<FieldError>) {
-    errors.extend(annotations.keys().filter_map(|key| refusal(path, key, names::qualified_name(&key.to_lowercase()))));
+    let malformed = annotations.keys().filter_map(|key| refusal(path, key, names::qualified_name(&key.to_lowercase())));
+    errors.extend(malformed.take(KEPT));
     if annotations.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() > ANNOTATION_BYTES {
         let detail = format!("may not be more than {ANNOTATION_BYTES} bytes");
         errors.push(FieldError::new(FieldErrorKind::TooLong, path, detail));
@@ -111,6 +114,9 @@ pub(crate) fn validate_annotations(path: &str, annotations: &BTreeMap<String, St
 fn validate_owners(owners: &[OwnerReference], errors: &mut Vec<FieldError>) {
     const PATH: &str = "metadata.ownerReferences";
     for owner in owners {
+        if errors.len() >= KEPT {
+            break;
+        }
         let version = owner.api_version.split_once('/').map_or(&*owner.api_version, |(_, version)| version);
         if version.is_empty() || version.contains('/') {
             let detail = "version must not be empty";

@@ -2,6 +2,7 @@
 
 mod delete;
 mod error;
+mod field_errors;
 pub(crate) mod metadata;
 pub(crate) mod ratchet;
 mod rules;
@@ -13,6 +14,10 @@ pub use delete::{Deletion, before_delete};
 #[cfg(feature = "server")]
 pub(crate) use delete::{delete, validate_options};
 pub use error::Error;
+#[cfg(any(feature = "builtin", feature = "server"))]
+pub(crate) use field_errors::FieldErrors;
+#[cfg(feature = "server")]
+pub(crate) use field_errors::shorten;
 pub(crate) use rules::{Rules, Static};
 pub use write::{before_create, before_update};
 #[cfg(feature = "server")]

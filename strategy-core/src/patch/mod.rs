@@ -8,7 +8,7 @@ use std::mem;
 
 use serde_json::{Map, Value};
 
-use crate::limits::{JSON_PATCH_COPY_BYTES, JSON_PATCH_OPERATIONS, NESTING_DEPTH};
+use crate::limits::{JSON_PATCH_COPY_BYTES, JSON_PATCH_OPERATIONS, JSON_PATCH_SHIFTS, NESTING_DEPTH};
 
 /// RFC 7386 takes a list as it is. Kubernetes drops the null fields of the objects in it.
 pub(crate) fn merge(object: &mut Value, mut patch: Value) {
@@ -73,7 +73,7 @@ impl JsonPatch {
     }
 
     pub(crate) fn apply(&self, object: Value) -> Result<Value, PatchError> {
-        let mut target = Target { depth_bound: depth(&object), root: object, copied_bytes: 0 };
+        let mut target = Target { depth_bound: depth(&object), root: object, copied_bytes: 0, shifted: 0 };
         for (index, operation) in self.0.iter().enumerate() {
             let failed = |cause| PatchError::Failed(format!("operation {index} of the JSON patch failed: {cause}"));
             target.apply(operation).map_err(failed)?;
@@ -86,6 +86,8 @@ struct Target {
     root: Value,
     /// Grows by what `copy` duplicates, and by what `move` makes us measure.
     copied_bytes: usize,
+    /// Items that have moved up or down their list.
+    shifted: usize,
     /// No value lies deeper than this.
     depth_bound: usize,
 }
@@ -124,7 +126,12 @@ impl Target {
         match self.parent(path)? {
             (Parent::Object(entries), key) => drop(entries.insert(key, value)),
             (Parent::List(items), key) if key == "-" => items.push(value),
-            (Parent::List(items), key) => items.insert(position(&key, items.len() + 1)?, value),
+            (Parent::List(items), key) => {
+                let index = position(&key, items.len() + 1)?;
+                items.insert(index, value);
+                let later = items.len() - index - 1;
+                self.count_shifts(later)?;
+            }
         }
         Ok(())
     }
@@ -132,8 +139,22 @@ impl Target {
     fn remove(&mut self, path: &str) -> Result<Value, String> {
         match self.parent(path)? {
             (Parent::Object(entries), key) => entries.remove(&key).ok_or_else(|| format!("{path:?} does not exist")),
-            (Parent::List(items), key) => Ok(items.remove(position(&key, items.len())?)),
+            (Parent::List(items), key) => {
+                let index = position(&key, items.len())?;
+                let (item, later) = (items.remove(index), items.len() - index);
+                self.count_shifts(later).map(|()| item)
+            }
         }
+    }
+
+    fn count_shifts(&mut self, items: usize) -> Result<(), String> {
+        self.shifted += items;
+        if self.shifted > JSON_PATCH_SHIFTS {
+            return Err(format!(
+                "the patch shifts more than {JSON_PATCH_SHIFTS} items of lists: replace the list whole"
+            ));
+        }
+        Ok(())
     }
 
     fn replace(&mut self, path: &str, mut value: Value) -> Result<(), String> {

@@ -7,6 +7,8 @@ use kube::core::response::{StatusCause, StatusDetails, reason};
 
 use super::Resource;
 use super::resource::qualified;
+use crate::lifecycle::shorten;
+use crate::limits::{FIELD_ERROR_BYTES, REFUSAL_BYTES};
 use crate::patch::PatchError;
 use crate::{Error, FieldError, apply, storage};
 
@@ -50,9 +52,16 @@ impl From<apply::Error> for ApiError {
     fn from(error: apply::Error) -> Self {
         match &error {
             apply::Error::Conflicts(conflicts) => {
-                conflicts.iter().fold(Self::new(409, "Conflict", &error), |answer, conflict| {
-                    answer.with_cause("FieldManagerConflict", &conflict.path.to_string(), conflict.cause())
-                })
+                let (mut answer, mut bytes) = (Self::new(409, "Conflict", &error), 0);
+                for conflict in conflicts.iter() {
+                    let (path, cause) = (shorten(&conflict.path, FIELD_ERROR_BYTES), conflict.cause());
+                    bytes += path.len() + cause.len();
+                    answer = answer.with_cause("FieldManagerConflict", &path, cause);
+                    if bytes > REFUSAL_BYTES {
+                        break;
+                    }
+                }
+                answer
             }
             apply::Error::BadConfiguration(_) => Self::bad_request(error),
             _ => Self::unclassified(error),
@@ -69,7 +78,8 @@ impl From<Status> for ApiError {
 impl ApiError {
     /// `reason` is empty for the failures that Kubernetes gives none.
     pub fn new(code: u16, reason: &str, message: impl Display) -> Self {
-        Status { code, metadata: Some(Default::default()), ..Status::failure(&message.to_string(), reason) }.into()
+        let message = shorten(message, REFUSAL_BYTES);
+        Status { code, metadata: Some(Default::default()), ..Status::failure(&message, reason) }.into()
     }
 
     /// With the reason that usually goes with the code.
@@ -179,14 +189,19 @@ impl ApiError {
 
     /// Adds a cause to `details`.
     pub fn with_cause(mut self, reason: &str, field: &str, message: impl Display) -> Self {
-        let cause = StatusCause { reason: reason.to_owned(), message: message.to_string(), field: field.to_owned() };
+        let cause = StatusCause {
+            reason: reason.to_owned(),
+            message: shorten(message, REFUSAL_BYTES),
+            field: field.to_owned(),
+        };
         self.details().causes.push(cause);
         self
     }
 
     fn about(mut self, group: &str, kind: &str, name: &str) -> Self {
         let details = self.details();
-        (details.group, details.kind, details.name) = (group.to_owned(), kind.to_owned(), name.to_owned());
+        (details.group, details.kind, details.name) =
+            (group.to_owned(), kind.to_owned(), shorten(name, FIELD_ERROR_BYTES));
         self
     }
 

@@ -4,6 +4,7 @@
 //! and its admission rules as [`Hook`]s.
 
 mod admission;
+mod allocation;
 #[cfg(feature = "builtin")]
 pub(crate) mod builtin;
 mod catalogue;
@@ -12,6 +13,7 @@ pub(crate) mod definitions;
 mod error;
 mod json;
 mod kind;
+mod mirror;
 pub(crate) mod namespaces;
 mod observer;
 mod quirks;
@@ -28,10 +30,9 @@ mod versions;
 mod watch;
 mod write;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 pub(crate) use self::admission::{Admitted, Attributes, Plugin};
 pub use self::admission::{Hook, Operation, Review};
@@ -98,11 +99,10 @@ pub(crate) struct Registry(Arc<Shared>);
 struct Shared {
     store: Arc<dyn Store>,
     catalogue: tokio::sync::watch::Sender<Arc<Catalogue>>,
-    definitions: tokio::sync::Mutex<definitions::Compiled>,
+    definitions: tokio::sync::Mutex<definitions::Definitions>,
     /// Shared by each task that will remove a deleted CRD.
     lingering: Arc<()>,
-    /// The objects that have taken something which their peers compete for, and are not stored yet.
-    reserved: tokio::sync::Mutex<Vec<Weak<Value>>>,
+    allocations: allocation::Allocations,
     conversions: Arc<[Conversion]>,
     conversion_webhooks: Option<ConversionWebhooks>,
     plugins: Vec<Arc<dyn Plugin>>,
@@ -123,7 +123,7 @@ impl Registry {
             catalogue: tokio::sync::watch::Sender::new(Arc::new(catalogue)),
             definitions: Default::default(),
             lingering: Arc::default(),
-            reserved: Default::default(),
+            allocations: Default::default(),
             conversions,
             conversion_webhooks: config.conversion_webhooks,
             plugins: lifecycles.into_iter().chain(config.plugins).collect(),

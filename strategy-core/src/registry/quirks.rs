@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Served;
-use crate::Error;
+use super::allocation::Allocator;
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "fake"), allow(dead_code))]
@@ -36,14 +35,6 @@ pub(crate) struct Quirks {
 }
 
 type StartDeletion = fn(&mut Value, Option<Vec<String>>, Timestamp);
-
-/// Shares out what the objects of a kind compete for, such as addresses. Both take the new object and the old.
-#[derive(Clone, Copy)]
-pub(crate) struct Allocator {
-    pub needs_peers: fn(&Value, Option<&Value>) -> bool,
-    /// Runs just before the kind's rules. If it needs peers it gets every other object, stored or about to be.
-    pub allocate: fn(&mut Value, Option<&Value>, &[Served]) -> Result<(), Error>,
-}
 
 impl Quirks {
     pub const BUILTIN: Self = Self {

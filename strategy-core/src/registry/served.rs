@@ -83,12 +83,6 @@ impl From<Value> for Served {
     }
 }
 
-impl From<Arc<Value>> for Served {
-    fn from(object: Arc<Value>) -> Self {
-        Self(Form::Built(object))
-    }
-}
-
 impl Deref for Served {
     type Target = Value;
 

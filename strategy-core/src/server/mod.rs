@@ -33,6 +33,7 @@ mod body;
 mod bounds;
 mod builder;
 mod error;
+mod lanes;
 mod listen;
 mod metrics;
 pub(crate) mod response;

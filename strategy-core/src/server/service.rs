@@ -13,8 +13,10 @@ use http::StatusCode;
 use http_body_util::{BodyStream, StreamBody};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tower::{BoxError, Service, ServiceExt};
+use tracing::instrument::WithSubscriber;
 use tracing::{Instrument, Span, field};
 
+use super::lanes::Lanes;
 use super::metrics::Metrics;
 use super::response::{self, Request, Response};
 use super::route::{Route, Verb};
@@ -43,6 +45,7 @@ struct Shared {
     bounds: Bounds,
     requests: Seats,
     watches: Seats,
+    lanes: Lanes,
     metrics: Metrics,
 }
 
@@ -88,7 +91,8 @@ impl Server {
     {
         let (requests, watches) = (Seats::new(bounds.requests), Seats::new(bounds.watches));
         let api = Box::new(move |request| api.clone().oneshot(request).boxed());
-        let shared = Shared { api, registry, bounds, requests, watches, metrics: Metrics::default() };
+        let shared =
+            Shared { api, registry, bounds, requests, watches, lanes: Lanes::new(), metrics: Metrics::default() };
         Self { access: Arc::new(access), shared: Arc::new(shared) }
     }
 
@@ -120,7 +124,7 @@ impl Server {
     }
 
     async fn guard(&self, request: Request, route: Option<&Route>) -> Result<Response, BoxError> {
-        let Shared { api, requests, watches, metrics, .. } = &*self.shared;
+        let Shared { api, requests, watches, lanes, metrics, .. } = &*self.shared;
         if HEALTH_PATHS.contains(&request.uri().path()) {
             // A stranger's body is not read.
             return api(request.map(|_| Body::default())).await;
@@ -148,7 +152,9 @@ impl Server {
             return Ok(response::text(StatusCode::OK, metrics.render(requests.taken(), watches.taken())));
         }
         let stopping = head.extensions.remove::<Stopping>().filter(|_| is_watch);
-        let response = api(Request::from_parts(head, body)).await?;
+        let body_bytes = http_body::Body::size_hint(&body).upper();
+        let work = api(Request::from_parts(head, body)).in_current_span().with_current_subscriber();
+        let response = lanes.run(body_bytes, work.boxed()).await?;
         Ok(response.map(|body| match stopping {
             Some(stopping) => {
                 Body::new(StreamBody::new(BodyStream::new(body).take_until(stopping.wait()))).holding(seat)

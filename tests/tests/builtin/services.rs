@@ -45,3 +45,23 @@ async fn a_node_port_is_held_until_its_service_goes() {
     services.delete("dns", &Default::default()).await.unwrap();
     assert_eq!(node_ports(&services.create(&Default::default(), &rival).await.unwrap()), [held[0]]);
 }
+
+#[tokio::test]
+async fn what_is_given_up_is_given_out_again_from_the_top() {
+    let services: Api<Service> = Api::default_namespaced(FakeCluster::new().client());
+    let create = async |name: &str, ports: Value| {
+        let created = services.create(&Default::default(), &service(name, ports)).await.unwrap();
+        (node_ports(&created), created.spec.unwrap().cluster_ip.unwrap())
+    };
+    assert_eq!(create("a", json!([{"port": 80}])).await, (vec![32767], "10.0.255.254".into()));
+    assert_eq!(create("b", json!([{"port": 80, "nodePort": 32765}])).await, (vec![32765], "10.0.255.253".into()));
+    assert_eq!(create("c", json!([{"port": 80}])).await, (vec![32766], "10.0.255.252".into()));
+    services.delete("a", &Default::default()).await.unwrap();
+    let three =
+        json!([{"name": "x", "port": 1}, {"name": "y", "port": 2}, {"name": "z", "port": 3, "nodePort": 32764}]);
+    assert_eq!(create("d", three).await, (vec![32767, 32763, 32764], "10.0.255.254".into()));
+
+    let internal = json!({"spec": {"type": "ClusterIP", "ports": [{"port": 80}]}});
+    services.patch("c", &Default::default(), &kube::api::Patch::Merge(internal)).await.unwrap();
+    assert_eq!(create("e", json!([{"port": 80}])).await, (vec![32766], "10.0.255.251".into()));
+}

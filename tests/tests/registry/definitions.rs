@@ -9,7 +9,7 @@ use serde_json::json;
 use strategy_examples::database::Database;
 use tokio::time::{Instant, timeout};
 
-use crate::support::{SECOND, apply, bare, databases, invalid_fields, merge, orders, refusal};
+use crate::support::{SECOND, apply, bare, databases, get, invalid_fields, merge, orders, refusal};
 
 const NAME: &str = "databases.example.com";
 
@@ -120,4 +120,17 @@ async fn a_definition_in_a_group_of_kubernetes_shows_whether_it_is_approved() {
         let found = conditions.iter().find(|it| it.type_ == "KubernetesAPIApprovalPolicyConformant");
         assert_eq!(found.unwrap().status, status);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_that_is_given_up_goes_to_the_definition_that_waits_for_it() {
+    let cluster = bare().crd::<Database>().build();
+    let (api, mut rival) = (Api::<CustomResourceDefinition>::all(cluster.client()), Database::crd());
+    (rival.metadata.name, rival.spec.names.plural) = (Some("stores.example.com".into()), "stores".into());
+    api.create(&PostParams::default(), &rival).await.unwrap();
+    let is_served = async || get(&cluster.client(), "/apis/example.com/v1/stores").await.code == 200;
+    assert!(!is_served().await);
+    api.delete(NAME, &DeleteParams::default()).await.unwrap();
+    cluster.settle().await;
+    assert!(is_served().await);
 }

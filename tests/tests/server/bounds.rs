@@ -1,5 +1,6 @@
 //! Load, slow clients, and what operators see of them.
 
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use http_body_util::BodyExt;
@@ -7,11 +8,14 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use kube::Client;
 use kube::api::{Api, WatchParams};
 use rcgen::DnType;
+use strategy_core::limits;
 use strategy_core::registry::Hook;
 use strategy_core::server::{Access, Bounds, ServerBuilder};
 use strategy_examples::database::Database;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 
 use crate::pki::Authority;
 use crate::support::{DATABASES, create, database, database_server, get, on_loopback, send};
@@ -158,4 +162,60 @@ async fn metrics_count_requests_under_served_names_only() {
     assert!(text.contains(&format!("apiserver_request_total{{code=\"201\",{labels}}} 2\n")), "{text}");
     assert!(text.contains(&format!("apiserver_request_duration_seconds_bucket{{{labels},le=\"60\"}} 2\n")), "{text}");
     assert!(!text.contains("invented"), "{text}");
+}
+
+/// A server whose hook keeps its thread, for a database called `slow`, until the sender is dropped.
+fn with_slow_hook(server: ServerBuilder) -> (ServerBuilder, mpsc::Sender<()>, Arc<Semaphore>) {
+    let ((release, released), entered) = (mpsc::channel(), Arc::new(Semaphore::new(0)));
+    let (released, entering) = (Mutex::new(released), entered.clone());
+    let hook = Hook::validating(move |database: &Database, _| {
+        if database.metadata.name.as_deref() == Some("slow") {
+            entering.add_permits(1);
+            let waited = released.lock().unwrap().recv_timeout(Duration::from_secs(60));
+            assert_ne!(waited, Err(mpsc::RecvTimeoutError::Timeout), "the test could not go on beside the hook");
+        }
+        Ok(())
+    });
+    (server.hook(hook), release, entered)
+}
+
+#[tokio::test]
+async fn a_request_that_computes_holds_up_no_other_even_on_one_thread() {
+    let (server, release, entered) = with_slow_hook(database_server());
+    let (_serving, kubeconfig) = on_loopback(server).await;
+    let (client, other) = (kubeconfig.client().await, kubeconfig.client().await);
+    let slow = tokio::spawn(async move { create(&other, DATABASES, database("slow")).await });
+    entered.acquire().await.unwrap().forget();
+    assert_eq!(get(&client, "/livez").await.code, 200);
+    create(&client, DATABASES, database("quick")).await;
+    drop(release);
+    slow.await.unwrap();
+}
+
+#[tokio::test]
+async fn a_request_that_computes_too_long_gets_504() {
+    let (server, _release, _) = with_slow_hook(bounded(|bounds| bounds.request_time = Duration::from_millis(50)));
+    let (_serving, kubeconfig) = on_loopback(server).await;
+    let reply = send(&kubeconfig.client().await, &format!("POST {DATABASES}"), "json", database("slow")).await;
+    assert_eq!(reply.code, 504);
+}
+
+#[tokio::test]
+async fn large_requests_wait_for_each_other_and_small_ones_pass_them() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let (server, release, entered) = with_slow_hook(database_server());
+    let (_serving, kubeconfig) = on_loopback(server).await;
+    let (client, mut large) = (kubeconfig.client().await, database("slow"));
+    large["spec"]["description"] = "x".repeat(limits::LARGE_BODY_BYTES).into();
+    let mut writes = JoinSet::new();
+    for _ in 0..=cores {
+        let (client, large) = (client.clone(), large.clone());
+        writes.spawn(async move { send(&client, &format!("POST {DATABASES}?dryRun=All"), "json", large).await.code });
+    }
+    entered.acquire_many(cores as u32).await.unwrap().forget();
+    until_metrics_show(&client, &format!("apiserver_current_inflight_requests {}", cores + 2)).await;
+    create(&client, DATABASES, database("quick")).await;
+    assert_eq!(entered.available_permits(), 0);
+    drop(release);
+    assert_eq!(writes.join_all().await, vec![201; cores + 1]);
 }

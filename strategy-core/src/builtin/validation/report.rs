@@ -9,7 +9,9 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
 
 use crate::equality::rewrite;
+use crate::lifecycle::FieldErrors;
 use crate::lifecycle::metadata::validate_labels;
+use crate::place::Place;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
 /// Says what is wrong with a name.
@@ -17,24 +19,15 @@ pub(super) type Form = fn(&str) -> Result<(), String>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct At<'a> {
-    errors: &'a RefCell<Vec<FieldError>>,
-    parent: Option<&'a At<'a>>,
-    name: &'a str,
-    element: Element<'a>,
-}
-
-#[derive(Clone, Copy)]
-enum Element<'a> {
-    Whole,
-    Index(usize),
-    Key(&'a str),
+    errors: &'a RefCell<FieldErrors>,
+    place: Place<'a>,
 }
 
 /// Collects what `checks` reports, starting from the root of the object.
 pub(crate) fn report(checks: impl FnOnce(At<'_>)) -> Vec<FieldError> {
     let errors = RefCell::default();
-    checks(At { errors: &errors, parent: None, name: "", element: Element::Whole });
-    errors.into_inner()
+    checks(At { errors: &errors, place: Place::Root });
+    errors.into_inner().into()
 }
 
 /// Go does not tell an absent list from an empty one.
@@ -49,15 +42,15 @@ pub(crate) fn text(text: &Option<String>) -> &str {
 
 impl<'a> At<'a> {
     pub fn field(&'a self, name: &'a str) -> Self {
-        Self { errors: self.errors, parent: Some(self), name, element: Element::Whole }
+        Self { errors: self.errors, place: Place::Field(&self.place, name) }
     }
 
     pub fn item(&'a self, name: &'a str, index: usize) -> Self {
-        Self { element: Element::Index(index), ..self.field(name) }
+        Self { errors: self.errors, place: Place::IndexOf(&self.place, name, index) }
     }
 
     pub fn entry(&'a self, name: &'a str, key: &'a str) -> Self {
-        Self { element: Element::Key(key), ..self.field(name) }
+        Self { errors: self.errors, place: Place::KeyOf(&self.place, name, key) }
     }
 
     pub fn items<'t, T>(&'a self, name: &'a str, items: &'t [T]) -> impl Iterator<Item = (Self, &'t T)> {
@@ -65,12 +58,7 @@ impl<'a> At<'a> {
     }
 
     pub fn path(&self) -> FieldPath {
-        let path = self.parent.map(|parent| parent.path().field(self.name)).unwrap_or_default();
-        match self.element {
-            Element::Whole => path,
-            Element::Index(index) => path.index(index),
-            Element::Key(key) => path.key(key),
-        }
+        self.place.path()
     }
 
     pub fn push(&self, error: FieldError) {
@@ -78,22 +66,26 @@ impl<'a> At<'a> {
     }
 
     pub fn error_count(&self) -> usize {
-        self.errors.borrow().len()
+        self.errors.borrow().count()
     }
 
     /// For a check that is shared with the rest of the crate.
     pub fn run(&self, check: impl FnOnce(&str, &mut Vec<FieldError>)) {
-        check(self.path().as_str(), &mut self.errors.borrow_mut());
+        let mut found = Vec::new();
+        check(self.path().as_str(), &mut found);
+        self.errors.borrow_mut().extend(found);
     }
 
     pub fn error(&self, kind: FieldErrorKind, detail: &str) {
-        self.push(FieldError::new(kind, self.path(), detail));
+        self.errors.borrow_mut().push_with(|| FieldError::new(kind, self.path(), detail));
     }
 
     pub fn invalid(&self, value: impl Serialize, detail: &str) {
-        let mut json = serde_json::Value::Null;
-        rewrite(&mut json, &value);
-        self.push(FieldError::invalid(self.path(), json, detail));
+        self.errors.borrow_mut().push_with(|| {
+            let mut json = serde_json::Value::Null;
+            rewrite(&mut json, &value);
+            FieldError::invalid(self.path(), json, detail)
+        });
     }
 
     pub fn ensure(&self, holds: bool, value: impl Serialize, detail: &str) {

@@ -39,13 +39,7 @@ pub(super) fn matches(selector: &LabelSelector, labels: Option<&BTreeMap<String,
     let label = |key: &str| labels.and_then(|labels| labels.get(key));
     selector.match_labels.iter().flatten().all(|(key, value)| label(key) == Some(value))
         && list(&selector.match_expressions).iter().all(|requirement| {
-            let value = label(&requirement.key);
-            let listed = value.is_some_and(|value| list(&requirement.values).contains(value));
-            match requirement.operator.as_str() {
-                "In" => listed,
-                "NotIn" => !listed,
-                "Exists" => value.is_some(),
-                _ => value.is_none(),
-            }
+            let values = list(&requirement.values).iter().map(String::as_str);
+            crate::labels::holds(&requirement.operator, values, label(&requirement.key).map(String::as_str))
         })
 }

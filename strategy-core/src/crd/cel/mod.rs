@@ -31,9 +31,10 @@ use self::signatures::Kind;
 use super::Verdict;
 use super::correlate::{OldItems, unchanged};
 use super::node::Node;
-use super::place::{Place, or_nil};
+use super::or_nil;
 use crate::json::{items, text};
 use crate::limits::{CEL_CALL_COST, CEL_MESSAGE_BYTES, CEL_OBJECT_COST, SCHEMA_ERRORS};
+use crate::place::Place;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
 /// One rule, compiled on first use.

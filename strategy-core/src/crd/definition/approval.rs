@@ -1,9 +1,9 @@
 //! A definition in one of Kubernetes' own groups must say who approved it, or that nobody did.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Errors;
-use super::names::set_condition;
+use super::{Errors, names};
 use crate::FieldPath;
 use crate::json::text;
 
@@ -29,13 +29,13 @@ pub(super) fn check(crd: &Value, errors: &mut Errors) {
     }
 }
 
-pub(super) fn report(crd: &mut Value, now: &str) {
+pub(super) fn report(crd: &mut Value, now: Timestamp) {
     if is_protected(crd) {
         let (holds, reason, message) = if is_waived(crd) {
             (false, "UnapprovedAnnotation", format!("not approved: {}", approval(crd)))
         } else {
             (true, "ApprovedAnnotation", format!("approved in {}", text(approval(crd))))
         };
-        set_condition(crd, "KubernetesAPIApprovalPolicyConformant", holds, reason, &message, now);
+        names::report(crd, "KubernetesAPIApprovalPolicyConformant", holds, reason, &message, now);
     }
 }

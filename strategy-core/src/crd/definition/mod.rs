@@ -11,9 +11,10 @@ mod structural;
 use serde_json::{Value, json};
 
 pub(crate) use self::approval::is_protected;
-pub(crate) use self::names::establish;
+pub(crate) use self::names::{establish, report};
 use crate::go_types;
 use crate::json::{items, set_at, text};
+use crate::lifecycle::FieldErrors;
 use crate::{FieldError, FieldPath};
 
 /// Removes unknown fields, whose paths it returns, and empty ones.
@@ -63,21 +64,21 @@ pub(crate) fn validate(new: &Value, old: Option<&Value>) -> Vec<FieldError> {
     let mut errors = Errors::default();
     spec::check(new, old, &mut errors);
     errors.0.extend(validate_status(new));
-    errors.0
+    errors.0.into()
 }
 
 /// Checks the schema of one item of `spec.versions`, and nothing else.
 pub(crate) fn validate_schema(version: &Value) -> Vec<FieldError> {
     let mut errors = Errors::default();
     schema::check(&version["schema"]["openAPIV3Schema"], &"openAPIV3Schema".into(), false, &mut errors);
-    errors.0
+    errors.0.into()
 }
 
 /// Checks a write to the status subresource.
 pub(crate) fn validate_status(new: &Value) -> Vec<FieldError> {
     let mut errors = Errors::default();
     names::check(&new["status"]["acceptedNames"], &"status.acceptedNames".into(), &mut errors);
-    errors.0
+    errors.0.into()
 }
 
 fn storage_version(crd: &Value) -> Option<&Value> {
@@ -97,7 +98,7 @@ fn set(target: &mut Value, pointer: &str, value: Value) {
 }
 
 #[derive(Default)]
-struct Errors(Vec<FieldError>);
+struct Errors(FieldErrors);
 
 impl Errors {
     fn required(&mut self, path: impl Into<FieldPath>, detail: &str) {

@@ -1,11 +1,14 @@
 //! The names that a definition asks for, and whether it gets them.
 
+use std::collections::HashSet;
 use std::slice;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Errors, approval, set};
 use crate::FieldPath;
+use crate::condition::set_condition;
 use crate::crd::invariants::{check_kind, check_label};
 use crate::json::{has_condition, items, text};
 
@@ -31,7 +34,7 @@ pub(super) fn check(names: &Value, path: &FieldPath, errors: &mut Errors) {
 /// Writes `acceptedNames` and the conditions as Kubernetes' controllers do, and tells whether the kind is served.
 ///
 /// A name that one of `others` in the same group has is refused. A kind that is served stays so under its old names.
-pub(crate) fn establish(crd: &mut Value, others: &[&Value], now: &str) -> bool {
+pub(crate) fn establish(crd: &mut Value, others: &[&Value], now: Timestamp) -> bool {
     let is_rival = |other: &&&Value| {
         other["spec"]["group"] == crd["spec"]["group"] && other["metadata"]["name"] != crd["metadata"]["name"]
     };
@@ -47,8 +50,10 @@ pub(crate) fn establish(crd: &mut Value, others: &[&Value], now: &str) -> bool {
         ("categories", &[], ""),
     ] {
         let (wanted, held) = (&crd["spec"]["names"][key], &crd["status"]["acceptedNames"][key]);
-        let is_taken = |name| rivals.iter().any(|names| namespace.iter().any(|key| each(&names[key]).contains(name)));
-        let taken = each(wanted).iter().find(|name| !each(held).contains(name) && is_taken(name));
+        let mut theirs: HashSet<_> =
+            rivals.iter().flat_map(|names| namespace.iter().flat_map(|key| each(&names[key]))).collect();
+        each(held).iter().for_each(|name| _ = theirs.remove(name));
+        let taken = each(wanted).iter().find(|name| theirs.contains(name));
         conflict = taken.map(|name| (reason, format!("{name} is already in use"))).or(conflict);
         let granted = if taken.is_some() { held } else { wanted };
         if !granted.is_null() {
@@ -59,11 +64,11 @@ pub(crate) fn establish(crd: &mut Value, others: &[&Value], now: &str) -> bool {
 
     let established = conflict.is_none() || is_established(crd);
     let (reason, message) = conflict.as_ref().map_or(("NoConflicts", "no conflicts found"), |(r, m)| (r, m));
-    set_condition(crd, "NamesAccepted", conflict.is_none(), reason, message, now);
+    report(crd, "NamesAccepted", conflict.is_none(), reason, message, now);
     if established {
-        set_condition(crd, "Established", true, "InitialNamesAccepted", "the initial names have been accepted", now);
+        report(crd, "Established", true, "InitialNamesAccepted", "the initial names have been accepted", now);
     } else {
-        set_condition(crd, "Established", false, "NotAccepted", "not all names are accepted", now);
+        report(crd, "Established", false, "NotAccepted", "not all names are accepted", now);
     }
     approval::report(crd, now);
     established
@@ -78,19 +83,11 @@ fn each(names: &Value) -> &[Value] {
     if names.is_string() { slice::from_ref(names) } else { items(names) }
 }
 
-pub(super) fn set_condition(crd: &mut Value, kind: &str, holds: bool, reason: &str, message: &str, now: &str) {
-    let status = if holds { "True" } else { "False" };
-    let mut conditions = items(&crd["status"]["conditions"]).to_vec();
-    let mut new =
-        json!({"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": now});
-    match conditions.iter_mut().find(|condition| condition["type"] == kind) {
-        Some(old) => {
-            if old["status"] == status {
-                new["lastTransitionTime"] = old["lastTransitionTime"].take();
-            }
-            *old = new;
-        }
-        None => conditions.push(new),
+/// Sets a condition as the controllers of CRDs word theirs.
+pub(crate) fn report(crd: &mut Value, kind: &str, holds: bool, reason: &str, message: &str, now: Timestamp) {
+    let condition =
+        json!({"type": kind, "status": if holds { "True" } else { "False" }, "reason": reason, "message": message});
+    if let Some(status) = crd.get_mut("status") {
+        set_condition(status, condition, &["lastTransitionTime"], now);
     }
-    set(crd, "/status/conditions", conditions.into());
 }

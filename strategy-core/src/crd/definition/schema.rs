@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::{Errors, cost, keywords, structural};
 use crate::FieldPath;
 use crate::crd::node::{ListType, Node};
-use crate::crd::place::Place;
 use crate::crd::{cel, invariants, shape, values};
 use crate::json::{items, text};
+use crate::place::{Place, shown};
 use crate::schema::Schema;
 
 /// What the root may not say if status is written on its own, since that is checked against `properties.status` alone.
@@ -56,7 +56,7 @@ impl<'a> Site<'a> {
 
     pub(super) fn property(&self, name: &str) -> Option<Self> {
         let node = self.node.properties.get(name)?;
-        Some(Self { json: &self.json["properties"][name], node, path: self.at("properties").key(name) })
+        Some(Self { json: &self.json["properties"][name], node, path: self.at("properties").key(shown(name)) })
     }
 
     pub(super) fn properties(&self) -> impl Iterator<Item = (&'a str, Self)> {
@@ -97,20 +97,20 @@ pub(super) fn check(json: &Value, path: &FieldPath, has_status: bool, errors: &m
         errors.forbidden(root.at("nullable"), "nullable cannot be true at the root");
     }
 
-    let before = errors.0.len();
+    let before = errors.0.count();
     let unreadable = structural::unreadable(&root);
     if unreadable.is_none() {
         structural::check(&root, errors);
-        if errors.0.len() == before {
+        if errors.0.count() == before {
             check_defaults(&root, errors);
         }
     }
-    let is_sound = unreadable.is_none() && errors.0.len() == before;
+    let is_sound = unreadable.is_none() && errors.0.count() == before;
     keywords::check(&root, errors);
-    if let Some(why) = unreadable.filter(|_| errors.0.len() == before) {
+    if let Some(why) = unreadable.filter(|_| errors.0.count() == before) {
         errors.invalid(path, &"".into(), why);
     }
-    if is_sound && errors.0.len() == before {
+    if is_sound && errors.0.count() == before {
         check_rules(&root, None, errors);
         cost::check(&root, errors);
         if let Err(why) = Schema::from_openapi(json) {

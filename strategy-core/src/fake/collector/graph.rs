@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use super::{Key, Meta};
+use super::object::{Key, Meta};
 
 #[derive(Default)]
 pub(super) struct Graph {
@@ -12,7 +12,8 @@ pub(super) struct Graph {
     dependents: HashMap<Key, Vec<String>>,
     /// The objects in foreground deletion, by uid.
     waiting: HashMap<String, Key>,
-    deleted_namespaces: HashSet<String>,
+    /// With the objects in each that have changed since its last look.
+    deleted_namespaces: HashMap<String, BTreeSet<Key>>,
     queue: VecDeque<Key>,
     queued: HashSet<Key>,
     postponed: BTreeSet<Key>,
@@ -69,7 +70,7 @@ impl Graph {
             self.enqueue_dependents(&meta.uid);
         }
         if key.is_namespace() && meta.is_deleted() {
-            self.deleted_namespaces.insert(key.name.clone());
+            self.deleted_namespaces.entry(key.name.clone()).or_default();
         }
         self.enqueue_deleted_namespace(key);
     }
@@ -149,9 +150,14 @@ impl Graph {
     }
 
     fn enqueue_deleted_namespace(&mut self, content: &Key) {
-        if self.deleted_namespaces.contains(&content.namespace) {
+        if let Some(changed) = self.deleted_namespaces.get_mut(&content.namespace) {
+            changed.insert(content.clone());
             self.enqueue(Key::of_namespace(&content.namespace));
         }
+    }
+
+    pub fn take_changed_in(&mut self, deleted_namespace: &str) -> BTreeSet<Key> {
+        self.deleted_namespaces.get_mut(deleted_namespace).map(std::mem::take).unwrap_or_default()
     }
 
     pub fn postpone(&mut self, key: Key) {

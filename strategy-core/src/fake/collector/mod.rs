@@ -5,11 +5,13 @@ mod graph;
 mod namespace;
 mod object;
 
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
 
 use futures::future::BoxFuture;
 
 use self::graph::Graph;
+use self::namespace::Remains;
 use self::object::{Key, Meta, Object};
 use super::controller::{Controller, OwnClient};
 use super::lock;
@@ -22,6 +24,8 @@ pub(super) struct Collector(Mutex<State>);
 #[derive(Default)]
 struct State {
     graph: Graph,
+    /// What the deleted namespaces still hold, by their names.
+    remains: HashMap<String, Remains>,
     /// A CRD was written, so an owner of a kind that was unknown may now be looked for.
     kinds_changed: bool,
 }
@@ -49,6 +53,8 @@ impl Controller for Collector {
     fn has_work(&self) -> bool {
         let mut state = self.state();
         if std::mem::take(&mut state.kinds_changed) {
+            // A kind that is no longer served holds no namespace.
+            state.remains.clear();
             state.graph.retry();
         }
         state.graph.has_work()
@@ -81,14 +87,18 @@ impl Collector {
 
     async fn examine(&self, client: &OwnClient, key: &Key) -> Result<(), ApiError> {
         let Some(object) = Object::find(client, key).await? else {
-            self.state().graph.forget(key);
+            let mut state = self.state();
+            state.graph.forget(key);
+            if key.is_namespace() {
+                state.remains.remove(&key.name);
+            }
             return Ok(());
         };
         // Writes on other threads may have been observed out of order.
         self.state().graph.record(key, &object.meta);
         let mut result = self.collect(&object).await;
         if key.is_namespace() && object.meta.is_deleted() {
-            result = result.and(namespace::empty(client, key).await);
+            result = result.and(self.empty_namespace(client, key).await);
         }
         result
     }

@@ -137,6 +137,5 @@ impl<'a> Object<'a> {
 
 /// Of the versions that serve a collection, one that needs no conversion if there is any.
 pub(super) fn resource_of(catalogue: &Catalogue, collection: &str) -> Option<Arc<Resource>> {
-    let versions = catalogue.resources().iter().filter(|resource| resource.collection == collection);
-    versions.min_by_key(|resource| !resource.is_stored_version()).cloned()
+    catalogue.versions(collection).iter().min_by_key(|resource| !resource.is_stored_version()).cloned()
 }

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::core::{Selector, SelectorExt};
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::json::{items, text};
+use crate::labels::selects;
 use crate::registry::{ApiError, Attributes, Operation, Resource, Subresource, Target};
 
 pub(super) struct Criteria {
@@ -16,8 +14,9 @@ pub(super) struct Criteria {
     excluded: Vec<Value>,
     /// Whether a rule for one version of a kind also takes in the others.
     equivalent: bool,
-    namespaces: Selector,
-    objects: Selector,
+    /// Both are `LabelSelector`s, and empty if none was given.
+    namespaces: Value,
+    objects: Value,
 }
 
 impl Criteria {
@@ -26,10 +25,7 @@ impl Criteria {
     }
 
     pub fn of_policy(criteria: &Value) -> Self {
-        let selector = |field: &str| {
-            let selector = LabelSelector::deserialize(&criteria[field]).ok();
-            selector.and_then(|selector| Selector::try_from(selector).ok()).unwrap_or_default()
-        };
+        let selector = |field: &str| Value::from(criteria[field].as_object().cloned().unwrap_or_default());
         Self {
             rules: Some(items(&criteria["resourceRules"]).to_vec()).filter(|rules| !rules.is_empty()),
             excluded: items(&criteria["excludeResourceRules"]).to_vec(),
@@ -60,9 +56,8 @@ impl Criteria {
             return None;
         }
         let catalogue = request.registry.catalogue();
-        let versions = catalogue.resources().iter().filter(|other| {
-            other.collection == asked.collection && subresource.is_none_or(|part| other.subresources.contains(&part))
-        });
+        let versions = catalogue.versions(&asked.collection).iter();
+        let versions = versions.filter(|other| subresource.is_none_or(|part| other.subresources.contains(&part)));
         rules.iter().find_map(|rule| versions.clone().find(|other| covers(rule, other, request))).cloned()
     }
 
@@ -81,18 +76,13 @@ impl Criteria {
             return Ok(selects(&self.namespaces, request.old.filter(|_| !is_sent).unwrap_or(object)));
         }
         match catalogue.find("", "v1", "namespaces") {
-            Some(namespaces) if !target.namespace.is_empty() && !self.namespaces.selects_all() => {
+            Some(namespaces) if !target.namespace.is_empty() && self.namespaces != json!({}) => {
                 let namespace = request.registry.get(&Target::object(namespaces, "", &target.namespace), "").await?;
                 Ok(selects(&self.namespaces, namespace.content()))
             }
             _ => Ok(true),
         }
     }
-}
-
-fn selects(selector: &Selector, object: &Value) -> bool {
-    selector.selects_all()
-        || selector.matches(&Deserialize::deserialize(&object["metadata"]["labels"]).unwrap_or_default())
 }
 
 fn covers(rule: &Value, resource: &Resource, request: &Attributes<'_>) -> bool {

@@ -10,7 +10,7 @@ use super::object::{Object, Round, controller_of, count, later, number, share, t
 use super::pass::{Pass, Synced};
 use super::pod::is_ready;
 use super::selector::selects;
-use crate::fake::condition::set_condition;
+use crate::condition::set_condition;
 use crate::json::text;
 use crate::registry::{Subresource, Target};
 

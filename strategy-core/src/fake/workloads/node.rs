@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::object::{Object, condition, entries, stamp};
 use super::pass::{Pass, Synced};
 use super::{KUBELET, Workloads};
+use crate::condition::set_condition;
 use crate::fake::FakeCluster;
-use crate::fake::condition::set_condition;
 use crate::json::{items, text};
 use crate::limits::SIMULATED_PODS;
 

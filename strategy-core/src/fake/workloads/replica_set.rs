@@ -10,7 +10,7 @@ use super::object::{Object, at_most, condition, count, time};
 use super::pass::{Pass, Synced};
 use super::pod::{is_active, is_available, is_ready};
 use super::selector::has_labels;
-use crate::fake::condition::{drop_condition, set_condition};
+use crate::condition::{drop_condition, set_condition};
 use crate::registry::ApiError;
 
 pub(super) const FAILURE: &str = "ReplicaFailure";

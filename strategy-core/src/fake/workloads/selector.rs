@@ -2,20 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::object::entries;
 use crate::json::{items, text};
-
-/// A `LabelSelector`. An empty one selects all, and an absent one nothing.
-pub(super) fn selects(selector: &Value, object: &Value) -> bool {
-    let labels = &object["metadata"]["labels"];
-    selector.is_object()
-        && has_labels(object, &selector["matchLabels"])
-        && all_hold(&selector["matchExpressions"], labels)
-}
-
-pub(super) fn has_labels(object: &Value, wanted: &Value) -> bool {
-    entries(wanted).all(|(key, value)| object["metadata"]["labels"][key] == *value)
-}
+use crate::labels::all_hold;
+pub(super) use crate::labels::{has_labels, selects};
 
 /// Whether a Pod's `nodeSelector` and required node affinity allow the Node.
 pub(super) fn wants_node(spec: &Value, node: &Value) -> bool {
@@ -31,22 +20,6 @@ pub(super) fn wants_node(spec: &Value, node: &Value) -> bool {
 }
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-
-fn all_hold(requirements: &Value, labels: &Value) -> bool {
-    items(requirements).iter().all(|requirement| {
-        let (value, values) = (&labels[text(&requirement["key"])], &requirement["values"]);
-        let numbers = || text(value).parse::<i64>().ok().zip(text(&values[0]).parse::<i64>().ok());
-        match text(&requirement["operator"]) {
-            "In" => items(values).contains(value),
-            "NotIn" => !items(values).contains(value),
-            "Exists" => !value.is_null(),
-            "DoesNotExist" => value.is_null(),
-            "Gt" => numbers().is_some_and(|(value, bound)| value > bound),
-            "Lt" => numbers().is_some_and(|(value, bound)| value < bound),
-            _ => false,
-        }
-    })
-}
 
 /// The first of a Pod's tolerations that covers the taint.
 pub(super) fn toleration<'a>(spec: &'a Value, taint: &Value) -> Option<&'a Value> {

@@ -1,16 +1,16 @@
 //! A Pod's `/eviction`: a deletion that its PodDisruptionBudget must allow.
 
 use k8s_openapi::api::policy::v1::Eviction;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, LabelSelector, Time};
-use kube::core::{Selector, SelectorExt};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::json::{has_condition, text};
+use crate::labels::selects;
 use crate::lifecycle::{check_preconditions, validate_options};
 use crate::registry::{
-    Answer, ApiError, Body, Caller, DeleteOptions, ListOptions, PatchType, Registry, Served, Subresource, Target,
-    WriteOptions, json,
+    Answer, ApiError, Body, Caller, DeleteOptions, ListOptions, PatchType, Registry, Subresource, Target, WriteOptions,
+    json,
 };
 
 impl Registry {
@@ -53,7 +53,7 @@ impl Registry {
         let Some(resource) = catalogue.find("policy", "v1", "poddisruptionbudgets") else { return Ok(()) };
         let mut budgets =
             self.list(&Target::collection(resource, &target.namespace), &ListOptions::default()).await?.items;
-        budgets.retain(|budget| covers(budget, pod));
+        budgets.retain(|budget| selects(&budget.content()["spec"]["selector"], pod));
         let budget = match budgets.as_slice() {
             [] => return Ok(()),
             [only] => only,
@@ -128,13 +128,6 @@ fn deletion(target: &Target, body: &Value, dry_run: bool) -> Result<meta::Delete
     }
     let errors = validate_options(&options);
     if errors.is_empty() { Ok(options) } else { Err(ApiError::invalid_options("DeleteOptions", errors)) }
-}
-
-/// An empty selector covers every Pod, and an absent one none.
-fn covers(budget: &Served, pod: &Value) -> bool {
-    let selector = LabelSelector::deserialize(&budget["spec"]["selector"]).ok();
-    let labels = Deserialize::deserialize(&pod["metadata"]["labels"]).unwrap_or_default();
-    selector.and_then(|selector| Selector::try_from(selector).ok()).is_some_and(|selector| selector.matches(&labels))
 }
 
 fn over_budget(cause: String) -> ApiError {

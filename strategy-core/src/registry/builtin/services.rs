@@ -1,4 +1,4 @@
-//! Shares out cluster IPs and node ports. What is taken is read from the other Services, so nothing is ever released.
+//! Shares out cluster IPs and node ports.
 
 use k8s_openapi::api::core::v1::ServiceSpec;
 use serde_json::Value;
@@ -6,13 +6,13 @@ use serde_json::Value;
 use super::codec::Lean;
 use crate::Error;
 use crate::builtin::{allocation::Taken, service::HEADLESS};
-use crate::registry::quirks::{Allocator, Quirks};
+use crate::registry::allocation::{Allocator, Holdings};
 use crate::registry::typed::Codec;
-use crate::registry::{Served, json};
+use crate::registry::{Quirks, json};
 
 pub(super) const QUIRKS: Quirks = Quirks {
     shown: Some(without_traffic_policy),
-    allocator: Some(Allocator { needs_peers, allocate }),
+    allocator: Some(Allocator { needs_peers, empty: || Box::<Taken>::default() }),
     ..Quirks::BUILTIN
 };
 
@@ -24,16 +24,26 @@ fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
     }
 }
 
-fn allocate(new: &mut Value, old: Option<&Value>, peers: &[Served]) -> Result<(), Error> {
-    let spec_of = |service: &Value| Lean::read::<ServiceSpec>(&service["spec"]).ok();
-    let Some(mut spec) = spec_of(new) else { return Ok(()) };
-    let mut taken = Taken::default();
-    peers.iter().filter_map(|peer| spec_of(peer)).for_each(|other| taken.add(&other));
-    taken
-        .allocate(&mut spec, old.and_then(spec_of).as_ref())
-        .map_err(|errors| Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors })?;
-    crate::equality::rewrite(json::map_at(new, "spec"), &spec);
-    Ok(())
+fn spec_of(service: &Value) -> Option<ServiceSpec> {
+    Lean::read(service.get("spec")?).ok()
+}
+
+impl Holdings for Taken {
+    fn hold(&mut self, service: &Value) {
+        spec_of(service).inspect(|spec| self.add(spec));
+    }
+
+    fn release(&mut self, service: &Value) {
+        spec_of(service).inspect(|spec| self.remove(spec));
+    }
+
+    fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<(), Error> {
+        let Some(mut spec) = spec_of(new) else { return Ok(()) };
+        Taken::allocate(self, &mut spec, old.and_then(spec_of).as_ref())
+            .map_err(|errors| Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors })?;
+        crate::equality::rewrite(json::map_at(new, "spec"), &spec);
+        Ok(())
+    }
 }
 
 /// Kubernetes once gave this default to every type. It keeps it in the store, and hides it where it means nothing.

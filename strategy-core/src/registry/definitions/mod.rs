@@ -4,32 +4,68 @@
 
 #[cfg(feature = "builtin")]
 mod kind;
+mod names;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
 #[cfg(feature = "builtin")]
 pub(crate) use self::kind::resource;
+use self::names::NameIndex;
 use super::custom::{self, Family};
+use super::mirror::{Mirror, Transition};
 use super::{
-    Admitted, ApiError, Attributes, Catalogue, ListOptions, Operation, Origin, Outcome, Plugin, Registry, Resource,
-    Served, Subresource, Target, json,
+    Admitted, ApiError, Attributes, Operation, Origin, Outcome, Plugin, Registry, Resource, Subresource, Target, json,
 };
 use crate::crd::definition;
 use crate::json::has_condition;
+use crate::storage::Range;
 
+const COLLECTION: &str = "customresourcedefinitions.apiextensions.k8s.io";
 const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 
 /// How long a deleted CRD stays. Clients start to watch for its removal only when their request has been answered.
 const LINGER: Duration = Duration::from_millis(100);
 
-/// The resources of each CRD by its name, with what they were made from.
+/// What is known of the stored CRDs. Each is called by its name, which is also that of its collection.
 #[derive(Default)]
-pub(super) struct Compiled(HashMap<String, (Value, Vec<Arc<Resource>>)>);
+pub(super) struct Definitions {
+    stored: Mirror,
+    /// The resources of each, with what they were made from.
+    compiled: HashMap<String, (Value, Vec<Arc<Resource>>)>,
+    wanted: NameIndex,
+    accepted: NameIndex,
+    /// The keys of the objects that a deleted CRD still had when they were last listed.
+    awaited: HashMap<String, Vec<String>>,
+    /// Those that need a look.
+    due: BTreeSet<String>,
+}
+
+impl Definitions {
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.stored.get(&[COLLECTION, "/", name].concat())?.content().ok()
+    }
+
+    fn note(&mut self, (old, new): &Transition) {
+        let [old, new] = [old, new].map(|entry| entry.as_ref().and_then(|entry| entry.content().ok()));
+        if let Some(old) = old {
+            let accepted = &old["status"]["acceptedNames"];
+            self.wanted.remove(old, &old["spec"]["names"]);
+            self.accepted.remove(old, accepted);
+            if new.is_none_or(|new| new["status"]["acceptedNames"] != *accepted) {
+                self.due.extend(self.wanted.sharing(old, accepted));
+            }
+        }
+        if let Some(new) = new {
+            self.wanted.insert(new, &new["spec"]["names"]);
+            self.accepted.insert(new, &new["status"]["acceptedNames"]);
+        }
+        self.due.extend(new.or(old).map(|crd| json::meta_str(crd, "name").to_owned()));
+    }
+}
 
 /// A kind whose CRD is being deleted takes no new object.
 pub(super) struct DefinitionLifecycle;
@@ -55,35 +91,54 @@ impl Registry {
         }
     }
 
-    /// Serves the CRDs that are in the store. Every write to one calls it.
-    pub(crate) async fn sync_definitions(&self) -> Result<(), ApiError> {
-        let catalogue = self.catalogue();
-        let Some(resource) = catalogue.resources().iter().find(|resource| resource.is_definition()) else {
-            return Ok(());
-        };
-        let mut compiled = self.0.definitions.lock().await;
+    /// Brings the CRD `name` up to date, and each that has changed since the last call. Every write to one calls it.
+    pub(super) async fn sync_definitions(&self, name: &str) -> Result<(), ApiError> {
+        let Some(resource) = self.catalogue().versions(COLLECTION).first().cloned() else { return Ok(()) };
+        let (all, known) = (Target::collection(&resource, ""), &mut *self.0.definitions.lock().await);
+        known.due.insert(name.to_owned());
+        let (mut failed, mut verdict) = (BTreeSet::new(), Ok(()));
         loop {
-            let stored = self.list(&Target::collection(resource, ""), &ListOptions::default()).await?.items;
-            let stored: Vec<_> = stored.iter().map(Served::content).collect();
-            self.publish(&mut compiled, &stored);
-            let Some(updated) = self.next_status(&compiled, &stored).await? else { return Ok(()) };
-            let target =
-                Target::object(resource, "", json::meta_str(&updated, "name")).subresource(Subresource::Status);
-            match self.update_definition(&target, updated).await {
-                Err(error) if ![404, 409].contains(&error.code()) => return Err(error),
-                _ => {}
+            for transition in known.stored.catch_up(&**self.store(), &all.key("")).await? {
+                known.note(&transition);
             }
+            // It stays due until it is done, in case this request is dropped.
+            let Some(next) = known.due.difference(&failed).next().cloned() else { return verdict };
+            match self.sync_definition(known, &Target::object(&resource, "", &next)).await {
+                Ok(()) => _ = known.due.remove(&next),
+                Err(error) => {
+                    // One that is stuck is tried again each time, and holds up no other.
+                    verdict = if next == name { Err(error) } else { verdict };
+                    failed.insert(next);
+                }
+            }
+        }
+    }
+
+    async fn sync_definition(&self, known: &mut Definitions, target: &Target) -> Result<(), ApiError> {
+        self.publish(known, &target.name);
+        let updated = if known.get(&target.name).is_some_and(is_terminating) {
+            let is_empty = self.empty_collection(known, &target.name).await?;
+            known.get(&target.name).filter(|_| is_empty).map(|crd| self.released(crd))
+        } else {
+            known.awaited.remove(&target.name);
+            self.established(known, &target.name)
+        };
+        let Some(updated) = updated else { return Ok(()) };
+        match self.update_definition(&target.clone().subresource(Subresource::Status), updated).await {
+            // Another write came between, and makes it due again.
+            Err(error) if [404, 409].contains(&error.code()) => Ok(()),
+            result => result,
         }
     }
 
     /// The collection of the CRD `name` takes no new object from now on.
     pub(super) async fn remove_definition_later(&self, name: &str) {
         let _syncing = self.0.definitions.lock().await;
-        self.0.catalogue.send_modify(|catalogue| Arc::make_mut(catalogue).terminating.push(name.to_owned()));
-        let (registry, lingering) = (self.clone(), self.0.lingering.clone());
+        self.0.catalogue.send_modify(|catalogue| Arc::make_mut(catalogue).terminating.extend([name.to_owned()]));
+        let (registry, lingering, name) = (self.clone(), self.0.lingering.clone(), name.to_owned());
         tokio::spawn(async move {
             tokio::time::sleep(LINGER).await;
-            if let Err(error) = registry.sync_definitions().await {
+            if let Err(error) = registry.sync_definitions(&name).await {
                 tracing::warn!(%error, "cannot remove a deleted definition");
             }
             drop(lingering);
@@ -95,79 +150,84 @@ impl Registry {
         Arc::strong_count(&self.0.lingering) > 1
     }
 
-    /// The first CRD whose status or finalizers are behind, brought up to date.
-    async fn next_status(&self, compiled: &Compiled, stored: &[&Value]) -> Result<Option<Value>, ApiError> {
-        let now = json!(Time(self.now()));
-        for &crd in stored {
-            let name = json::meta_str(crd, "name");
-            if is_terminating(crd) {
-                if self.empty_collection(compiled, name).await? {
-                    let mut released = json::without_managed_fields(crd);
-                    let others = json::items(&crd["metadata"]["finalizers"]).iter().filter(|name| *name != CLEANUP);
-                    json::set_meta(&mut released, "finalizers", Some(others.collect::<Vec<_>>()));
-                    set_terminating(&mut released, "False", "InstanceDeletionCompleted", "removed all instances", &now);
-                    return Ok(Some(released));
-                }
-            } else if !has_condition(crd, "Established")
+    fn released(&self, crd: &Value) -> Value {
+        let mut released = json::without_managed_fields(crd);
+        let others = json::items(&crd["metadata"]["finalizers"]).iter().filter(|name| *name != CLEANUP);
+        json::set_meta(&mut released, "finalizers", Some(others.collect::<Vec<_>>()));
+        let (reason, message) = ("InstanceDeletionCompleted", "removed all instances");
+        definition::report(&mut released, "Terminating", false, reason, message, self.now());
+        released
+    }
+
+    /// The CRD with the names and conditions that it should have, if it does not have them.
+    fn established(&self, known: &Definitions, name: &str) -> Option<Value> {
+        let crd = known.get(name).filter(|crd| {
+            !has_condition(crd, "Established")
                 || !has_condition(crd, "NamesAccepted")
                 || crd["spec"]["names"] != crd["status"]["acceptedNames"]
                 || definition::is_protected(crd)
-            {
-                let rivals = stored.iter().copied().filter(|other| json::meta_str(other, "name") != name);
-                let rivals: Vec<_> = rivals.filter(|other| other["spec"]["group"] == crd["spec"]["group"]).collect();
-                let mut established = json::without_managed_fields(crd);
-                definition::establish(&mut established, &rivals, now.as_str().unwrap_or_default());
-                if established["status"] != crd["status"] {
-                    return Ok(Some(established));
-                }
-            }
-        }
-        Ok(None)
+        })?;
+        let rivals = known.accepted.sharing(crd, &crd["spec"]["names"]);
+        let rivals: Vec<_> = rivals.iter().filter_map(|rival| known.get(rival)).collect();
+        let mut established = json::without_managed_fields(crd);
+        definition::establish(&mut established, &rivals, self.now());
+        (established["status"] != crd["status"]).then_some(established)
     }
 
     /// Deletes the objects of the CRD `name`, and tells whether none is left.
-    async fn empty_collection(&self, compiled: &Compiled, name: &str) -> Result<bool, ApiError> {
-        let mut resources = compiled.0.get(name).into_iter().flat_map(|(_, resources)| resources);
+    async fn empty_collection(&self, known: &mut Definitions, name: &str) -> Result<bool, ApiError> {
+        let mut resources = known.compiled.get(name).into_iter().flat_map(|(_, resources)| resources);
         let is_stored =
             |resource: &&Arc<Resource>| resource.definition.as_ref().is_some_and(|it| it["storage"] == true);
         let Some(resource) = resources.find(is_stored) else { return Ok(true) };
+        // This is asked after each removal, and one object that is still there is answer enough.
+        let awaited = known.awaited.entry(name.to_owned()).or_default();
+        while let Some(key) = awaited.last() {
+            if self.store().get(key).await?.is_some() {
+                return Ok(false);
+            }
+            awaited.pop();
+        }
         let all = Target::collection(resource, "");
         self.delete_instances(&all).await?;
-        Ok(self.list(&all, &ListOptions { limit: 1, ..ListOptions::default() }).await?.items.is_empty())
+        let left = self.store().list(Range::prefix(&all.key(""))).await?.entries;
+        awaited.extend(left.iter().map(|entry| entry.key().to_owned()));
+        Ok(awaited.is_empty())
     }
 
     /// Keeps the resources of a CRD that has not changed, since replacing one ends its watches.
-    fn publish(&self, compiled: &mut Compiled, stored: &[&Value]) {
-        let mut earlier = std::mem::take(&mut compiled.0);
-        let before = self.catalogue();
-        let fixed = before.resources().iter().filter(|resource| resource.origin != Origin::Custom);
-        // A CRD's name is that of its collection. It has no say over one that belongs to a strategy or a built-in kind.
-        let has_say = |crd: &&Value| fixed.clone().all(|resource| resource.collection != json::meta_str(crd, "name"));
-        let stored: Vec<_> = stored.iter().copied().filter(has_say).collect();
-        for crd in stored.iter().filter(|crd| has_condition(crd, "Established")) {
-            let (name, names) = (json::meta_str(crd, "name"), &crd["status"]["acceptedNames"]);
-            let source = json!([crd["metadata"]["uid"], crd["metadata"]["generation"], names]);
-            let entry = earlier.remove(name).filter(|(known, _)| *known == source).unwrap_or_else(|| {
-                // Validation lets no such definition in, so something else has written to the store.
-                let family = Family::of_definition(crd, &self.0.conversions).inspect_err(
-                    |error| tracing::error!(name, %error, "a stored definition is malformed and not served"),
-                );
-                let webhooks =
-                    self.0.conversion_webhooks.as_ref().filter(|_| family.as_ref().is_ok_and(Family::needs_webhook));
-                let webhook = webhooks.map(|webhook_of| webhook_of(crd));
-                let resources = family.map(|family| custom::resources(family, &crd["spec"], names)).unwrap_or_default();
-                (
-                    source,
-                    resources.into_iter().map(|it| Arc::new(Resource { webhook: webhook.clone(), ..it })).collect(),
-                )
-            });
-            compiled.0.insert(name.to_owned(), entry);
-        }
-        let mut catalogue =
-            Catalogue::new(fixed.chain(compiled.0.values().flat_map(|(_, resources)| resources)).cloned());
-        let terminating = stored.iter().filter(|crd| is_terminating(crd));
-        catalogue.terminating = terminating.map(|crd| json::meta_str(crd, "name").to_owned()).collect();
-        self.0.catalogue.send_replace(Arc::new(catalogue));
+    fn publish(&self, known: &mut Definitions, name: &str) {
+        // It has no say over a collection that belongs to a strategy or a built-in kind.
+        let has_say = self.catalogue().versions(name).iter().all(|resource| resource.origin == Origin::Custom);
+        let earlier = known.compiled.remove(name);
+        let crd = known.get(name).filter(|_| has_say);
+        let current = crd.filter(|crd| has_condition(crd, "Established")).map(|crd| {
+            let source = json!([crd["metadata"]["uid"], crd["metadata"]["generation"], crd["status"]["acceptedNames"]]);
+            earlier.clone().filter(|(known, _)| *known == source).unwrap_or_else(|| (source, self.compile(crd)))
+        });
+        self.0.catalogue.send_modify(|catalogue| {
+            let catalogue = Arc::make_mut(catalogue);
+            earlier.iter().flat_map(|(_, resources)| resources).for_each(|resource| catalogue.remove(resource));
+            current.iter().flat_map(|(_, resources)| resources).for_each(|resource| catalogue.insert(resource));
+            catalogue.terminating.remove(name);
+            catalogue.terminating.extend(crd.is_some_and(is_terminating).then(|| name.to_owned()));
+        });
+        known.compiled.extend(current.map(|current| (name.to_owned(), current)));
+    }
+
+    fn compile(&self, crd: &Value) -> Vec<Arc<Resource>> {
+        let family = match Family::of_definition(crd, &self.0.conversions) {
+            Ok(family) => family,
+            // Validation lets no such definition in, so something else has written to the store.
+            Err(error) => {
+                let name = json::meta_str(crd, "name");
+                tracing::error!(name, %error, "a stored definition is malformed and not served");
+                return Vec::new();
+            }
+        };
+        let webhook = self.0.conversion_webhooks.as_ref().filter(|_| family.needs_webhook()).map(|of| of(crd));
+        let resources = custom::resources(family, &crd["spec"], &crd["status"]["acceptedNames"]);
+        resources.into_iter().map(|resource| Arc::new(Resource { webhook: webhook.clone(), ..resource })).collect()
     }
 }
 
@@ -185,14 +245,5 @@ fn mark_terminating(crd: &mut Value, _: Option<Vec<String>>, now: jiff::Timestam
     }
     json::set_meta(crd, "finalizers", Some(finalizers));
     let message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
-    set_terminating(crd, "True", "InstanceDeletionPending", message, &json!(Time(now)));
-}
-
-fn set_terminating(crd: &mut Value, status: &str, reason: &str, message: &str, now: &Value) {
-    let mut conditions = json::items(&crd["status"]["conditions"]).to_vec();
-    conditions.retain(|condition| condition["type"] != "Terminating");
-    conditions.push(
-        json!({"type": "Terminating", "status": status, "reason": reason, "message": message, "lastTransitionTime": now}),
-    );
-    json::set(json::map_at(crd, "status"), "conditions", Some(conditions.into()));
+    definition::report(crd, "Terminating", true, "InstanceDeletionPending", message, now);
 }

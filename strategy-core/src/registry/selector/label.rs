@@ -1,33 +1,21 @@
 //! Label selectors: `room in (galley,hall),size>2,!broken`.
 
-use std::cmp::Ordering;
-use std::collections::HashSet;
 use std::iter::Peekable;
 
 use serde_json::Value;
 
+use crate::labels;
 use crate::strategy::names;
 
 pub(super) struct Requirement {
     key: String,
-    test: Test,
-    negated: bool,
-}
-
-enum Test {
-    Exists,
-    OneOf(HashSet<String>),
-    Compares(Ordering, i64),
+    operator: &'static str,
+    values: Vec<String>,
 }
 
 impl Requirement {
     pub fn matches(&self, labels: &Value) -> bool {
-        let passes = labels[&self.key].as_str().is_some_and(|value| match &self.test {
-            Test::Exists => true,
-            Test::OneOf(values) => values.contains(value),
-            Test::Compares(order, bound) => value.parse::<i64>().is_ok_and(|number| number.cmp(bound) == *order),
-        });
-        passes != self.negated
+        labels::holds(self.operator, self.values.iter().map(String::as_str), labels[&self.key].as_str())
     }
 }
 
@@ -71,27 +59,27 @@ impl<'a> Parser<'a> {
         let absent = self.take("!");
         let key = self.word().ok_or_else(|| self.unexpected("a key"))?;
         names::qualified_name(key).map_err(|why| format!("key {key:?}: {why}"))?;
-        let (test, negated) = if absent || self.0.peek().is_none_or(|next| *next == ",") {
-            (Test::Exists, absent)
+        let (operator, values) = if absent || self.0.peek().is_none_or(|next| *next == ",") {
+            (if absent { "DoesNotExist" } else { "Exists" }, Vec::new())
         } else if self.take("=") || self.take("==") {
-            (Test::OneOf([self.value()?].into()), false)
+            ("In", vec![self.value()?])
         } else if self.take("!=") {
-            (Test::OneOf([self.value()?].into()), true)
+            ("NotIn", vec![self.value()?])
         } else if self.take("in") {
-            (self.set()?, false)
+            ("In", self.set()?)
         } else if self.take("notin") {
-            (self.set()?, true)
+            ("NotIn", self.set()?)
         } else if self.take("<") {
-            (Test::Compares(Ordering::Less, self.integer()?), false)
+            ("Lt", vec![self.integer()?])
         } else if self.take(">") {
-            (Test::Compares(Ordering::Greater, self.integer()?), false)
+            ("Gt", vec![self.integer()?])
         } else {
             return Err(self.unexpected("one of in, notin, =, ==, !=, < and >"));
         };
-        Ok(Requirement { key: key.to_owned(), test, negated })
+        Ok(Requirement { key: key.to_owned(), operator, values })
     }
 
-    fn set(&mut self) -> Result<Test, String> {
+    fn set(&mut self) -> Result<Vec<String>, String> {
         self.expect("(")?;
         let mut values = vec![self.value()?];
         while self.take(",") {
@@ -103,7 +91,7 @@ impl<'a> Parser<'a> {
             return Err(self.unexpected("',' or a value"));
         }
         self.expect(")")?;
-        Ok(Test::OneOf(values.into_iter().collect()))
+        Ok(values)
     }
 
     /// A value may be empty.
@@ -113,9 +101,10 @@ impl<'a> Parser<'a> {
         Ok(value.to_owned())
     }
 
-    fn integer(&mut self) -> Result<i64, String> {
+    fn integer(&mut self) -> Result<String, String> {
         let value = self.value()?;
-        value.parse().map_err(|_| format!("value {value:?}: < and > need an integer"))
+        value.parse::<i64>().map_err(|_| format!("value {value:?}: < and > need an integer"))?;
+        Ok(value)
     }
 
     fn word(&mut self) -> Option<&'a str> {

@@ -50,6 +50,8 @@ impl Registry {
             let (write, result) = self.delete_quietly(&target, &options, Options::None).await;
             write.report(&result);
             result.map(drop).or_else(unless_missing)?;
+            // Nothing in a write to memory waits, and this task is not on a thread of its own.
+            tokio::task::coop::consume_budget().await;
         }
         Ok(())
     }

@@ -212,7 +212,8 @@ impl<'a> Write<'a> {
             if self.verb == Verb::Delete && !done.gone {
                 self.registry.remove_definition_later(&self.name).await;
             } else {
-                Box::pin(self.registry.sync_definitions()).await?;
+                let name = if self.resource.is_definition() { &self.name } else { &self.resource.collection };
+                Box::pin(self.registry.sync_definitions(name)).await?;
             }
         }
         let object = match self.verb {

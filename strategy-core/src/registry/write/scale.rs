@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::apply::{FieldSet, ManagedObject, Path};
+use crate::labels;
 use crate::registry::{ApiError, Format, Registry, Resource, ScalePaths, Served, Subresource, json};
 use crate::schema::Schema;
 
@@ -43,7 +44,7 @@ fn paths(resource: &Resource) -> Result<&ScalePaths, ApiError> {
 /// Where each version keeps the count, since a manager owns it under the version that it wrote.
 fn replica_paths(registry: &Registry, resource: &Resource) -> Vec<(String, Option<Path>)> {
     let catalogue = registry.catalogue();
-    let versions = catalogue.resources().iter().filter(|version| version.collection == resource.collection);
+    let versions = catalogue.versions(&resource.collection).iter();
     let path = |scale: &ScalePaths| Path::of(json::steps(&scale.spec_replicas));
     versions.map(|version| (version.api_version.clone(), version.scale.as_ref().map(path))).collect()
 }
@@ -82,29 +83,11 @@ fn set_replicas(scale: &mut Value, replicas: i64) {
 }
 
 fn selector_text(selector: &Value) -> String {
-    if let Some(text) = selector.as_str() {
-        return text.to_owned();
+    match selector {
+        Value::String(text) => text.clone(),
+        Value::Object(map) if map.values().all(Value::is_string) => labels::spell(selector, &Value::Null),
+        _ => labels::spell(&selector["matchLabels"], &selector["matchExpressions"]),
     }
-    let is_map = selector.as_object().is_some_and(|map| map.values().all(Value::is_string));
-    let labels = if is_map { selector } else { &selector["matchLabels"] };
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let equal =
-        labels.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), format!("{key}={}", text(value))));
-    let expressions = json::items(&selector["matchExpressions"]).iter().map(|expression| {
-        let mut values: Vec<_> = json::items(&expression["values"]).iter().map(text).collect();
-        values.sort();
-        let key = text(&expression["key"]);
-        let term = match expression["operator"].as_str() {
-            Some("In") => format!("{key} in ({})", values.join(",")),
-            Some("NotIn") => format!("{key} notin ({})", values.join(",")),
-            Some("DoesNotExist") => format!("!{key}"),
-            _ => key.clone(),
-        };
-        (key, term)
-    });
-    let mut terms: Vec<_> = equal.chain(expressions).collect();
-    terms.sort_by(|(a, _), (b, _)| a.cmp(b));
-    terms.into_iter().map(|(_, term)| term).collect::<Vec<_>>().join(",")
 }
 
 fn decode(scale: &mut Value) -> Result<Vec<String>, String> {

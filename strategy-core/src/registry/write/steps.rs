@@ -1,6 +1,6 @@
 //! From a proposed object to a plan, in Kubernetes' order.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use super::change::MODIFIED;
 use super::commit::{Plan, Put};
 use super::{Change, Write, scale};
 use crate::apply::{ManagedFields, ManagedObject};
-use crate::registry::{ApiError, Attributes, ListOptions, Operation, Served, Subresource, Target, Verb, json};
+use crate::registry::{ApiError, Attributes, Operation, Served, Subresource, Verb, json};
 use crate::storage::Encoded;
 use crate::{Error, FieldError};
 
@@ -74,7 +74,7 @@ impl Write<'_> {
             let name = [json::meta_str(object, "name"), json::meta_str(object, "generateName")].concat();
             cx = cx.with_seed(seeds.next(&self.target.key(&name)));
         }
-        let reservation = self.allocate(object, None).await?;
+        let reservation = self.registry.allocate(self.target, object, None).await?;
         let warnings = self.resource.rules.before_create(object, &cx).map_err(|error| self.refused(error))?;
         self.warnings.extend(warnings);
         let name = json::meta_str(object, "name");
@@ -87,7 +87,7 @@ impl Write<'_> {
 
     async fn plan_update(&mut self, mut new: ManagedObject, old: &ManagedObject) -> Result<Plan, ApiError> {
         self.check_resource_version(&mut new.object, &old.object)?;
-        let reservation = self.allocate(&mut new.object, Some(&old.object)).await?;
+        let reservation = self.registry.allocate(self.target, &mut new.object, Some(&old.object)).await?;
         let subresource = self.target.part();
         let uid = json::meta_str(&new.object, "uid");
         let checks_uid = subresource.is_some() && self.resource.quirks.subresources_inherit && !uid.is_empty();
@@ -136,27 +136,6 @@ impl Write<'_> {
             && old["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
             && json::items(&new["metadata"]["finalizers"]).is_empty()
             && !(self.resource.quirks.is_held)(new)
-    }
-
-    async fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<Option<Arc<Value>>, ApiError> {
-        let Some(allocator) = self.resource.quirks.allocator.filter(|_| self.target.subresource.is_none()) else {
-            return Ok(None);
-        };
-        if !(allocator.needs_peers)(new, old) {
-            return (allocator.allocate)(new, old, &[]).map(|()| None).map_err(|error| self.refused(error));
-        }
-        let mut reserved = self.registry.0.reserved.lock().await;
-        reserved.retain(|peer| peer.strong_count() > 0);
-        // These come first: one that is stored meanwhile is then in the list.
-        let mut peers: Vec<Served> = reserved.iter().filter_map(Weak::upgrade).map(Served::from).collect();
-        let all = Target::collection(&self.target.resource, "");
-        peers.extend(self.registry.list(&all, &ListOptions::default()).await?.items);
-        let same = |peer: &Served, field| json::meta_str(peer.content(), field) == json::meta_str(new, field);
-        peers.retain(|peer| json::meta_str(new, "name").is_empty() || !(same(peer, "name") && same(peer, "namespace")));
-        (allocator.allocate)(new, old, &peers).map_err(|error| self.refused(error))?;
-        let reservation = Arc::new(new.clone());
-        reserved.push(Arc::downgrade(&reservation));
-        Ok(Some(reservation))
     }
 
     pub(super) async fn encode(&self, mut new: ManagedObject) -> Result<Encoded, ApiError> {

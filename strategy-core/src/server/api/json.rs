@@ -1,6 +1,6 @@
 //! Parses JSON and notes repeated keys, which serde_json's own `Value` passes over in silence.
 
-use std::fmt::{self, Display};
+use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::map::Entry;
@@ -8,12 +8,11 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::apply::ManagedFields;
+use crate::limits::FIELD_ERRORS;
+use crate::place::Place;
 use crate::registry::Body;
 
 const MANAGED_FIELDS: &str = "managedFields";
-
-/// Kubernetes reports no more than this many.
-const REPORTED_DUPLICATES: usize = 100;
 
 /// How serde_json hands over a fraction once any crate in the build switches on `arbitrary_precision`.
 const PRECISE_NUMBER: &str = "$serde_json::private::Number";
@@ -81,23 +80,6 @@ impl Reading<'_> {
     }
 }
 
-enum Place<'a> {
-    Root,
-    Field(&'a Place<'a>, &'a str),
-    Item(&'a Place<'a>, usize),
-}
-
-impl Display for Place<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Root => Ok(()),
-            Self::Field(Self::Root, name) => write!(f, "{name:.256}"),
-            Self::Field(parent, name) => write!(f, "{parent}.{name:.256}"),
-            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
-        }
-    }
-}
-
 struct Reader<'a, 'b> {
     place: &'a Place<'a>,
     reading: &'a mut Reading<'b>,
@@ -148,7 +130,7 @@ impl<'de> Visitor<'de> for Reader<'_, '_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
         while let Some(item) =
-            access.next_element_seed(Reader { place: &Place::Item(self.place, items.len()), reading: self.reading })?
+            access.next_element_seed(Reader { place: &Place::Index(self.place, items.len()), reading: self.reading })?
         {
             items.push(item);
         }
@@ -178,8 +160,8 @@ impl<'de> Visitor<'de> for Reader<'_, '_> {
             match fields.entry(key) {
                 Entry::Vacant(entry) => drop(entry.insert(value)),
                 Entry::Occupied(mut entry) => {
-                    if self.reading.duplicates.len() < REPORTED_DUPLICATES {
-                        self.reading.duplicates.push(Place::Field(self.place, entry.key()).to_string());
+                    if self.reading.duplicates.len() < FIELD_ERRORS {
+                        self.reading.duplicates.push(Place::Field(self.place, entry.key()).path().to_string());
                     }
                     entry.insert(value);
                 }

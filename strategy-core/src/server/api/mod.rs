@@ -44,10 +44,10 @@ impl Api {
     }
 
     pub async fn dispatch(&self, head: &Parts, route: Option<Route>, body: &[u8]) -> Result<Response, ApiError> {
-        let catalogue = self.registry.catalogue();
         if let Some(route) = route {
-            return objects::answer(&self.registry, &catalogue, route, head, body).await;
+            return objects::answer(&self.registry, route, head, body).await;
         }
+        let catalogue = self.registry.catalogue();
         let path = decoded_path(&head.uri);
         let segments: Vec<_> = path.trim_matches('/').split('/').collect();
         let found = match segments.as_slice() {

@@ -10,7 +10,7 @@ use super::discovery::subresource_verbs;
 use super::view::View;
 use super::{method_not_allowed, no_such_path, options};
 use crate::json::text;
-use crate::registry::{Answer, ApiError, Catalogue, Origin, Registry, Resource, Target};
+use crate::registry::{Answer, ApiError, Origin, Registry, Resource, Target};
 use crate::server::response::{self, Response};
 use crate::server::route::{Query, Route, Verb};
 
@@ -18,16 +18,11 @@ use crate::server::route::{Query, Route, Verb};
 #[derive(Clone)]
 pub(crate) struct Created(#[cfg_attr(not(feature = "fake"), allow(dead_code))] pub String);
 
-pub(super) async fn answer(
-    registry: &Registry,
-    catalogue: &Catalogue,
-    route: Route,
-    head: &Parts,
-    body: &[u8],
-) -> Result<Response, ApiError> {
-    let resource = catalogue.find(&route.group, &route.version, &route.plural);
-    let Some(resource) = resource.filter(|resource| has_path(resource, &route)) else {
-        return Ok(no_such_path(catalogue, &route.group));
+pub(super) async fn answer(registry: &Registry, route: Route, head: &Parts, body: &[u8]) -> Result<Response, ApiError> {
+    // The catalogue is not held during a write, or that of a CRD would have to copy it.
+    let resource = registry.catalogue().find(&route.group, &route.version, &route.plural).cloned();
+    let Some(resource) = resource.as_ref().filter(|resource| has_path(resource, &route)) else {
+        return Ok(no_such_path(&registry.catalogue(), &route.group));
     };
     let answer = async { perform(registry, route.verb, &target(resource, &route)?, head, body).await }.await;
     let mut response = answer.map_err(|mut error| {

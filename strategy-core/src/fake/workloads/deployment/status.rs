@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{REVISION, Rollout};
-use crate::fake::condition::{drop_condition, set_condition};
+use crate::condition::{drop_condition, set_condition};
 use crate::fake::workloads::object::{Object, condition, later, number, stamp, time};
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::fake::workloads::replica_set::FAILURE;

@@ -19,7 +19,7 @@ use super::object::{Object, at_most, condition, count, later, number, stamp, tim
 use super::pass::{Pass, Synced};
 use super::pod::{container_statuses, has_ended, is_active, is_ready};
 use super::replica_set::sort_by_worth;
-use crate::fake::condition::set_condition;
+use crate::condition::set_condition;
 use crate::json::{has_condition, items, text};
 
 /// The condition that announces each end, and the one that follows once all Pods have stopped.

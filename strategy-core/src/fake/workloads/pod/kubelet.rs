@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::container::{Container, LISTS};
 use super::{has_ended, needs, remove};
-use crate::fake::condition::set_condition;
+use crate::condition::set_condition;
 use crate::fake::workloads::object::{Object, condition, item, later, stamp, time};
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::json::{items, text};

@@ -17,7 +17,7 @@ use super::pass::{Pass, Synced};
 use super::selector::toleration;
 use super::storage::claim_name;
 use super::{KUBELET, Kind, SCHEDULER, job};
-use crate::fake::condition::set_condition;
+use crate::condition::set_condition;
 use crate::json::{has_condition, items, text};
 use crate::limits::SIMULATED_PODS;
 use crate::registry::{ApiError, Target};

@@ -158,21 +158,8 @@ fn balancers(object: &Value) -> impl Iterator<Item = &Value> {
 
 /// A `LabelSelector`, as it is written on a command line.
 pub(super) fn selector(selector: &Value) -> Value {
-    let equal = selector["matchLabels"].as_object().into_iter().flatten();
-    let equal = equal.map(|(key, value)| (key.as_str(), format!("{key}={}", string(value))));
-    let others = items(&selector["matchExpressions"]).iter().map(|term| {
-        let (key, mut values) = (string(&term["key"]), items(&term["values"]).iter().map(string).collect::<Vec<_>>());
-        values.sort_unstable();
-        let text = match string(&term["operator"]) {
-            "Exists" => key.to_owned(),
-            "DoesNotExist" => format!("!{key}"),
-            operator => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
-        };
-        (key, text)
-    });
-    let mut terms: Vec<_> = equal.chain(others).collect();
-    terms.sort_by_key(|(key, _)| *key);
-    or_none(terms.into_iter().map(|(_, text)| text))
+    let spelled = crate::labels::spell(&selector["matchLabels"], &selector["matchExpressions"]);
+    or_none(Some(spelled).filter(|text| !text.is_empty()).into_iter())
 }
 
 pub(super) fn either<'a>(object: &'a Value, first: &str, second: &str) -> &'a Value {
