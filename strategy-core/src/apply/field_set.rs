@@ -1,6 +1,6 @@
 //! Sets of paths.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use super::{
     json::join,
@@ -51,14 +51,12 @@ impl FieldSet {
 
     /// The paths, with those of one level before those further down.
     pub fn paths(&self) -> impl ExactSizeIterator<Item = Path> + use<> {
-        fn visit<'a>(level: Level<'a>, steps: &mut Vec<&'a str>, paths: &mut Vec<Path>) {
+        fn visit(level: Level<'_>, steps: &mut Vec<Arc<str>>, paths: &mut Vec<Path>) {
             for (step, _) in level.filter(|(_, branch)| branch.member) {
-                steps.push(step);
-                paths.push(Path::from_steps(steps));
-                steps.pop();
+                paths.push(Path { steps: steps.iter().cloned().chain([step.into()]).collect() });
             }
-            for (step, branch) in level {
-                steps.push(step);
+            for (step, branch) in level.filter(|(_, branch)| !branch.children.is_empty()) {
+                steps.push(step.into());
                 visit(branch.children, steps, paths);
                 steps.pop();
             }
@@ -95,7 +93,7 @@ impl FieldSet {
         Level { nodes: &self.nodes, text: &self.text }
     }
 
-    pub(super) fn find(&self, steps: &[String]) -> Option<Branch<'_>> {
+    pub(super) fn find(&self, steps: &[Arc<str>]) -> Option<Branch<'_>> {
         let root = Branch { member: false, children: self.top() };
         steps.iter().try_fold(root, |mut branch, step| branch.children.seek(step))
     }

@@ -1,5 +1,7 @@
 //! Field sets under a schema: those of a value, and the views that pruning and schema changes need.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::{
@@ -122,7 +124,7 @@ fn is_untyped(schema: &Schema, ty: TypeId) -> bool {
 }
 
 /// `path` up to the first atomic value on it, which is what a manager can own.
-pub(super) fn ownable<'a>(schema: &Schema, path: &'a Path) -> &'a [String] {
+pub(super) fn ownable<'a>(schema: &Schema, path: &'a Path) -> &'a [Arc<str>] {
     let mut ty = schema.root();
     for (depth, step) in path.steps.iter().enumerate() {
         let forms = schema.get(ty);
@@ -141,7 +143,7 @@ pub(super) fn ownable<'a>(schema: &Schema, path: &'a Path) -> &'a [String] {
 }
 
 /// `steps`, or the item if they end at one of its keys, which cannot be taken out of it.
-pub(super) fn without_key<'a>(schema: &Schema, steps: &'a [String]) -> &'a [String] {
+pub(super) fn without_key<'a>(schema: &Schema, steps: &'a [Arc<str>]) -> &'a [Arc<str>] {
     let [to_list @ .., _, last] = steps else { return steps };
     let ty = to_list.iter().try_fold(schema.root(), |ty, step| Some(follow(schema, ty, step)?.0));
     let keys = ty.and_then(|ty| schema.get(ty).list.as_ref()).map_or(&[][..], key_names);

@@ -1,6 +1,6 @@
 //! Questions that a controller can ask before it writes.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
@@ -120,7 +120,7 @@ impl FieldManager<'_> {
     }
 
     /// The fields of another version that vanish when the value at `steps` is taken out.
-    fn counterpart(&self, live: &Value, steps: &[String], api_version: &str) -> Result<FieldSet, Error> {
+    fn counterpart(&self, live: &Value, steps: &[Arc<str>], api_version: &str) -> Result<FieldSet, Error> {
         let versions: Versions<'_> = self.versions;
         let whole = versions.load(live)?;
         let mut rest = Value::clone(&whole);

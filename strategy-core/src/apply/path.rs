@@ -2,7 +2,7 @@
 //!
 //! A step is kept as its `FieldsV1` key in canonical spelling, so steps compare as text.
 
-use std::{borrow::Cow, fmt, iter};
+use std::{borrow::Cow, fmt, iter, sync::Arc};
 
 use serde_json::Value;
 
@@ -27,7 +27,8 @@ const INDEX: &str = "i:";
 /// ```
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Path {
-    pub(super) steps: Vec<String>,
+    /// Shared, or the paths of a set would copy a long key once for each field below it.
+    pub(super) steps: Vec<Arc<str>>,
 }
 
 impl Path {
@@ -39,7 +40,7 @@ impl Path {
     /// Continues to a field or map entry.
     #[must_use]
     pub fn field(mut self, name: &str) -> Self {
-        self.steps.push([FIELD, name].concat());
+        self.steps.push([FIELD, name].concat().into());
         self
     }
 
@@ -47,7 +48,7 @@ impl Path {
     #[must_use]
     pub fn item(mut self, identity: impl Into<Value>) -> Self {
         let identity = identity.into();
-        self.steps.push(spell(if identity.is_object() { KEY } else { VALUE }, &identity));
+        self.steps.push(spell(if identity.is_object() { KEY } else { VALUE }, &identity).into());
         self
     }
 
@@ -57,7 +58,7 @@ impl Path {
     }
 
     pub(super) fn from_steps(steps: &[&str]) -> Self {
-        Self { steps: steps.iter().map(|&step| step.to_owned()).collect() }
+        Self { steps: steps.iter().map(|&step| step.into()).collect() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What each type of Service is given, and keeps across updates.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 
@@ -75,9 +75,9 @@ pub(super) fn keep_allocated(spec: &mut ServiceSpec, before: &ServiceSpec) {
     }
     if needs.node_ports && needed.node_ports {
         let claimed: HashSet<i32> = node_ports(spec).collect();
+        let had: HashMap<_, _> = list(&before.ports).iter().map(|old| (&old.name, old.node_port)).collect();
         for port in spec.ports.iter_mut().flatten().filter(|port| port.node_port.is_none()) {
-            let namesake = list(&before.ports).iter().find(|old| old.name == port.name);
-            port.node_port = namesake.and_then(|old| old.node_port).filter(|number| !claimed.contains(number));
+            port.node_port = had.get(&port.name).copied().flatten().filter(|number| !claimed.contains(number));
         }
     }
     if needs.health_check && needed.health_check {

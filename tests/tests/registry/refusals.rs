@@ -96,6 +96,23 @@ fn a_long_key_is_not_copied_for_each_fault_below_it() {
     }
 }
 
+#[test]
+fn nor_for_each_conflict_below_it() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let client = runtime.block_on(async { bare().build().client() });
+    let free_form = with_schema(json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+    runtime.block_on(create(&client, CRDS, &free_form));
+    let apply = |manager: &str| {
+        let fields = keyed(|number| number.to_string(), json!(manager));
+        let bag =
+            json!({"apiVersion": "a.b/v1", "kind": "Bag", "metadata": {"name": "a"}, "k".repeat(200_000): fields});
+        runtime.block_on(send(&client, &format!("PATCH /apis/a.b/v1/bags/a?fieldManager={manager}"), "apply", &bag))
+    };
+    assert_eq!(apply("alice").code, 201);
+    let memory = allocation_counter::measure(|| assert_small(&apply("bob"), 409)).bytes_max;
+    assert!(memory < 20 << 20, "{memory} bytes");
+}
+
 #[tokio::test]
 async fn only_so_many_conflicts_are_named_and_all_are_counted() {
     let client = bare().build().client();
