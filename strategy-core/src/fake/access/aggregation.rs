@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 
 use super::policy::{CLUSTER_ROLES, GROUP};
 use crate::fake::controller::{Controller, OwnClient};
-use crate::json::{items, text};
+use crate::fake::stored::Stored;
+use crate::json::items;
 use crate::registry::{ApiError, Observed, Outcome, Target};
 
 const MANAGER: &str = "clusterrole-aggregation-controller";
@@ -51,11 +52,12 @@ impl Controller for Aggregation {
 /// Each write is observed in turn, and so reaches the roles that select the written one.
 async fn aggregate(client: &OwnClient) -> Result<(), ApiError> {
     let Some(resource) = client.catalogue().find(GROUP, "v1", "clusterroles").cloned() else { return Ok(()) };
-    let listed = client.list(&Target::collection(&resource, "")).await?;
-    let roles = Vec::from_iter(listed.iter().map(|role| role.content()));
+    let all = || Stored::list(client.registry(), CLUSTER_ROLES, "");
     let mut result = Ok(());
-    for role in roles.iter().filter(|role| !role["aggregationRule"].is_null()) {
-        let (name, rules) = (text(&role["metadata"]["name"]), selected_rules(role, &roles));
+    for role in all().iter().filter(|role| !role["aggregationRule"].is_null()) {
+        // From one reading, two roles that select each other would swap their rules for ever.
+        let roles = all();
+        let (name, rules) = (role.name(), selected_rules(role, &roles));
         if !items(&role["rules"]).iter().eq(rules.iter().copied()) {
             let applied = json!({
                 "apiVersion": resource.api_version, "kind": resource.kind, "metadata": {"name": name}, "rules": rules,
@@ -66,11 +68,11 @@ async fn aggregate(client: &OwnClient) -> Result<(), ApiError> {
     result
 }
 
-fn selected_rules<'a>(role: &Value, roles: &[&'a Value]) -> Vec<&'a Value> {
+fn selected_rules<'a>(role: &Stored, roles: &'a [Stored]) -> Vec<&'a Value> {
     let selectors = items(&role["aggregationRule"]["clusterRoleSelectors"]).iter();
     let selectors = selectors.filter_map(|it| Selector::try_from(LabelSelector::deserialize(it).ok()?).ok());
     let labels = |role: &Value| BTreeMap::deserialize(&role["metadata"]["labels"]).unwrap_or_default();
-    let others = || roles.iter().filter(|other| other["metadata"]["name"] != role["metadata"]["name"]);
+    let others = || roles.iter().filter(|other| other.name() != role.name());
     let selected = selectors.flat_map(|selector| others().filter(move |other| selector.matches(&labels(other))));
     let mut seen = HashSet::new();
     selected.flat_map(|other| items(&other["rules"])).filter(|rule| seen.insert(*rule)).collect()

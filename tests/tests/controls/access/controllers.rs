@@ -50,6 +50,21 @@ async fn a_rule_aggregates_through_view_and_edit_to_admin_and_goes_again() {
 }
 
 #[tokio::test]
+async fn two_roles_that_select_each_other_come_to_rest() {
+    let role = |name: &str| {
+        json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole",
+            "metadata": {"name": name, "labels": {"ring": "yes"}},
+            "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"ring": "yes"}}]},
+            "rules": [{"apiGroups": [""], "resources": [name], "verbs": ["get"]}],
+        })
+    };
+    let cluster = control_plane().yaml(&role("pods").to_string()).yaml(&role("secrets").to_string()).build();
+    cluster.settle().await;
+    assert_eq!(cluster.writes().len(), 1, "{}", cluster.writes());
+}
+
+#[tokio::test]
 async fn without_controllers_view_has_no_rules() {
     let viewer = control_plane().controllers(false).build().client_under_role("view");
     assert_eq!(ask(&viewer, &format!("GET {PODS}"), Value::Null).await.code, 403);

@@ -6,6 +6,7 @@ mod differential;
 mod initial;
 mod least_role;
 mod operator;
+mod pod_security;
 
 use kube::Client;
 use serde_json::{Map, Value};
