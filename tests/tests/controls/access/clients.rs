@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use kube::Client;
+use kube::{Client, Config};
 use serde_json::{Value, json};
 use strategy_core::fake::FakeCluster;
+use strategy_core::server::Serving;
 use strategy_tests::reference::config;
 
 use super::{ask, control_plane, done};
@@ -25,6 +26,12 @@ subjects: [{kind: ServiceAccount, name: operator}]
 
 async fn get(client: &Client, path: &str) -> u16 {
     ask(client, &format!("GET {path}"), Value::Null).await.code
+}
+
+async fn serve(cluster: &FakeCluster) -> (Serving, Config) {
+    let folder = tempfile::tempdir().unwrap();
+    let kubeconfig = folder.path().join("kubeconfig");
+    (cluster.serve(&kubeconfig).await.unwrap(), config(&kubeconfig).await)
 }
 
 #[tokio::test]
@@ -67,12 +74,10 @@ async fn roles_need_a_control_plane() {
 #[tokio::test]
 async fn a_token_opens_the_port_until_it_expires_or_its_account_goes() {
     let cluster = control_plane().yaml(MANIFESTS).build();
-    let folder = tempfile::tempdir().unwrap();
-    let kubeconfig = folder.path().join("kubeconfig");
-    let _serving = cluster.serve(&kubeconfig).await.unwrap();
+    let (_serving, config) = serve(&cluster).await;
     let bearer = async |spec: Value| {
         let answer = done(&cluster.client(), &format!("POST {ACCOUNT}/token"), json!({"spec": spec})).await;
-        let mut config = config(&kubeconfig).await;
+        let mut config = config.clone();
         config.auth_info.token = Some(answer["status"]["token"].as_str().unwrap().into());
         Client::try_from(config).unwrap()
     };
@@ -92,10 +97,7 @@ async fn a_token_opens_the_port_until_it_expires_or_its_account_goes() {
 #[tokio::test]
 async fn the_administrator_of_the_port_may_impersonate() {
     let cluster = control_plane().yaml(MANIFESTS).build();
-    let folder = tempfile::tempdir().unwrap();
-    let kubeconfig = folder.path().join("kubeconfig");
-    let _serving = cluster.serve(&kubeconfig).await.unwrap();
-    let mut config = config(&kubeconfig).await;
+    let (_serving, mut config) = serve(&cluster).await;
     assert_eq!(get(&Client::try_from(config.clone()).unwrap(), "/metrics").await, 200);
 
     config.auth_info.impersonate = Some("system:serviceaccount:shop:operator".into());
