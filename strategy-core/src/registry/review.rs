@@ -49,16 +49,16 @@ pub(crate) fn asked_at(target: &Target) -> Option<Target> {
 fn resource(group: &str, kind: &str) -> Option<Resource> {
     let table = BuiltinKind::find(&format!("{group}/v1"), kind)?;
     let resource =
-        Resource::new(group, "v1", kind, table.plural(), Box::new(Question { table, empty: OnceLock::new() }));
+        Resource::new(group, "v1", kind, table.plural(), Box::new(ReviewRules { table, empty: OnceLock::new() }));
     Some(Resource { namespaced: false, is_review: true, ..resource })
 }
 
-struct Question {
+struct ReviewRules {
     table: &'static BuiltinKind,
     empty: OnceLock<Value>,
 }
 
-impl Format for Question {
+impl Format for ReviewRules {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
         self.table.normalize(object).map_err(|error| error.to_string())
     }
@@ -76,7 +76,7 @@ impl Format for Question {
     }
 }
 
-impl Kind for Question {
+impl Kind for ReviewRules {
     fn before_create(&self, _: &mut Value, _: &Context) -> Result<Vec<String>, Error> {
         Err(Error::BadRequest("a review is answered, and cannot be stored".into()))
     }

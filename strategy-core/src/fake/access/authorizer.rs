@@ -11,7 +11,7 @@ use super::identity::{self, username};
 use super::permissions::{Need, Permissions};
 use super::policy::{self, Decision};
 use super::rule::{Grant, Granted};
-use super::tokens::Tokens;
+use super::tokens::AccountTokens;
 use crate::registry::{ApiError, Attributes, Registry, Subresource, manager_of};
 use crate::server::route::{Query, Route, decoded_path};
 use crate::storage::lock;
@@ -21,7 +21,7 @@ pub(in crate::fake) struct Authorizer {
     /// By the name of the client, and then by each user that it has logged in as. What it asks in the name of another
     /// user is no need of its own, and finds no entry.
     recordings: Mutex<HashMap<String, HashMap<String, Permissions>>>,
-    pub(super) tokens: Tokens,
+    pub(super) tokens: AccountTokens,
 }
 
 impl Authorizer {

@@ -6,7 +6,7 @@ use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde::{Deserialize, Serialize};
 
 use super::policy::GROUP;
-use super::rule::{Grant, Granted, Rule};
+use super::rule::{Grant, Granted, RoleRule};
 
 /// One question to the authoriser.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub(super) struct Need {
     pub grant: Grant,
     /// With `escalate` and `bind`: the rules that are handed out. Whoever holds them all can do without the grant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub or_holding: Option<Vec<Rule>>,
+    pub or_holding: Option<Vec<RoleRule>>,
 }
 
 impl Need {
@@ -26,12 +26,12 @@ impl Need {
     }
 
     fn handed_out(&self) -> impl Iterator<Item = Grant> {
-        self.or_holding.iter().flatten().flat_map(Rule::grants)
+        self.or_holding.iter().flatten().flat_map(RoleRule::grants)
     }
 
     /// Whether holding the rules of a role is the smaller way to write it than `escalate`, which allows any rule.
     fn is_met_by_rules(&self) -> bool {
-        self.or_holding.as_ref().is_some_and(|rules| *rules != Rule::everything())
+        self.or_holding.as_ref().is_some_and(|rules| *rules != RoleRule::everything())
     }
 }
 
@@ -48,7 +48,7 @@ struct PrintedRole<'a> {
     api_version: String,
     kind: &'a str,
     metadata: BTreeMap<&'a str, &'a str>,
-    rules: Vec<Rule>,
+    rules: Vec<RoleRule>,
 }
 
 impl Permissions {
@@ -72,7 +72,7 @@ impl Permissions {
     /// The grants among `rules` that no request used, sorted. A wildcard counts as one grant.
     #[must_use]
     pub fn unused(&self, rules: &[PolicyRule]) -> Vec<Grant> {
-        let rules = Vec::from_iter(rules.iter().cloned().map(Rule::from));
+        let rules = Vec::from_iter(rules.iter().cloned().map(RoleRule::from));
         let mut used = BTreeSet::new();
         for need in &self.0 {
             if need.or_holding.is_none() || need.grant.is_covered_by(&rules) {
@@ -82,10 +82,10 @@ impl Permissions {
             }
         }
         let is_unused = |grant: &Grant| {
-            let alone = Rule::from(PolicyRule::from(grant.clone()));
+            let alone = RoleRule::from(PolicyRule::from(grant.clone()));
             !used.iter().any(|used| alone.covers(used))
         };
-        let given: BTreeSet<_> = rules.iter().flat_map(Rule::grants).collect();
+        let given: BTreeSet<_> = rules.iter().flat_map(RoleRule::grants).collect();
         given.into_iter().filter(is_unused).collect()
     }
 
@@ -102,7 +102,7 @@ impl Permissions {
             }
         }
         let rules_at = |least: &BTreeMap<_, BTreeSet<Grant>>, places: &[&'a str]| {
-            Rule::granting(places.iter().filter_map(|place| least.get(place)).flatten().cloned())
+            RoleRule::granting(places.iter().filter_map(|place| least.get(place)).flatten().cloned())
         };
         for need in bindings {
             let held = rules_at(&least, &["", place(need)]);
@@ -127,7 +127,8 @@ fn generalise(grant: Grant) -> Grant {
 
 /// A role that the client wrote may bring wildcards, which make other grants needless.
 fn drop_covered(grants: &mut BTreeSet<Grant>) {
-    let alone = Vec::from_iter(grants.iter().map(|grant| (grant.clone(), Rule::from(PolicyRule::from(grant.clone())))));
+    let alone =
+        Vec::from_iter(grants.iter().map(|grant| (grant.clone(), RoleRule::from(PolicyRule::from(grant.clone())))));
     grants.retain(|grant| !alone.iter().any(|(other, rule)| other != grant && rule.covers(grant)));
 }
 
@@ -136,7 +137,7 @@ fn print(name: &str, namespace: &str, grants: BTreeSet<Grant>) -> String {
         api_version: format!("{GROUP}/v1"),
         kind: if namespace.is_empty() { "ClusterRole" } else { "Role" },
         metadata: [("name", name), ("namespace", namespace)].into_iter().filter(|(_, it)| !it.is_empty()).collect(),
-        rules: Rule::granting(grants),
+        rules: RoleRule::granting(grants),
     };
     // Strings, lists and maps always serialize.
     serde_saphyr::to_string(&role).unwrap_or_default()

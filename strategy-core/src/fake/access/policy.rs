@@ -4,7 +4,7 @@ use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::Value;
 
 use super::identity::{self, is_in, username};
-use super::rule::{Grant, Rule};
+use super::rule::{Grant, RoleRule};
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
 use crate::registry::Registry;
@@ -24,7 +24,7 @@ pub(super) struct Decision {
 /// The rules that hold for a user in a namespace.
 #[derive(Default)]
 pub(super) struct HeldRules {
-    pub rules: Vec<Rule>,
+    pub rules: Vec<RoleRule>,
     missing_roles: Vec<String>,
 }
 
@@ -39,10 +39,10 @@ impl HeldRules {
     }
 
     /// Returns the rules that are new.
-    fn add(&mut self, registry: &Registry, binding: &Stored) -> &[Rule] {
+    fn add(&mut self, registry: &Registry, binding: &Stored) -> &[RoleRule] {
         let (known, reference) = (self.rules.len(), &binding["roleRef"]);
         if let Some(role) = bound_role(registry, reference, binding.namespace()) {
-            self.rules.extend(Rule::all_of(&role));
+            self.rules.extend(RoleRule::all_of(&role));
         } else {
             let error = format!("{}.{GROUP} {} not found", text(&reference["kind"]).to_lowercase(), reference["name"]);
             if !self.missing_roles.contains(&error) {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::authorizer::{Authorizer, with_subresource};
 use super::policy::{self, Decision, HeldRules};
-use super::rule::{Grant, Rule};
+use super::rule::{Grant, RoleRule};
 
 use crate::json::{items, text};
 use crate::registry::{Admitted, ApiError, Attributes, Plugin, Registry};
@@ -60,7 +60,7 @@ fn rules(registry: &Registry, user: &UserInfo, namespace: &str) -> Result<Value,
         return Err(ApiError::bad_request("no namespace on request"));
     }
     let held = HeldRules::of(registry, user, namespace);
-    let (on_paths, on_resources): (Vec<&Rule>, Vec<_>) = held.rules.iter().partition(|it| it.resources.is_empty());
+    let (on_paths, on_resources): (Vec<&RoleRule>, Vec<_>) = held.rules.iter().partition(|it| it.resources.is_empty());
     let mut status = json!({"resourceRules": on_resources, "nonResourceRules": on_paths, "incomplete": false});
     if let Some(error) = held.error() {
         status["evaluationError"] = error.into();

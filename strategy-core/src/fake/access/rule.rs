@@ -50,7 +50,7 @@ impl Grant {
         self
     }
 
-    pub(super) fn is_covered_by(&self, rules: &[Rule]) -> bool {
+    pub(super) fn is_covered_by(&self, rules: &[RoleRule]) -> bool {
         rules.iter().any(|rule| rule.covers(self))
     }
 }
@@ -88,7 +88,7 @@ impl From<Grant> for PolicyRule {
 /// A `PolicyRule` that can be sorted, with its fields in the order in which people write them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Rule {
+pub(super) struct RoleRule {
     #[serde(rename = "nonResourceURLs", skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -100,7 +100,7 @@ pub(super) struct Rule {
     verbs: Vec<String>,
 }
 
-impl Rule {
+impl RoleRule {
     /// The rules of a Role or a ClusterRole.
     pub fn all_of(role: &Value) -> Vec<Self> {
         items(&role["rules"]).iter().filter_map(|rule| Self::deserialize(rule).ok()).collect()
@@ -155,7 +155,7 @@ impl Rule {
     }
 }
 
-impl From<PolicyRule> for Rule {
+impl From<PolicyRule> for RoleRule {
     fn from(rule: PolicyRule) -> Self {
         let [paths, api_groups, resources, resource_names] =
             [rule.non_resource_urls, rule.api_groups, rule.resources, rule.resource_names]

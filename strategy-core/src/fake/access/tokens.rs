@@ -25,7 +25,7 @@ const DEFAULT_LIFETIME: i64 = 3600;
 const LEEWAY: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Default)]
-pub(super) struct Tokens(Mutex<HashMap<String, Issued>>);
+pub(super) struct AccountTokens(Mutex<HashMap<String, Issued>>);
 
 struct Issued {
     user: UserInfo,
@@ -35,7 +35,7 @@ struct Issued {
     holders: Vec<(&'static str, Stored)>,
 }
 
-impl Tokens {
+impl AccountTokens {
     /// Completes a TokenRequest for the account at `target`.
     pub fn issue(&self, registry: &Registry, target: &Target, request: &mut Value) -> Result<(), ApiError> {
         let Target { resource, namespace, name, .. } = target;

@@ -10,7 +10,7 @@ use super::authorizer::{Authorizer, need_on_target};
 use super::identity::username;
 use super::permissions::Need;
 use super::policy::{self, GROUP, HeldRules};
-use super::rule::{ANY, Grant, Rule};
+use super::rule::{ANY, Grant, RoleRule};
 use crate::json::{items, text};
 use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin, Verb};
 
@@ -55,12 +55,12 @@ impl Escalation {
             let roles = if reference["kind"] == "Role" { "roles" } else { "clusterroles" };
             let bind = Grant::new("bind", GROUP, roles, Some(text(&reference["name"])));
             let role = policy::bound_role(request.registry, reference, &target.namespace);
-            Need { or_holding: role.map(|role| Rule::all_of(&role)), ..Need::new(&target.namespace, bind) }
+            Need { or_holding: role.map(|role| RoleRule::all_of(&role)), ..Need::new(&target.namespace, bind) }
         } else {
             let aggregates = |role: &Value| !items(&role["aggregationRule"]["clusterRoleSelectors"]).is_empty();
             // Its selectors could bring in any rule at all.
             let unbounded = aggregates(object) || request.old.is_some_and(aggregates);
-            let rules = if unbounded { Rule::everything() } else { Rule::all_of(object) };
+            let rules = if unbounded { RoleRule::everything() } else { RoleRule::all_of(object) };
             Need { or_holding: Some(rules), ..need_on_target(request, "escalate") }
         };
         if self.0.require_for(request, need.clone()).is_ok() {
@@ -69,7 +69,7 @@ impl Escalation {
         let handed_out =
             need.or_holding.ok_or_else(|| ApiError::not_found(&target.resource, text(&reference["name"])))?;
         let held = HeldRules::of(request.registry, user, &target.namespace);
-        let missing = handed_out.iter().flat_map(Rule::grants).filter(|grant| !grant.is_covered_by(&held.rules));
+        let missing = handed_out.iter().flat_map(RoleRule::grants).filter(|grant| !grant.is_covered_by(&held.rules));
         let missing = Vec::from_iter(missing.take(NAMED_GRANTS).map(|grant| grant.to_string()));
         if missing.is_empty() {
             return Ok(());

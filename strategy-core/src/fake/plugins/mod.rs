@@ -17,7 +17,7 @@ use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin};
 /// In the order of Kubernetes.
 pub(super) fn defaults() -> impl Iterator<Item = Arc<dyn Plugin>> {
     use Operation::{Create, Delete, Update};
-    use Step::{Mutate, Validate};
+    use PluginStep::{Mutate, Validate};
     let plugins = [
         Builtin(&["nodes"], &[Create], Mutate(taints::taint_new_node)),
         Builtin(&["pods"], &[Create, Update], Mutate(priority::resolve)),
@@ -40,9 +40,9 @@ const VOLUMES: &str = "persistentvolumes";
 const ATTRIBUTES_CLASSES: &str = "volumeattributesclasses.storage.k8s.io";
 
 /// The collections, each with a subresource if it is for one, the operations, and what is done to them.
-struct Builtin(&'static [&'static str], &'static [Operation], Step);
+struct Builtin(&'static [&'static str], &'static [Operation], PluginStep);
 
-enum Step {
+enum PluginStep {
     /// Returns whether it changed the object.
     Mutate(fn(&Attributes<'_>, &mut Value) -> Result<bool, ApiError>),
     Validate(fn(&Attributes<'_>, &Value) -> Result<(), ApiError>),
@@ -60,11 +60,11 @@ impl Plugin for Builtin {
     }
 
     fn mutate<'a>(&'a self, request: &'a Attributes<'a>, object: &'a mut Value) -> Admitted<'a, bool> {
-        async { if let Step::Mutate(mutate) = self.2 { mutate(request, object) } else { Ok(false) } }.boxed()
+        async { if let PluginStep::Mutate(mutate) = self.2 { mutate(request, object) } else { Ok(false) } }.boxed()
     }
 
     fn validate<'a>(&'a self, request: &'a Attributes<'a>, object: &'a Value) -> Admitted<'a, ()> {
-        async { if let Step::Validate(validate) = self.2 { validate(request, object) } else { Ok(()) } }.boxed()
+        async { if let PluginStep::Validate(validate) = self.2 { validate(request, object) } else { Ok(()) } }.boxed()
     }
 }
 

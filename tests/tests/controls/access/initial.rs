@@ -1,5 +1,7 @@
 //! The objects of a new server.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use strategy_core::fake::{FakeCluster, Outcome};
 
@@ -34,14 +36,18 @@ async fn each_is_valid_and_writing_it_back_changes_nothing() {
 }
 
 #[tokio::test]
-async fn each_api_service_is_available_and_served() {
+async fn each_served_version_has_an_api_service_that_is_available() {
     let client = control_plane().build().client();
+    let groups = client.list_api_groups().await.unwrap().groups;
+    // The aggregator has none for itself.
+    let groups = groups.iter().filter(|group| group.name != "apiregistration.k8s.io");
+    let named = groups.flat_map(|group| group.versions.iter().map(|it| format!("{}.{}", it.version, group.name)));
+    let served = BTreeSet::from_iter(named.chain(["v1.".to_owned()]));
+
     let list = done(&client, "GET /apis/apiregistration.k8s.io/v1/apiservices", Value::Null).await;
-    for service in list["items"].as_array().unwrap() {
-        assert_eq!(service["status"]["conditions"][0]["status"], "True");
-        let prefix = service["spec"]["group"].as_str().map_or("/api".into(), |group| format!("/apis/{group}"));
-        done(&client, &format!("GET {prefix}/{}", service["spec"]["version"].as_str().unwrap()), Value::Null).await;
-    }
+    let available =
+        list["items"].as_array().unwrap().iter().filter(|it| it["status"]["conditions"][0]["status"] == "True");
+    assert_eq!(BTreeSet::from_iter(available.map(|it| it["metadata"]["name"].as_str().unwrap().to_owned())), served);
 }
 
 #[tokio::test]

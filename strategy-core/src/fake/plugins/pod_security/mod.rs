@@ -27,13 +27,13 @@ pub(super) const WORKLOADS: [&str; 8] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Level {
+enum SecurityLevel {
     Privileged,
     Baseline,
     Restricted,
 }
 
-impl Level {
+impl SecurityLevel {
     fn name(self) -> &'static str {
         match self {
             Self::Privileged => "privileged",
@@ -45,7 +45,7 @@ impl Level {
 
 #[derive(Clone, Copy, PartialEq)]
 struct Standard {
-    level: Level,
+    level: SecurityLevel,
     /// The version of Kubernetes whose controls hold. `None` is the latest.
     minor: Option<u32>,
 }
@@ -74,7 +74,7 @@ impl Modes {
             });
             let mut refuse = |path: &str, value, detail| errors.push(FieldError::invalid(path, value, detail));
             let level = level.map(|(name, path)| {
-                let known = [Level::Privileged, Level::Baseline, Level::Restricted];
+                let known = [SecurityLevel::Privileged, SecurityLevel::Baseline, SecurityLevel::Restricted];
                 known.into_iter().find(|level| level.name() == name).unwrap_or_else(|| {
                     refuse(&path, name, "must be one of privileged, baseline, restricted");
                     if_malformed
@@ -90,10 +90,10 @@ impl Modes {
             });
             (level, minor)
         };
-        let (level, minor) = read("enforce", Level::Restricted);
-        let enforce = Standard { level: level.unwrap_or(Level::Privileged), minor: minor.flatten() };
-        read("audit", Level::Privileged);
-        let warn = match read("warn", Level::Privileged) {
+        let (level, minor) = read("enforce", SecurityLevel::Restricted);
+        let enforce = Standard { level: level.unwrap_or(SecurityLevel::Privileged), minor: minor.flatten() };
+        read("audit", SecurityLevel::Privileged);
+        let warn = match read("warn", SecurityLevel::Privileged) {
             (Some(level), minor) => Standard { level, minor: minor.flatten() },
             (None, minor) => Standard { minor: minor.unwrap_or(enforce.minor), ..enforce },
         };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Level, Standard};
+use super::{SecurityLevel, Standard};
 use crate::json::{items, text};
 
 const BASELINE_CAPABILITIES: [&str; 13] = [
@@ -66,12 +66,12 @@ pub(super) struct Violation {
 pub(super) fn violations(pod: &Value, Standard { level, minor }: Standard) -> Vec<Violation> {
     let minor = minor.unwrap_or(u32::MAX);
     let pod = Examined { annotations: &pod["metadata"]["annotations"], spec: &pod["spec"], minor };
-    let baseline = level >= Level::Baseline;
-    let restricted = |since| level == Level::Restricted && minor >= since;
+    let baseline = level >= SecurityLevel::Baseline;
+    let restricted = |since| level == SecurityLevel::Restricted && minor >= since;
     let for_linux = |since| restricted(since) && (minor < 25 || pod.spec["os"]["name"] != "windows");
-    type Check<'a> = fn(&Examined<'a>) -> Vec<String>;
+    type PodCheck<'a> = fn(&Examined<'a>) -> Vec<String>;
     // A restricted control takes the place of its baseline form.
-    let controls: [(_, _, Check<'_>); 19] = [
+    let controls: [(_, _, PodCheck<'_>); 19] = [
         (baseline, "forbidden AppArmor profile", Examined::app_armor),
         (baseline && !restricted(22), "non-default capabilities", |pod| pod.added_beyond(&BASELINE_CAPABILITIES)),
         (baseline, "host namespaces", Examined::host_namespaces),
