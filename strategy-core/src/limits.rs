@@ -139,6 +139,9 @@ pub const WRITE_LOG_WRITES: usize = 4096;
 /// Bytes of objects in the writes that a fake cluster's log holds.
 pub const WRITE_LOG_BYTES: usize = 32 * MIB;
 
+/// Types, texts, files and folders whose CRDs a process keeps compiled for its next fake cluster.
+pub const CACHED_DEFINITION_SOURCES: usize = 128;
+
 /// Requests that a fake cluster's log of requests holds. Older ones are forgotten.
 pub const REQUEST_LOG_REQUESTS: usize = 8192;
 

@@ -1,6 +1,7 @@
 //! The time from nothing to the answer to a first request, on a fake cluster with one CRD, without and with a
 //! control plane.
 
+mod big_crd;
 #[allow(dead_code)]
 #[path = "../../../examples/src/database.rs"]
 mod database;
@@ -49,7 +50,7 @@ async fn main() -> ExitCode {
 
     let (build, aim) = if cfg!(debug_assertions) { ("debug", 20) } else { ("release", 1) };
     let aim = Duration::from_millis(aim);
-    let mut met = true;
+    let mut met = big_crd::compare().await;
     for (index, which) in ["first", "second"].into_iter().enumerate() {
         let [(best, median), (_, with_plane)] = [0, 1].map(|side| {
             let mut times: Vec<_> = rounds.iter().map(|round| round[side][index]).collect();

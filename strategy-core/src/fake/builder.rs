@@ -1,5 +1,6 @@
 //! Says what a fake cluster serves and starts with.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::collector::Collector;
 use super::controller::{Controller, Controllers};
 use super::plugins::Protection;
 use super::settle::Patience;
-use super::setup::Setup;
+use super::setup::{Setup, Source};
 use super::webhook::{WebhookAdmission, conversion_webhooks};
 use super::workloads::Workloads;
 use super::{BuildError, Controls, FakeCluster, initial};
@@ -79,21 +80,21 @@ impl FakeClusterBuilder {
     where
         S: crate::Tracked<Object: CustomResourceExt + kube::Resource<DynamicType = ()> + Serialize + DeserializeOwned>,
     {
-        match crate::kube::crd::<S>() {
-            Ok(definition) => return self.definition(&definition),
-            Err(error) => self.setup.fail(BuildError::Refused(format!("{}: {error}", S::Object::crd_name()))),
-        }
+        let make = || crate::kube::crd::<S>().map_err(|error| format!("{}: {error}", S::Object::crd_name()));
+        self.setup.add(Source::Type(make));
         self
     }
 
     /// Installs kube's plain CRD of a type, which enforces none of its tags. `tagged_crd` installs one that does.
-    pub fn crd<K: CustomResourceExt>(self) -> Self {
-        self.definition(&K::crd())
+    pub fn crd<K: CustomResourceExt>(mut self) -> Self {
+        self.setup.add(Source::Type(|| Ok(K::crd())));
+        self
     }
 
     /// Installs a CRD, such as one that has several versions or rules of your own.
-    pub fn definition(self, definition: &CustomResourceDefinition) -> Self {
-        self.object(definition)
+    pub fn definition(mut self, definition: &CustomResourceDefinition) -> Self {
+        self.setup.add(Source::Definition(Cow::Borrowed(definition)));
+        self
     }
 
     /// Starts with an object, as if it had been living in the cluster.
@@ -116,13 +117,16 @@ impl FakeClusterBuilder {
     /// Starts with each CRD and [`object`](Self::object) in a YAML or JSON text, such as `kubectl get -o yaml` prints.
     /// An unknown field is an error, as it is for kubectl.
     pub fn yaml(mut self, text: &str) -> Self {
-        self.setup.add_documents(manifest::parse(text));
+        self.setup.add(Source::Text(text.into()));
         self
     }
 
     /// As [`yaml`](Self::yaml), for a file or the [manifests of a folder](manifest::read).
     pub fn manifests(mut self, path: impl AsRef<Path>) -> Self {
-        self.setup.add_documents(manifest::read(path));
+        match manifest::Files::read(path.as_ref()) {
+            Ok(files) => self.setup.add(Source::Files(files)),
+            Err(error) => self.setup.fail(error.into()),
+        }
         self
     }
 

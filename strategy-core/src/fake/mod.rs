@@ -56,6 +56,7 @@ pub use self::settle::Unsettled;
 pub use self::setup::BuildError;
 pub use self::verb::Verb;
 pub use self::workloads::{AppliedBehavior, PodBehavior};
+use crate::Gate;
 use crate::registry::{Observed, Observer, Registry};
 use crate::server::{self, Access, Bounds, Server, Serving};
 use crate::storage::lock;
@@ -105,6 +106,12 @@ impl FakeCluster {
     #[must_use]
     pub fn new() -> Self {
         Self::builder().build()
+    }
+
+    /// Switches a feature gate for the writes that are to come, as restarting the API server with another flag would.
+    /// Stored objects keep their gated fields.
+    pub fn set_gate(&self, gate: Gate, enabled: bool) {
+        self.registry.set_gate(gate, enabled);
     }
 
     /// Serves the cluster on a free loopback port, with TLS and a random token, for kubectl and other processes.

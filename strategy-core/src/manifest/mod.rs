@@ -57,16 +57,37 @@ pub fn parse(text: &str) -> Result<Vec<Document>, Error> {
 ///
 /// As [`parse`], or if a file cannot be read.
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Document>, Error> {
-    let path = path.as_ref();
-    let files = if path.is_dir() { manifests_in(path)? } else { vec![path.to_owned()] };
-    let mut documents = Vec::new();
-    for file in files {
-        documents.extend(load_file(&file)?);
+    Files::read(path.as_ref())?.parse()
+}
+
+/// What [`read`] finds at a path, before it is parsed.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Files {
+    path: PathBuf,
+    contents: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl Files {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let files = if path.is_dir() { manifests_in(path)? } else { vec![path.to_owned()] };
+        let read = |file: PathBuf| match fs::read(&file) {
+            Ok(bytes) => Ok((file, bytes)),
+            Err(error) => Err(Error::in_file(&file, None, error)),
+        };
+        Ok(Self { path: path.to_owned(), contents: files.into_iter().map(read).collect::<Result<_, _>>()? })
     }
-    if documents.is_empty() {
-        return Err(Error::in_file(path, None, "there is no object in it"));
+
+    pub fn parse(&self) -> Result<Vec<Document>, Error> {
+        let mut documents = Vec::new();
+        for (file, bytes) in &self.contents {
+            let text = decode(bytes).map_err(|error| Error::in_file(file, error.line, error.cause))?;
+            documents.extend(load(&text, Some(file.as_path().into()))?);
+        }
+        if documents.is_empty() {
+            return Err(Error::in_file(&self.path, None, "there is no object in it"));
+        }
+        unpack_all(documents)
     }
-    unpack_all(documents)
 }
 
 fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
@@ -87,12 +108,6 @@ fn is_manifest(file: &Path) -> bool {
         && !stem.starts_with('.')
         && stem != "kustomization"
         && !file.is_dir()
-}
-
-fn load_file(path: &Path) -> Result<Vec<Document>, Error> {
-    let bytes = fs::read(path).map_err(|error| Error::in_file(path, None, error))?;
-    let text = decode(&bytes).map_err(|error| Error::in_file(path, error.line, error.cause))?;
-    load(&text, Some(path.into()))
 }
 
 fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {

@@ -30,7 +30,7 @@ mod versions;
 mod watch;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use jiff::Timestamp;
 
@@ -107,7 +107,7 @@ struct Shared {
     conversion_webhooks: Option<ConversionWebhooks>,
     plugins: Vec<Arc<dyn Plugin>>,
     observer: Option<Arc<dyn Observer>>,
-    context: Context,
+    context: RwLock<Context>,
     clock: Clock,
     seeds: Option<seed::Seeds>,
 }
@@ -128,7 +128,7 @@ impl Registry {
             conversion_webhooks: config.conversion_webhooks,
             plugins: lifecycles.into_iter().chain(config.plugins).collect(),
             observer: config.observer,
-            context: config.context,
+            context: config.context.into(),
             clock: config.clock,
             seeds: config.seed.map(seed::Seeds::new),
         }))
@@ -151,7 +151,14 @@ impl Registry {
         (self.0.clock)()
     }
 
+    #[cfg(feature = "fake")]
+    pub fn set_gate(&self, gate: crate::Gate, enabled: bool) {
+        let mut context = self.0.context.write().unwrap_or_else(PoisonError::into_inner);
+        *context = context.clone().with_gate(gate, enabled);
+    }
+
     fn context(&self, target: &Target, now: Timestamp) -> Context {
-        self.0.context.clone().with_namespace(&target.namespace).with_time(now)
+        let gates = self.0.context.read().unwrap_or_else(PoisonError::into_inner).clone();
+        gates.with_namespace(&target.namespace).with_time(now)
     }
 }

@@ -23,6 +23,7 @@ const FORMAT: &str = "strategy/1\n";
 #[derive(Clone)]
 pub struct Encoded {
     bytes: Bytes,
+    /// Null if only the bytes are known.
     object: Value,
     /// The entries, if they are held apart from `object`.
     managed: Option<ManagedFields>,
@@ -42,6 +43,12 @@ impl Encoded {
     pub(crate) fn apart(new: ManagedObject, previous: Option<&Entry>) -> Result<Self, Error> {
         let same = previous.and_then(Entry::managed_fields).filter(|(managed, _)| **managed == new.managed);
         Self::encode(new.object, Some(new.managed), same.map(|(_, text)| text))
+    }
+
+    /// For [`Entry::bytes`] that go into another store. They are decoded only if they are read there.
+    #[cfg(feature = "fake")]
+    pub(crate) fn verbatim(bytes: Bytes) -> Self {
+        Self { bytes, object: Value::Null, managed: None, entries: 0..0, joined: OnceLock::new() }
     }
 
     fn encode(object: Value, managed: Option<ManagedFields>, text: Option<&[u8]>) -> Result<Self, Error> {
@@ -72,6 +79,9 @@ impl Encoded {
 
     /// The entry for a write of this object, which will never need decoding.
     pub fn written(mut self, key: &str, revision: Revision) -> Entry {
+        if self.object.is_null() {
+            return Entry::new(key, self.bytes, revision);
+        }
         self.object[METADATA][RESOURCE_VERSION] = revision.to_string().into();
         let (object, apart) = match self.managed {
             Some(managed) => (OnceLock::new(), Some(Arc::new(ManagedObject { object: self.object, managed }))),

@@ -3,12 +3,13 @@
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Pod, Service};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{DeleteParams, Patch, PatchParams};
 use kube::{Api, CustomResourceExt, ResourceExt};
 use serde_json::{Value, json};
 use strategy_core::fake::FakeCluster;
-use strategy_core::manifest;
-use strategy_examples::database::{Database, DatabaseStatus};
+use strategy_core::{Context, manifest};
+use strategy_examples::database::{BACKUPS, Database, DatabaseStatus};
 
 use crate::support::*;
 
@@ -197,4 +198,54 @@ async fn a_namesake_of_an_absent_owner_does_not_get_its_dependent_collected() {
         cluster.settle().await;
         Api::<ConfigMap>::namespaced(cluster.client(), "shop").get("dependent").await.unwrap();
     }
+}
+
+/// `object` takes the whole write path each time, and `definition` only the first.
+#[tokio::test]
+async fn a_crd_that_is_compiled_once_is_stored_as_any_other() {
+    let mut rival = Widget::crd();
+    (rival.metadata.name, rival.spec.names.plural) = (Some("gadgets.example.com".into()), "gadgets".into());
+    let mut saved = Widget::crd();
+    saved.metadata.uid = Some("its-own".into());
+    let sets = [vec![Widget::crd(), Database::crd()], vec![Widget::crd(), rival], vec![saved]];
+    for (seed, crds) in (0..6).zip(sets.iter().cycle()) {
+        let builder = || FakeCluster::builder().seed(seed).time(jiff::Timestamp::constant(seed as i64 * 999, 5));
+        let cached = crds.iter().fold(builder(), |builder, crd| builder.definition(crd));
+        let mut held = Vec::new();
+        for builder in [cached, builder().objects(crds)] {
+            let cluster = builder.object(&Widget::new("gear", WidgetSpec::default())).build();
+            let definitions = Api::<CustomResourceDefinition>::all(cluster.client());
+            let before = definitions.list(&Default::default()).await.unwrap();
+            let label = Patch::Merge(json!({"metadata": {"labels": {"a": "b"}}}));
+            let labelled = definitions.patch(Widget::crd_name(), &Default::default(), &label).await.unwrap();
+            held.push(json!([before, labelled, api::<Widget>(&cluster).get("gear").await.unwrap()]));
+        }
+        assert_eq!(held[0], held[1]);
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_has_changed_is_read_again() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (crd, serves_widgets) in [(Widget::crd(), true), (Database::crd(), false), (Widget::crd(), true)] {
+        std::fs::write(&file, json!(crd).to_string()).unwrap();
+        let cluster = FakeCluster::builder().manifests(&file).build();
+        assert_eq!(api::<Widget>(&cluster).list(&Default::default()).await.is_ok(), serves_widgets);
+    }
+}
+
+#[tokio::test]
+async fn a_stored_field_outlasts_its_gate() {
+    let database = |name: &str| -> Database {
+        let spec = json!({"size": "1Gi", "storageClass": "fast", "backupSchedule": "@daily"});
+        typed(json!({"metadata": {"name": name}, "spec": spec}))
+    };
+    let open = Context::default().with_gate(BACKUPS, true);
+    let cluster = FakeCluster::builder().strategy::<Database>().context(open).object(&database("old")).build();
+    cluster.set_gate(BACKUPS, false);
+
+    let (databases, grow) = (api::<Database>(&cluster), Patch::Merge(json!({"spec": {"size": "2Gi"}})));
+    let old = databases.patch("old", &Default::default(), &grow).await.unwrap();
+    let new = databases.create(&Default::default(), &database("new")).await.unwrap();
+    assert_eq!([old.spec.backup_schedule, new.spec.backup_schedule], [Some("@daily".into()), None]);
 }

@@ -106,6 +106,12 @@ impl Family {
         Ok(Self { amended: definition["metadata"]["generation"] != 1, ..family })
     }
 
+    /// The same family for another registry. What is compiled is shared.
+    #[cfg(feature = "fake")]
+    pub fn converted_by(&self, spec: &Value, conversions: &[Conversion]) -> Self {
+        Self { amended: self.amended, ..Self::new(spec, self.versions.clone(), self.storage, conversions) }
+    }
+
     pub(super) fn new(spec: &Value, versions: Vec<Version>, storage: usize, conversions: &[Conversion]) -> Self {
         let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
         let (ways, examples) = Conversion::of_kind(conversions, group, kind);

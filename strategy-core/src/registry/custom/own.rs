@@ -127,6 +127,9 @@ impl OwnKind {
     /// If the CRD is that of one of `kinds`, adds its other versions, which are served as any custom resource is.
     #[cfg(feature = "fake")]
     pub(crate) fn add_other_versions(kinds: &mut Vec<Self>, crd: &Value) {
+        if !kinds.iter().any(|kind| kind.name() == (&crd["spec"]["group"], &crd["spec"]["names"]["plural"])) {
+            return;
+        }
         let mut crd = crd.clone();
         // A malformed definition is refused when it is loaded.
         let Ok(_) = definition::prune(&mut crd) else { return };

@@ -5,6 +5,8 @@
 #[cfg(feature = "builtin")]
 mod kind;
 mod names;
+#[cfg(feature = "fake")]
+mod precompiled;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -15,6 +17,8 @@ use serde_json::{Value, json};
 #[cfg(feature = "builtin")]
 pub(crate) use self::kind::resource;
 use self::names::NameIndex;
+#[cfg(feature = "fake")]
+pub(crate) use self::precompiled::Precompiled;
 use super::custom::{self, Family};
 use super::mirror::{Mirror, Transition};
 use super::{
@@ -197,12 +201,10 @@ impl Registry {
 
     /// Keeps the resources of a CRD that has not changed, since replacing one ends its watches.
     fn publish(&self, known: &mut Definitions, name: &str) {
-        // It has no say over a collection that belongs to a strategy or a built-in kind.
-        let has_say = self.catalogue().versions(name).iter().all(|resource| resource.origin == Origin::Custom);
         let earlier = known.compiled.remove(name);
-        let crd = known.get(name).filter(|_| has_say);
+        let crd = known.get(name).filter(|_| self.is_left_to_definition(name));
         let current = crd.filter(|crd| has_condition(crd, "Established")).map(|crd| {
-            let source = json!([crd["metadata"]["uid"], crd["metadata"]["generation"], crd["status"]["acceptedNames"]]);
+            let source = source(crd);
             earlier.clone().filter(|(known, _)| *known == source).unwrap_or_else(|| (source, self.compile(crd)))
         });
         self.0.catalogue.send_modify(|catalogue| {
@@ -215,20 +217,34 @@ impl Registry {
         known.compiled.extend(current.map(|current| (name.to_owned(), current)));
     }
 
+    /// A CRD has no say over a collection that belongs to a strategy or a built-in kind.
+    fn is_left_to_definition(&self, collection: &str) -> bool {
+        self.catalogue().versions(collection).iter().all(|resource| resource.origin == Origin::Custom)
+    }
+
     fn compile(&self, crd: &Value) -> Vec<Arc<Resource>> {
-        let family = match Family::of_definition(crd, &self.0.conversions) {
-            Ok(family) => family,
+        match Family::of_definition(crd, &self.0.conversions) {
+            Ok(family) => self.resources_of(crd, family),
             // Validation lets no such definition in, so something else has written to the store.
             Err(error) => {
                 let name = json::meta_str(crd, "name");
                 tracing::error!(name, %error, "a stored definition is malformed and not served");
-                return Vec::new();
+                Vec::new()
             }
-        };
-        let webhook = self.0.conversion_webhooks.as_ref().filter(|_| family.needs_webhook()).map(|of| of(crd));
-        let resources = custom::resources(family, &crd["spec"], &crd["status"]["acceptedNames"]);
-        resources.into_iter().map(|resource| Arc::new(Resource { webhook: webhook.clone(), ..resource })).collect()
+        }
     }
+
+    fn resources_of(&self, crd: &Value, family: Family) -> Vec<Arc<Resource>> {
+        let webhooks = self.0.conversion_webhooks.as_ref().filter(|_| family.needs_webhook());
+        let webhook = webhooks.map(|webhook_of| webhook_of(crd));
+        let resources = custom::resources(family, &crd["spec"], &crd["status"]["acceptedNames"]);
+        resources.into_iter().map(|it| Arc::new(Resource { webhook: webhook.clone(), ..it })).collect()
+    }
+}
+
+/// It changes whenever what the CRD serves does.
+fn source(crd: &Value) -> Value {
+    json!([crd["metadata"]["uid"], crd["metadata"]["generation"], crd["status"]["acceptedNames"]])
 }
 
 fn is_terminating(crd: &Value) -> bool {

@@ -1,22 +1,27 @@
 //! The objects that a cluster starts with.
 
+mod cache;
+
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
+use std::sync::Arc;
 
 use futures::FutureExt;
 use serde_json::{Value, json};
 
+pub(super) use self::cache::Source;
 use crate::Context;
 use crate::json::{items, text};
 use crate::manifest::{self, Document};
-use crate::registry::{Catalogue, FieldValidation, Registry, Target};
+use crate::registry::definitions::Precompiled;
+use crate::registry::{ApiError, Catalogue, FieldValidation, Registry, Target};
 
 const DEFINITION: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 const USUAL_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 /// Why a cluster could not be built.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum BuildError {
     /// A manifest cannot be read, or the cluster refuses an object in it.
@@ -29,29 +34,37 @@ pub enum BuildError {
 
 #[derive(Default)]
 pub(super) struct Setup {
-    objects: Vec<Object>,
+    objects: Vec<Arc<Object>>,
     first_error: Option<BuildError>,
 }
 
+#[derive(Clone)]
 struct Object {
     value: Value,
     /// `None` for a typed object.
     source: Option<Document>,
+    precompiled: Option<Arc<Precompiled>>,
+}
+
+impl From<Document> for Object {
+    fn from(document: Document) -> Self {
+        Self { value: document.value().clone(), source: Some(document), precompiled: None }
+    }
 }
 
 impl Setup {
     pub fn add_typed(&mut self, value: serde_json::Result<Value>) {
-        match value {
-            Ok(value) => self.objects.push(Object { value, source: None }),
-            Err(error) => self.fail(BuildError::Refused(format!("an object cannot be serialized: {error}"))),
-        }
+        self.extend(Object::typed(value).map(|object| vec![Arc::new(object)]));
     }
 
-    pub fn add_documents(&mut self, documents: Result<Vec<Document>, manifest::Error>) {
-        let object = |document: Document| Object { value: document.value().clone(), source: Some(document) };
-        match documents {
-            Ok(documents) => self.objects.extend(documents.into_iter().map(object)),
-            Err(error) => self.fail(error.into()),
+    pub fn add(&mut self, source: Source<'_>) {
+        self.extend(cache::objects(source));
+    }
+
+    fn extend(&mut self, objects: Result<Vec<Arc<Object>>, BuildError>) {
+        match objects {
+            Ok(objects) => self.objects.extend(objects),
+            Err(error) => self.fail(error),
         }
     }
 
@@ -71,7 +84,7 @@ impl Setup {
         let outside_owners = link_owners(&mut objects, registry, random)?;
 
         objects.sort_by_key(|object| object.identity().kind != DEFINITION);
-        let given = objects.iter().map(Object::identity).filter(|object| object.kind == ("", "Namespace"));
+        let given = objects.iter().map(|object| object.identity()).filter(|object| object.kind == ("", "Namespace"));
         let mut namespaces: BTreeSet<String> = given.map(|namespace| namespace.name.to_owned()).collect();
         let mut provide = |name: &str| {
             if name.is_empty() || !namespaces.insert(name.to_owned()) {
@@ -81,9 +94,10 @@ impl Setup {
             load(registry, namespace, FieldValidation::Strict).map(drop)
         };
         USUAL_NAMESPACES.into_iter().try_for_each(&mut provide).map_err(BuildError::Refused)?;
-        for Object { value, source } in objects {
-            // A Rust type may know fields of a newer Kubernetes, but in a file an unknown field is a slip.
-            let unknown_fields = if source.is_some() { FieldValidation::Strict } else { FieldValidation::Ignore };
+        let installed = install_definitions(registry, &objects).map_err(BuildError::Refused)?;
+        for object in objects.into_iter().skip(installed) {
+            let unknown_fields = object.unknown_fields();
+            let Object { value, source, .. } = Arc::unwrap_or_clone(object);
             let label = label(&value);
             let loaded = load(registry, value, unknown_fields).and_then(|namespace| provide(&namespace));
             loaded.map_err(|cause| refusal(source.as_ref(), &label, cause))?;
@@ -106,10 +120,22 @@ fn load(registry: &Registry, mut object: Value, unknown_fields: FieldValidation)
         metadata.insert("namespace".into(), target.namespace.as_str().into());
     }
     super::initial::remove(registry, &target, text(&object["metadata"]["name"]));
-    // Nothing in a write to memory waits, once tokio's budget for a task is out of the way.
-    let loaded = tokio::task::unconstrained(registry.load(&target, object, unknown_fields)).now_or_never();
-    loaded.ok_or("the store did not answer")?.map_err(|error| error.to_string())?;
+    at_once(registry.load(&target, object, unknown_fields))?;
     Ok(target.namespace)
+}
+
+/// Takes the short way for the CRDs at the start of `objects`, if it is open to all of them. Returns how many took it.
+fn install_definitions(registry: &Registry, objects: &[Arc<Object>]) -> Result<usize, String> {
+    let definitions = objects.iter().take_while(|object| object.identity().kind == DEFINITION);
+    let precompiled: Option<Vec<_>> = definitions.map(|object| object.precompiled.as_deref()).collect();
+    let precompiled = precompiled.filter(|all| Precompiled::are_compatible(all)).unwrap_or_default();
+    at_once(registry.install(&precompiled)).map(|()| precompiled.len())
+}
+
+/// Nothing in a write to memory waits, once tokio's budget for a task is out of the way.
+fn at_once(write: impl Future<Output = Result<(), ApiError>>) -> Result<(), String> {
+    let answer = tokio::task::unconstrained(write).now_or_never();
+    answer.ok_or("the store did not answer")?.map_err(|error| error.to_string())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -122,6 +148,23 @@ struct Identity<'a> {
 }
 
 impl Object {
+    fn typed(value: serde_json::Result<Value>) -> Result<Self, BuildError> {
+        let value = value.map_err(|error| BuildError::Refused(format!("an object cannot be serialized: {error}")))?;
+        Ok(Self { value, source: None, precompiled: None })
+    }
+
+    /// A Rust type may know fields of a newer Kubernetes, but in a file an unknown field is a slip.
+    fn unknown_fields(&self) -> FieldValidation {
+        if self.source.is_some() { FieldValidation::Strict } else { FieldValidation::Ignore }
+    }
+
+    /// For this cluster alone.
+    fn metadata_mut(this: &mut Arc<Self>) -> &mut Value {
+        let this = Arc::make_mut(this);
+        this.precompiled = None;
+        &mut this.value["metadata"]
+    }
+
     fn identity(&self) -> Identity<'_> {
         let metadata = &self.value["metadata"];
         Identity { kind: kind_of(&self.value), namespace: text(&metadata["namespace"]), name: text(&metadata["name"]) }
@@ -134,11 +177,12 @@ impl Object {
 
 /// Gives an owner and the references to it one uid, where either lacks it. Returns the uids of the other owners.
 fn link_owners(
-    objects: &mut [Object],
+    objects: &mut [Arc<Object>],
     registry: &Registry,
     mut random: fastrand::Rng,
 ) -> Result<Vec<String>, BuildError> {
-    let named = objects.iter().map(Object::identity).zip(0..).filter(|(identity, _)| !identity.name.is_empty());
+    let named =
+        objects.iter().map(|object| object.identity()).zip(0..).filter(|(identity, _)| !identity.name.is_empty());
     let places: HashMap<_, usize> = named.collect();
     let catalogue = registry.catalogue();
     let namespaced = LazyCell::new(|| namespaced_kinds(objects, &catalogue));
@@ -167,20 +211,21 @@ fn link_owners(
     // The references that state a uid come first, so that none is drawn for their owners.
     links.sort_by_key(|(stated, ..)| stated.is_empty());
     for (stated, owner, dependent, index) in links {
-        let uid = &mut objects[owner].value["metadata"]["uid"];
+        let uid = &mut Object::metadata_mut(&mut objects[owner])["uid"];
         if text(uid).is_empty() {
             let drawn = Context::default().with_seed(random.u64(..)).new_uid();
             *uid = if stated.is_empty() { drawn } else { stated.clone() }.into();
         }
         if stated.is_empty() {
-            objects[dependent].value["metadata"]["ownerReferences"][index]["uid"] = uid.clone();
+            let uid = uid.clone();
+            Object::metadata_mut(&mut objects[dependent])["ownerReferences"][index]["uid"] = uid;
         }
     }
     Ok(outside)
 }
 
 /// By group and kind. The CRDs among `objects` are not installed yet.
-fn namespaced_kinds<'a>(objects: &'a [Object], catalogue: &'a Catalogue) -> HashSet<(&'a str, &'a str)> {
+fn namespaced_kinds<'a>(objects: &'a [Arc<Object>], catalogue: &'a Catalogue) -> HashSet<(&'a str, &'a str)> {
     let served = catalogue.resources().iter().filter(|it| it.namespaced).map(|it| (&*it.group, &*it.kind));
     let specs = objects.iter().map(|object| &object.value["spec"]).filter(|spec| spec["scope"] == "Namespaced");
     served.chain(specs.map(|spec| (text(&spec["group"]), text(&spec["names"]["kind"])))).collect()
