@@ -16,12 +16,13 @@ use super::access::{self, Aggregation};
 use super::clock::Clock;
 use super::collector::Collector;
 use super::controller::{Controller, Controllers};
+use super::log::{Recorder, WriteFilter};
 use super::plugins::Protection;
 use super::settle::Patience;
 use super::setup::{Setup, Source};
 use super::webhook::{WebhookAdmission, conversion_webhooks};
 use super::workloads::Workloads;
-use super::{BuildError, Controls, FakeCluster, initial};
+use super::{BuildError, Controls, FakeCluster, Write, initial};
 use crate::manifest;
 use crate::registry::{Config, Conversion, Hook, OwnKind, Registry, review};
 use crate::server::kubernetes_kinds;
@@ -43,6 +44,7 @@ pub struct FakeClusterBuilder {
     client_retries: bool,
     time: Option<Timestamp>,
     patience: Patience,
+    ignored_writes: Vec<WriteFilter>,
 }
 
 impl FakeCluster {
@@ -65,6 +67,7 @@ impl FakeCluster {
             client_retries: false,
             time: None,
             patience: Patience::default(),
+            ignored_writes: Vec::new(),
         }
     }
 }
@@ -253,6 +256,13 @@ impl FakeClusterBuilder {
         self
     }
 
+    /// Has [`settle`](FakeCluster::settle) and [`assert_idempotent`](FakeCluster::assert_idempotent) overlook these
+    /// writes, as they do those to Leases and Events. The log keeps them only while it has room.
+    pub fn ignore_writes(mut self, ignores: impl Fn(&Write) -> bool + Send + Sync + 'static) -> Self {
+        self.ignored_writes.push(Box::new(ignores));
+        self
+    }
+
     /// The cluster.
     ///
     /// # Panics
@@ -300,7 +310,8 @@ impl FakeClusterBuilder {
             control_plane: self.control_plane,
             controllers: Controllers::new(if self.controllers { controllers } else { Vec::new() }),
             faults: Default::default(),
-            log: Default::default(),
+            interceptor: Default::default(),
+            log: Recorder::ignoring(self.ignored_writes),
             patience: self.patience,
             requests: Default::default(),
             watches: Default::default(),

@@ -13,7 +13,7 @@ use tower::ServiceExt;
 use tower::retry::Retry;
 
 use super::asked::Sender;
-use super::{FakeCluster, lock, service};
+use super::{Controls, FakeCluster, lock, service};
 use crate::server::Body;
 
 /// Whom a client acts as, unless it is given someone else.
@@ -37,6 +37,17 @@ impl Connection {
 /// By name.
 #[derive(Default)]
 pub(super) struct Connections(Mutex<HashMap<String, Arc<Connection>>>);
+
+impl Controls {
+    /// Returns whether such a client was connected.
+    pub fn cut_off(&self, name: &str) -> bool {
+        let Some(connection) = lock(&self.connections.0).remove(name) else { return false };
+        connection.cut_off.store(true, SeqCst);
+        self.watches.end_those_cut_off();
+        self.activity.note();
+        true
+    }
+}
 
 impl FakeCluster {
     /// A client that reaches the cluster with no socket. Its default namespace is `default`. Unlike kube's usual
@@ -74,11 +85,7 @@ impl FakeCluster {
     /// If no client of that name is connected, since the test would then show nothing.
     #[track_caller]
     pub fn cut_off(&self, name: &str) {
-        let connection = lock(&self.controls.connections.0).remove(name);
-        let Some(connection) = connection else { panic!("no client is connected as {name:?}") };
-        connection.cut_off.store(true, SeqCst);
-        self.controls.watches.end_those_cut_off();
-        self.controls.activity.note();
+        assert!(self.controls.cut_off(name), "no client is connected as {name:?}");
     }
 
     #[track_caller]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::settle::is_probing;
 use super::{FakeCluster, lock};
 
 impl FakeCluster {
@@ -86,10 +87,10 @@ impl Reading {
 }
 
 /// tokio does not say, but its paused clock is the one that stands still while the real one ticks.
-fn is_paused() -> bool {
+pub(super) fn is_paused() -> bool {
     let (before, real) = (Instant::now(), std::time::Instant::now());
     while real.elapsed().is_zero() {
         std::hint::spin_loop();
     }
-    Instant::now() == before
+    Instant::now() == before && !is_probing()
 }

@@ -2,15 +2,36 @@
 
 use std::future::pending;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use futures::future::BoxFuture;
 use k8s_openapi::api::authentication::v1::UserInfo;
 
-use super::FakeCluster;
 use super::activity::Unanswered;
 use super::asked::Asked;
 use super::fault::Effect;
-use crate::registry::ApiError;
+use super::{Controls, FakeCluster};
+use crate::registry::{ApiError, Observed};
+
+/// Follows each request, and may strike it as a fault does.
+pub(super) trait Interceptor: Send + Sync {
+    fn before<'a>(&'a self, asked: &'a Asked) -> BoxFuture<'a, Option<Effect>>;
+
+    fn observe(&self, write: &Observed);
+
+    fn after(&self, asked: &Asked, code: u16) -> Option<Effect>;
+}
+
+impl Controls {
+    /// A cluster has at most one, which holds the cluster.
+    pub fn intercept_with(&self, interceptor: Weak<dyn Interceptor>) {
+        self.interceptor.get_or_init(|| interceptor);
+    }
+
+    pub fn interceptor(&self) -> Option<Arc<dyn Interceptor>> {
+        self.interceptor.get()?.upgrade()
+    }
+}
 
 /// A request between the two halves of its interception. [`settle`](FakeCluster::settle) waits for it.
 pub(super) struct Exchange<'a> {
@@ -28,11 +49,21 @@ impl<'a> Exchange<'a> {
     pub async fn before(&mut self) -> Result<(), ApiError> {
         self.hang_if_cut_off().await;
         let controls = &self.cluster.controls;
-        for effect in controls.faults.strike_request(&self.asked) {
+        let mut effects = Vec::new();
+        if let Some(interceptor) = controls.interceptor() {
+            effects.extend(interceptor.before(&self.asked).await);
+        }
+        self.hang_if_cut_off().await;
+        if effects.is_empty() {
+            effects = controls.faults.strike_request(&self.asked);
+        }
+        for effect in effects {
             if let Effect::Delay(delay) = effect {
                 tokio::time::sleep(delay).await;
-                self.hang_if_cut_off().await;
+            } else if effect.is_crash() {
+                controls.cut_off(self.asked.full_client());
             }
+            self.hang_if_cut_off().await;
             if let Some(error) = effect.refusal(&self.asked) {
                 controls.log.refuse(&self.asked, &error);
                 return Err(error);
@@ -44,7 +75,13 @@ impl<'a> Exchange<'a> {
     /// `answer` is the status code or the refusal. Returns the error of a connection that a fault has broken.
     pub async fn after(mut self, user: Option<Arc<UserInfo>>, answer: Result<u16, &ApiError>) -> io::Result<()> {
         let controls = &self.cluster.controls;
-        let lost = controls.faults.loses_answer(&self.asked, answer.is_ok_and(|code| code < 300));
+        let code = answer.unwrap_or_else(ApiError::code);
+        let intercepted = controls.interceptor().and_then(|interceptor| interceptor.after(&self.asked, code));
+        let effect = intercepted.or_else(|| controls.faults.strike_answer(&self.asked, code < 300));
+        if effect.is_some_and(Effect::is_crash) {
+            controls.cut_off(self.asked.full_client());
+        }
+        let lost = effect.is_some();
         controls.requests.record(self.asked.clone(), user, answer, lost);
         self.cluster.wake_controllers();
         self.hang_if_cut_off().await;

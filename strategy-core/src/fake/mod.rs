@@ -45,7 +45,7 @@ mod workloads;
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 pub use self::access::{Grant, Permissions};
 pub use self::builder::FakeClusterBuilder;
@@ -81,6 +81,7 @@ struct Controls {
     control_plane: bool,
     controllers: controller::Controllers,
     faults: fault::Faults,
+    interceptor: OnceLock<Weak<dyn intercept::Interceptor>>,
     log: log::Recorder,
     patience: settle::Patience,
     requests: log::RequestRecorder,
@@ -91,6 +92,7 @@ struct Controls {
 
 impl Observer for Controls {
     fn observe(&self, write: Observed) {
+        self.interceptor().inspect(|interceptor| interceptor.observe(&write));
         self.controllers.observe(&write);
         self.webhooks.observe(&write);
         match &self.workloads {

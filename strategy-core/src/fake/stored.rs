@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::json::text;
 use crate::registry::Registry;
-use crate::storage::{Entry, Range};
+use crate::storage::{Entry, FIRST_REVISION, Range};
 
 /// An object as it is in the store, perhaps without its `managedFields`.
 #[derive(Clone)]
@@ -24,6 +24,11 @@ impl Stored {
     pub fn list(registry: &Registry, collection: &str, namespace: &str) -> Vec<Self> {
         let page = registry.store().list(Range::prefix(&key(collection, namespace, ""))).now_or_never();
         page.and_then(Result::ok).into_iter().flat_map(|page| page.entries).map(Self).collect()
+    }
+
+    /// Whether it is one of a new server's own, and as it was at the start.
+    pub fn is_initial(&self) -> bool {
+        self.0.revision() == FIRST_REVISION
     }
 
     pub fn name(&self) -> &str {

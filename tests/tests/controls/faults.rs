@@ -173,3 +173,20 @@ async fn faults_reach_a_client_on_the_port() {
     assert!(put(&maps, "tea", "black").await.is_err_and(|error| !matches!(error, kube::Error::Api(_))));
     assert_eq!(maps.get("tea").await.unwrap().data.unwrap()["key"], "black");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_crash_cuts_its_client_off_before_or_after_a_write() {
+    for (fault, is_written) in [(Fault::crash(), false), (Fault::crash_after_write(), true)] {
+        let cluster = FakeCluster::new();
+        let crash = cluster.inject(fault.verb(Verb::Create));
+        api(&cluster).create(&Default::default(), &map("unnamed")).await.unwrap();
+
+        let maps = kube::Api::default_namespaced(cluster.client_as("operator"));
+        let operator = tokio::spawn(async move { maps.create(&Default::default(), &map("tea")).await });
+        cluster.settle().await;
+        assert_eq!((crash.fired(), operator.is_finished()), (1, false));
+
+        let restarted = kube::Api::<ConfigMap>::default_namespaced(cluster.client_as("operator"));
+        assert_eq!(restarted.get_opt("tea").await.unwrap().is_some(), is_written);
+    }
+}

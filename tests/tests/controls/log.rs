@@ -136,3 +136,15 @@ async fn large_objects_are_forgotten_sooner() {
     }
     assert_eq!((cluster.writes().len(), cluster.writes().forgotten()), (fitting, 1));
 }
+
+#[tokio::test]
+async fn leases_do_not_push_other_writes_out() {
+    let cluster = FakeCluster::new();
+    api(&cluster).create(&Default::default(), &map("tea")).await.unwrap();
+    let leases = api::<k8s_openapi::api::coordination::v1::Lease>(&cluster);
+    for _ in 0..strategy_core::limits::WRITE_LOG_WRITES {
+        leases.delete("leader", &Default::default()).await.unwrap_err();
+    }
+    let writes = cluster.writes();
+    assert_eq!((writes[0].name(), writes.forgotten()), ("tea", 1));
+}

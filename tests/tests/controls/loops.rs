@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
 use serde_json::json;
-use strategy_core::fake::FakeCluster;
+use strategy_core::fake::{FakeCluster, Outcome};
 
 use crate::support::*;
 
@@ -70,6 +71,34 @@ async fn a_short_list_is_named_before_its_order_repeats() {
         async move { set_status(&widgets, &widget, json!({"parts": parts})).await }
     });
     assert_says(&failure(&cluster).await, &["keeps changing status.parts", "HashMap"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_text_in_hash_map_order_is_named() {
+    let cluster = with_widget().build();
+    control(&cluster, "joiner", |widgets, widget| async move {
+        let parts: HashMap<_, _> = ('a'..='m').map(|name| (format!("{name}=1"), ())).collect();
+        set_status(&widgets, &widget, json!({"checked": Vec::from_iter(parts.into_keys()).join(",")})).await
+    });
+    assert_says(&failure(&cluster).await, &["changed 4 times", "keeps changing status.checked", "HashMap"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn leases_events_and_what_is_ignored_do_not_count() {
+    let cluster = with_widget().settle_writes(5).ignore_writes(|write| write.name() == "pulse").build();
+    let (leases, events, maps) = (api::<Lease>(&cluster), api::<Event>(&cluster), api::<ConfigMap>(&cluster));
+    maps.create(&Default::default(), &map("pulse")).await.unwrap();
+    let chatter = async move {
+        for round in 0..10 {
+            let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "leader"}, "spec": {"leaseTransitions": round}});
+            leases.patch("leader", &PatchParams::apply("a"), &Patch::Apply(lease)).await.unwrap();
+            let event = json!({"metadata": {"generateName": "gear."}, "involvedObject": {"namespace": "default"}});
+            events.create(&Default::default(), &typed(event)).await.unwrap();
+            put(&maps, "pulse", &round.to_string()).await.unwrap();
+        }
+    };
+    cluster.assert_idempotent(async { drop(tokio::spawn(chatter)) }).await;
+    assert_eq!(cluster.writes().outcome(Outcome::Written).len(), 31, "{}", cluster.writes());
 }
 
 /// It is no loop, since it writes once a second at most. Only the check sees it.

@@ -16,6 +16,7 @@ use crate::support::*;
 on_each_runtime!(
     two_controllers_finish_a_chain_of_reconciles,
     a_reconciler_that_computes_is_waited_for,
+    a_controller_in_the_same_task_is_waited_for,
     a_slow_reader_is_waited_for,
     a_delayed_request_is_waited_for,
     it_works_inside_a_spawned_task,
@@ -63,6 +64,71 @@ async fn a_reconciler_that_computes_is_waited_for() {
     });
     cluster.settle().await;
     assert_eq!(count(&cluster).await, 42);
+}
+
+async fn a_controller_in_the_same_task_is_waited_for() {
+    for slice in [Duration::from_micros(50), Duration::from_millis(5)] {
+        let cluster = with_widget().build();
+        let controller = async {
+            let started = Instant::now();
+            while started.elapsed() < Duration::from_millis(120) {
+                std::thread::sleep(slice);
+                tokio::task::yield_now().await;
+            }
+            set_status(&api(&cluster), &Widget::new("gear", WidgetSpec::default()), json!({"count": 7})).await.unwrap();
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = controller => {}
+            () = cluster.settle() => {}
+        }
+        assert_eq!(count(&cluster).await, 7);
+    }
+}
+
+async fn blocking_work_is_waited_for() {
+    let cluster = with_widget().seed(1).build();
+    control(&cluster, "hasher", |widgets, widget| async move {
+        if widget.status.is_none() {
+            tokio::task::spawn_blocking(|| std::thread::sleep(Duration::from_millis(150))).await.unwrap();
+        }
+        set_status(&widgets, &widget, json!({"count": 42})).await
+    });
+    cluster.settle().await;
+    assert_eq!(count(&cluster).await, 42);
+}
+
+#[tokio::test]
+async fn blocking_work_is_waited_for_on_one_thread() {
+    blocking_work_is_waited_for().await;
+    // It panics if `settle` has left the clock paused.
+    tokio::time::pause();
+}
+
+#[tokio::test(start_paused = true)]
+async fn blocking_work_is_waited_for_under_paused_time() {
+    blocking_work_is_waited_for().await;
+}
+
+/// The task ends when this is dropped.
+fn idle_blocking_task() -> std::sync::mpsc::Sender<()> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    tokio::task::spawn_blocking(move || receiver.recv());
+    sender
+}
+
+#[tokio::test]
+async fn an_idle_blocking_task_is_outwaited() {
+    let _idle = idle_blocking_task();
+    patient().build().try_settle().await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_blocking_task_under_paused_time_is_named() {
+    let (cluster, _idle) =
+        (FakeCluster::builder().settle_timeout(Duration::from_millis(200)).build(), idle_blocking_task());
+    assert_says(&cluster.try_settle().await.unwrap_err().to_string(), &["after 200ms", "spawn_blocking"]);
+    assert_says(&panic_of(cluster.advance(Duration::from_secs(1))).await, &["spawn_blocking"]);
 }
 
 async fn a_slow_reader_is_waited_for() {

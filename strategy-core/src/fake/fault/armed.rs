@@ -97,16 +97,16 @@ impl Faults {
         strike(&lock(&self.0), asked, Stage::Request).iter().map(|armed| armed.effect()).collect()
     }
 
-    pub fn loses_answer(&self, asked: &Asked, succeeded: bool) -> bool {
+    pub fn strike_answer(&self, asked: &Asked, succeeded: bool) -> Option<Effect> {
         let faults = lock(&self.0);
         if succeeded {
-            return !strike(&faults, asked, Stage::Answer).is_empty();
+            return strike(&faults, asked, Stage::Answer).first().map(|armed| armed.effect());
         }
         // Those that wait for an answer can then tell why they missed this one.
         for armed in facing(&faults, asked, Stage::Answer) {
             lock(&armed.tally).miss(format_args!("{asked}, which the cluster refused"));
         }
-        false
+        None
     }
 
     /// `register` runs under the same lock, so that a fault which is injected meanwhile meets the watch just once.

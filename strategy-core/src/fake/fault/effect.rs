@@ -17,6 +17,8 @@ pub(in crate::fake) enum Effect {
     Conflict,
     Delay(Duration),
     LostAnswer,
+    Crash,
+    CrashAfterWrite,
     DropWatch,
     ExpireWatch,
     HoldEvents,
@@ -35,8 +37,8 @@ pub(super) enum Stage {
 impl Effect {
     pub(super) fn stage(self) -> Stage {
         match self {
-            Self::Error(_) | Self::Conflict | Self::Delay(_) => Stage::Request,
-            Self::LostAnswer => Stage::Answer,
+            Self::Error(_) | Self::Conflict | Self::Delay(_) | Self::Crash => Stage::Request,
+            Self::LostAnswer | Self::CrashAfterWrite => Stage::Answer,
             Self::DropWatch | Self::ExpireWatch | Self::HoldEvents => Stage::Events,
         }
     }
@@ -46,11 +48,15 @@ impl Effect {
         matches!(self, Self::Delay(_) | Self::HoldEvents)
     }
 
+    pub fn is_crash(self) -> bool {
+        matches!(self, Self::Crash | Self::CrashAfterWrite)
+    }
+
     pub(super) fn can_strike(self, verb: Verb) -> bool {
         match self {
-            Self::Error(_) | Self::Delay(_) => true,
+            Self::Error(_) | Self::Delay(_) | Self::Crash => true,
             Self::Conflict => verb.is_write() && verb != Verb::Create,
-            Self::LostAnswer => verb.is_write(),
+            Self::LostAnswer | Self::CrashAfterWrite => verb.is_write(),
             Self::DropWatch | Self::ExpireWatch | Self::HoldEvents => verb == Verb::Watch,
         }
     }
@@ -75,6 +81,8 @@ impl fmt::Display for Effect {
             Self::Conflict => f.write_str("conflict"),
             Self::Delay(delay) => write!(f, "delay of {delay:?}"),
             Self::LostAnswer => f.write_str("lost answer"),
+            Self::Crash => f.write_str("crash"),
+            Self::CrashAfterWrite => f.write_str("crash after a write"),
             Self::DropWatch => f.write_str("dropped watch"),
             Self::ExpireWatch => f.write_str("expired watch"),
             Self::HoldEvents => f.write_str("held events"),

@@ -10,7 +10,7 @@ pub use self::armed::InjectedFault;
 pub(super) use self::armed::{Armed, Faults};
 pub(super) use self::effect::Effect;
 use super::Verb;
-use super::asked::Asked;
+use super::asked::{Asked, Sender};
 
 /// Something that goes wrong, and the requests that it happens to. [`inject`](super::FakeCluster::inject) arms it.
 ///
@@ -76,6 +76,19 @@ impl Fault {
     /// A write succeeds, and the client gets a broken connection for an answer. A write that is refused does not count.
     pub fn lost_answer() -> Self {
         Self::new(Effect::LostAnswer)
+    }
+
+    /// The client dies before the cluster sees the request: it is [cut off](super::FakeCluster::cut_off), with all the
+    /// tasks that use it. Start the controller again with a new client.
+    ///
+    /// It strikes only a client that was [given a name](super::FakeCluster::client_as).
+    pub fn crash() -> Self {
+        Self::new(Effect::Crash)
+    }
+
+    /// As [`crash`](Self::crash), once a write has succeeded and before the client hears of that.
+    pub fn crash_after_write() -> Self {
+        Self::new(Effect::CrashAfterWrite)
     }
 
     /// A watch's connection is cut. kube's watcher resumes at once, from the last version that it saw.
@@ -164,6 +177,7 @@ impl Fault {
         let is = |wanted: &Option<String>, actual: Option<&str>| wanted.is_none() || wanted.as_deref() == actual;
         let target = asked.target.as_ref();
         self.effect.can_strike(asked.verb)
+            && (!self.effect.is_crash() || matches!(asked.sender, Sender::Named(_)))
             && (self.verbs.is_empty() || self.verbs.iter().any(|verb| verb.covers(asked.verb)))
             && self.client.as_ref().is_none_or(|client| asked.is_from(client))
             && is(&self.group, target.map(|target| &*target.resource.group))

@@ -19,7 +19,8 @@ enum Step<'a> {
     Item(usize),
 }
 
-pub(super) struct Difference<'a> {
+#[derive(Clone)]
+pub(in crate::fake) struct Difference<'a> {
     steps: Vec<Step<'a>>,
     pub old: Option<&'a Value>,
     pub new: Option<&'a Value>,
@@ -37,6 +38,24 @@ impl Difference<'_> {
             keyed = matches!(step, Step::Field(name) if KEYED.contains(name));
         }
         path
+    }
+
+    /// As `Value::pointer` takes it.
+    pub fn pointer(&self) -> String {
+        let part = |step: &Step<'_>| match step {
+            Step::Field(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+            Step::Item(index) => format!("/{index}"),
+        };
+        self.steps.iter().map(part).collect()
+    }
+
+    /// The place of the map or list that holds it, with no values.
+    pub fn parent(&self) -> Self {
+        Self { steps: self.steps[..self.steps.len().saturating_sub(1)].to_vec(), old: None, new: None }
+    }
+
+    pub fn is_reordering(&self) -> bool {
+        self.old.zip(self.new).is_some_and(|(old, new)| is_reordered(old, new))
     }
 
     /// The old object with this difference alone. The way to it leads through maps, present or not, and list items.
@@ -57,7 +76,7 @@ impl Difference<'_> {
     }
 }
 
-pub(super) fn differences<'a>(old: &'a Value, new: &'a Value) -> Vec<Difference<'a>> {
+pub(in crate::fake) fn differences<'a>(old: &'a Value, new: &'a Value) -> Vec<Difference<'a>> {
     let mut found = Vec::new();
     compare(Some(old), Some(new), &mut Vec::new(), &mut found);
     found
@@ -94,9 +113,26 @@ fn compare<'a>(
     }
 }
 
-/// Whether a list has the same items in another order.
+/// Whether a list has the same items in another order, or a text the same words.
 pub(in crate::fake) fn is_reordering(change: &Change) -> bool {
-    matches!((&change.old, &change.new), (Some(Value::Array(old)), Some(Value::Array(new))) if same_items(old, new))
+    change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(old, new)| is_reordered(old, new))
+}
+
+fn is_reordered(old: &Value, new: &Value) -> bool {
+    fn words(text: &str) -> Vec<&str> {
+        let mut words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        words.sort_unstable();
+        words
+    }
+    match (old, new) {
+        (Value::Array(old), Value::Array(new)) => same_items(old, new),
+        // Two words may well trade places for a reason.
+        (Value::String(old), Value::String(new)) if old != new && old.len() == new.len() => {
+            let old = words(old);
+            old.len() > 2 && old == words(new)
+        }
+        _ => false,
+    }
 }
 
 fn same_items(old: &[Value], new: &[Value]) -> bool {

@@ -1,24 +1,19 @@
 //! The write log. A write is kept as the JSON that it already is, and explained only when someone asks.
 
 mod diff;
+mod recorder;
 mod requests;
 mod table;
 mod write;
 
-use std::collections::VecDeque;
-use std::sync::Mutex;
-
-pub(super) use self::diff::is_reordering;
+pub(super) use self::diff::{Difference, differences, is_reordering};
+pub(super) use self::recorder::{Recorder, WriteFilter};
 pub(super) use self::requests::RequestRecorder;
 pub use self::requests::{LoggedRequest, RequestLog};
-pub(super) use self::table::{describe, shorten};
-use self::write::Record;
+pub(super) use self::table::{describe, list_paths, one_line, print_table, shorten};
+pub(super) use self::write::{HIDDEN, decode_secret, is_background, is_secret};
 pub use self::write::{Outcome, Write};
-use super::asked::Asked;
-use super::{FakeCluster, Verb, lock};
-use crate::Context;
-use crate::limits::{WRITE_LOG_BYTES, WRITE_LOG_WRITES};
-use crate::registry::{self, ApiError, Observed};
+use super::{FakeCluster, Verb};
 
 impl FakeCluster {
     /// What has been asked to change since the cluster was built, or since [`clear_writes`](Self::clear_writes).
@@ -54,8 +49,9 @@ impl FakeCluster {
 
 /// The [writes](FakeCluster::writes) of a cluster at one moment, oldest first. It is a slice, and prints as a table.
 ///
-/// It holds the newest [`WRITE_LOG_WRITES`], or fewer if their objects pass [`WRITE_LOG_BYTES`]. It never shows a value
-/// of a Secret.
+/// It holds the newest [`WRITE_LOG_WRITES`](crate::limits::WRITE_LOG_WRITES), or fewer if their objects pass
+/// [`WRITE_LOG_BYTES`](crate::limits::WRITE_LOG_BYTES). Writes to Leases and Events, and those that are
+/// [ignored](super::FakeClusterBuilder::ignore_writes), are the first to go. It never shows a value of a Secret.
 #[derive(Clone)]
 pub struct WriteLog {
     writes: Vec<Write>,
@@ -139,75 +135,5 @@ impl<'a> IntoIterator for &'a WriteLog {
 
     fn into_iter(self) -> Self::IntoIter {
         self.iter()
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Recorder(Mutex<Kept>);
-
-#[derive(Default)]
-struct Kept {
-    records: VecDeque<std::sync::Arc<Record>>,
-    bytes: usize,
-    /// Writes so far, kept or not.
-    total: u64,
-    /// Of those, the ones that changed what is stored.
-    changes: u64,
-    /// `total` when the user last cleared the log.
-    cleared: u64,
-}
-
-impl Recorder {
-    pub fn observe(&self, Observed { verb, target, manager, outcome, old, new, context, .. }: Observed) {
-        let [old, new] = [old, new].map(|object| object.map(|object| object.json()));
-        self.push(Record { verb: Verb::of_write(verb), target, manager, outcome, old, new, context });
-    }
-
-    /// A request that was kept from the registry. Only a write is noted.
-    pub fn refuse(&self, asked: &Asked, error: &ApiError) {
-        let Some(target) = asked.target.clone().filter(|_| asked.verb.is_write()) else { return };
-        let (verb, manager, outcome) = (asked.verb, asked.manager.clone(), registry::Outcome::Refused(error.clone()));
-        self.push(Record { verb, target, manager, outcome, old: None, new: None, context: Context::default() });
-    }
-
-    fn push(&self, record: Record) {
-        let mut kept = lock(&self.0);
-        kept.total += 1;
-        kept.changes += u64::from(record.outcome() == Outcome::Written);
-        kept.bytes += record.bytes();
-        kept.records.push_back(record.into());
-        while (kept.records.len() > WRITE_LOG_WRITES || kept.bytes > WRITE_LOG_BYTES)
-            && let Some(oldest) = kept.records.pop_front()
-        {
-            kept.bytes -= oldest.bytes();
-        }
-    }
-
-    pub fn total(&self) -> u64 {
-        lock(&self.0).total
-    }
-
-    pub fn changes(&self) -> u64 {
-        lock(&self.0).changes
-    }
-
-    fn clear(&self) {
-        let mut kept = lock(&self.0);
-        kept.cleared = kept.total;
-    }
-
-    pub fn since_cleared(&self) -> WriteLog {
-        let cleared = lock(&self.0).cleared;
-        self.since(cleared)
-    }
-
-    /// The writes after the first `skipped`.
-    pub fn since(&self, skipped: u64) -> WriteLog {
-        let kept = lock(&self.0);
-        let first = kept.total - kept.records.len() as u64;
-        let start = skipped.max(first);
-        let records = kept.records.range((start - first) as usize..).zip(start.saturating_sub(kept.cleared) + 1..);
-        let writes = records.map(|(record, number)| Write { record: record.clone(), number }).collect();
-        WriteLog { writes, forgotten: start - skipped }
     }
 }

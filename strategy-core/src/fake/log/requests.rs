@@ -173,7 +173,7 @@ impl Display for RequestLog {
         let rows = rows.into_iter().map(|((first, times), [client, verb, object, answer])| {
             [first.to_string(), times.to_string(), client, verb, object, answer]
         });
-        table::print(f, HEADINGS, rows)?;
+        table::print_table(f, HEADINGS, rows)?;
 
         let shown = |client: &str, kind: &str| self.iter().any(|it| it.client() == client && it.kind() == Some(kind));
         for (client, kind) in self.relisted.iter().filter(|(client, kind)| shown(client, kind)) {

@@ -25,11 +25,11 @@ impl Display for WriteLog {
         if self.is_empty() {
             return writeln!(f, "(no writes)");
         }
-        print(f, HEADINGS, self.iter().map(Write::cells))
+        print_table(f, HEADINGS, self.iter().map(Write::cells))
     }
 }
 
-pub(super) fn print<const COLUMNS: usize>(
+pub(in crate::fake) fn print_table<const COLUMNS: usize>(
     f: &mut fmt::Formatter<'_>,
     headings: [&str; COLUMNS],
     rows: impl Iterator<Item = [String; COLUMNS]>,
@@ -91,11 +91,11 @@ impl Write {
         let others = self.changes().into_iter().map(|change| change.path).filter(|path| !causes.contains(path));
         let others: Vec<_> = others.collect();
         let parts = [("raised by", causes), ("changed", others)].into_iter().filter(|(_, paths)| !paths.is_empty());
-        parts.map(|(label, paths)| format!("{label} {}", list(&paths))).collect::<Vec<_>>().join("; ")
+        parts.map(|(label, paths)| format!("{label} {}", list_paths(&paths))).collect::<Vec<_>>().join("; ")
     }
 }
 
-fn list(paths: &[FieldPath]) -> String {
+pub(in crate::fake) fn list_paths(paths: &[FieldPath]) -> String {
     let named = paths.iter().take(FIELDS).map(FieldPath::as_str).collect::<Vec<_>>().join(", ");
     if paths.len() > FIELDS { format!("{named} and {} more", paths.len() - FIELDS) } else { named }
 }
@@ -123,7 +123,7 @@ pub(in crate::fake) fn shorten(change: &Change) -> String {
 }
 
 /// A user's text cannot start a row of its own, or steer the terminal.
-pub(super) fn one_line(text: &str, width: usize) -> String {
+pub(in crate::fake) fn one_line(text: &str, width: usize) -> String {
     let mut line = String::new();
     for (index, character) in text.chars().enumerate() {
         match character {

@@ -3,18 +3,20 @@
 use std::fmt;
 use std::sync::Arc;
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use serde_json::Value;
 
 use super::diff::{self, Difference};
 use crate::fake::Verb;
-use crate::registry::{self, ApiError, Target};
+use crate::registry::{self, ApiError, Resource, Target};
 use crate::{Change, Context, FieldPath};
 
 /// Changed fields that are tried for one explanation, since each costs as much as a write.
 const PROBES: usize = 256;
 
-const HIDDEN: &str = "(hidden)";
+pub(in crate::fake) const HIDDEN: &str = "(hidden)";
 
 /// How a write ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +48,8 @@ impl fmt::Display for Outcome {
 pub struct Write {
     pub(super) record: Arc<Record>,
     pub(super) number: u64,
+    /// Whether `settle` and `assert_idempotent` take notice of it.
+    pub(super) counts: bool,
 }
 
 pub(super) struct Record {
@@ -193,6 +197,19 @@ impl Write {
         &self.record.target
     }
 
+    pub(in crate::fake) fn counts(&self) -> bool {
+        self.counts
+    }
+
+    pub(in crate::fake) fn only_reorders(&self) -> bool {
+        let Some((mut old, mut new)) = self.objects() else { return false };
+        if self.is_secret() {
+            [&mut old, &mut new].into_iter().for_each(decode_secret);
+        }
+        let differences = diff::differences(&old, &new);
+        !differences.is_empty() && differences.iter().all(Difference::is_reordering)
+    }
+
     fn objects(&self) -> Option<(Value, Value)> {
         parse(self.record.old.as_ref()).zip(parse(self.record.new.as_ref()))
     }
@@ -202,7 +219,22 @@ impl Write {
     }
 }
 
-pub(super) fn is_secret(target: &Target) -> bool {
+/// Leases and Events, which a controller at rest goes on writing.
+pub(in crate::fake) fn is_background(resource: &Resource) -> bool {
+    matches!((&*resource.group, &*resource.kind), ("coordination.k8s.io", "Lease") | ("" | "events.k8s.io", "Event"))
+}
+
+/// Leaves a value that is no text as it is.
+pub(in crate::fake) fn decode_secret(secret: &mut Value) {
+    for value in secret.get_mut("data").and_then(Value::as_object_mut).into_iter().flat_map(|data| data.values_mut()) {
+        let bytes = value.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+        if let Some(text) = bytes.and_then(|bytes| String::from_utf8(bytes).ok()) {
+            *value = text.into();
+        }
+    }
+}
+
+pub(in crate::fake) fn is_secret(target: &Target) -> bool {
     target.resource.group.is_empty() && target.resource.kind == "Secret"
 }
 

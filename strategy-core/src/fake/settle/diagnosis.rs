@@ -15,6 +15,9 @@ const SHOWN: usize = 6;
 
 const FIELDS: usize = 5;
 
+/// Starts each line that shows values.
+const KEEPS_CHANGING: &str = "  keeps changing ";
+
 /// `writes` are those to the object of `example`.
 pub(super) fn of_object(example: &Write, what: &str, writes: &WriteLog) -> String {
     let writes = writes.newest(EXAMINED);
@@ -32,7 +35,7 @@ pub(super) fn of_object(example: &Write, what: &str, writes: &WriteLog) -> Strin
     let most = fields.first().map_or(0, Vec::len);
     for changes in fields.iter().take(FIELDS).filter(|changes| changes.len() * 3 > most) {
         let Some((_, latest)) = changes.last() else { continue };
-        lines.push(format!("  keeps changing {}", shorten(latest)));
+        lines.push(format!("{KEEPS_CHANGING}{}", shorten(latest)));
         lines.extend(hint(changes, latest).map(|hint| format!("    {hint}")));
     }
     if written.iter().filter(|write| write.removed()).count() > 1 {
@@ -47,6 +50,14 @@ pub(super) fn of_creations(example: &Write, count: usize, writes: &WriteLog) -> 
     let (kind, managers) = (example.kind(), managers(writes.iter()));
     let hint = "does each reconcile miss what the last one created?";
     format!("{count} objects of the kind {kind} were created, by {managers}\n  {hint}\n{}", writes.newest(SHOWN))
+}
+
+pub(super) fn without_values(diagnosis: &str) -> String {
+    let lines = diagnosis.lines().map(|line| match line.split_once(": ") {
+        Some((field, _)) if line.starts_with(KEEPS_CHANGING) => field,
+        _ => line,
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn hint(changes: &[(&Write, Change)], latest: &Change) -> Option<String> {

@@ -3,14 +3,16 @@
 //! A pause alone proves nothing on a loaded machine, where a thread may stand still for any length of time. So each
 //! step asks the runtime: a worker's count of parks and wake-ups is odd while it sleeps for lack of work.
 
-use std::time::Duration;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, RuntimeFlavor, RuntimeMetrics};
 use tokio::task::{self, JoinSet};
 use tokio::time::sleep;
 
 /// The resolution of tokio's timers.
-const TICK: Duration = Duration::from_millis(1);
+pub(super) const TICK: Duration = Duration::from_millis(1);
 
 /// A timer that is due at once may still take this long. kube's controller sets one for each reconcile.
 pub(super) const TIMER_SLACK: Duration = Duration::from_millis(2);
@@ -34,7 +36,11 @@ async fn idle(runtime: &Handle) {
     let own = usize::from(runtime.runtime_flavor() == RuntimeFlavor::CurrentThread || task::try_id().is_some());
     loop {
         let before = counts(&metrics);
-        sleep(TICK).await;
+        if own > 0 {
+            sleep(TICK).await;
+        } else if !sleep_alone().await {
+            continue;
+        }
         let now = counts(&metrics);
         let awake = || before.iter().zip(&now).filter(|(_, now)| !is_asleep(**now));
         if awake().count() <= own
@@ -45,6 +51,22 @@ async fn idle(runtime: &Handle) {
             return;
         }
     }
+}
+
+/// Sleeps for a tick, on a thread that is no worker and so has no count. Returns whether the futures that share its
+/// task, as under `select!`, had nothing to do: none woke the task, and none held the thread for long.
+async fn sleep_alone() -> bool {
+    let (mut tick, mut polls) = (pin!(sleep(TICK)), 0);
+    poll_fn(|cx| {
+        polls += 1;
+        tick.as_mut().poll(cx)
+    })
+    .await;
+    // `select!` polls in any order, so it takes two rounds for each of the others to get its turn.
+    let started = Instant::now();
+    task::yield_now().await;
+    task::yield_now().await;
+    polls <= 2 && started.elapsed() < TICK / 4
 }
 
 /// Has every worker wake up once. One that has just taken a task from a timer looks asleep until it runs on, and no

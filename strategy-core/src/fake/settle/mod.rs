@@ -1,5 +1,7 @@
 //! Waiting until nothing more happens.
 
+mod alarm;
+mod blocking;
 mod diagnosis;
 mod idle;
 mod watchdog;
@@ -9,15 +11,14 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use self::watchdog::Watchdog;
+pub(super) use self::alarm::Alarm;
+pub(super) use self::blocking::is_probing;
+pub(super) use self::watchdog::Watchdog;
 use super::log::shorten;
 use super::{FakeCluster, Outcome};
 
-/// How long a reader may take over one event before it counts as gone.
+/// How long a reader may take over one event before it counts as gone, and a blocking task before it counts as idle.
 const SLOWEST_READER: Duration = Duration::from_secs(1);
-
-/// How often the real time is looked at while a request or the collector is awaited.
-const BUSY_STEP: Duration = Duration::from_millis(100);
 
 /// Writes, and changes of each, that a failed idempotence check shows.
 const SHOWN: usize = 20;
@@ -40,6 +41,12 @@ impl Default for Patience {
 #[error("the cluster did not settle: {0}")]
 pub struct Unsettled(String);
 
+impl Unsettled {
+    pub(super) fn without_values(&self) -> String {
+        diagnosis::without_values(&self.to_string())
+    }
+}
+
 /// Readable after `unwrap` and `?`.
 impl fmt::Debug for Unsettled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -56,9 +63,12 @@ impl FakeCluster {
     /// - Each watch has been read to its end, but for events that a fault holds back. A watch that nobody has begun to
     ///   read is not waited for, nor is one whose reader takes no event for a second.
     /// - No task of this tokio runtime can run. So a reconciler that computes is waited for, however slow the machine.
+    /// - No task of `spawn_blocking` is at work, if the runtime has one thread. Unless time is paused, one that takes
+    ///   more than a second counts as idle.
     ///
     /// It cannot see work that will start later than that: a timed requeue, a retry, a debounce, a watcher's back-off,
-    /// or a reconciler that waits on outside I/O, another thread or another process. For timers, pause time and use
+    /// or a reconciler that waits on outside I/O, another thread or another process. On a runtime with many threads,
+    /// tokio does not show `spawn_blocking` and `block_in_place` either. For timers, pause time and use
     /// [`advance`](Self::advance). Under paused time `settle` itself moves the clock by about 10 ms.
     ///
     /// ```
@@ -92,7 +102,7 @@ impl FakeCluster {
     pub async fn try_settle(&self) -> Result<(), Unsettled> {
         let controls = &*self.controls;
         controls.controllers.retry();
-        let mut watchdog = Watchdog::new(controls);
+        let (mut watchdog, alarm) = (Watchdog::new(controls), Alarm::new());
         loop {
             let seen = controls.activity.count();
             self.wake_controllers();
@@ -103,7 +113,7 @@ impl FakeCluster {
                     biased;
                     () = controls.activity.after(seen) => break,
                     () = &mut quiet => return Ok(()),
-                    () = sleep(BUSY_STEP) => {}
+                    () = alarm.ring() => {}
                 }
             }
             watchdog.check(true)?;
@@ -123,6 +133,7 @@ impl FakeCluster {
             if !controls.controllers.are_busy()
                 && !self.registry.is_deleting_definitions()
                 && !controls.watches.any_behind()
+                && (started.elapsed() >= SLOWEST_READER || !blocking::is_at_work().await)
             {
                 return;
             }
@@ -136,14 +147,15 @@ impl FakeCluster {
     pub(super) async fn let_pass(&self, duration: Duration) -> Result<(), Unsettled> {
         let controls = &*self.controls;
         let (mut watchdog, mut last_active) = (Watchdog::new(controls), Instant::now());
-        let mut passed = std::pin::pin!(sleep(duration));
+        let (mut passed, alarm, mut active) = (std::pin::pin!(sleep(duration)), Alarm::new(), true);
         loop {
             let seen = controls.activity.count();
-            watchdog.check(true)?;
-            tokio::select! {
-                () = controls.activity.after(seen) => {}
+            watchdog.check(active)?;
+            active = tokio::select! {
+                () = controls.activity.after(seen) => true,
+                () = alarm.ring() => false,
                 () = &mut passed => return Ok(()),
-            }
+            };
             // Writes with rests between them are a periodic job.
             if std::mem::replace(&mut last_active, Instant::now()).elapsed() > idle::TIMER_SLACK {
                 watchdog = Watchdog::new(controls);
@@ -154,7 +166,8 @@ impl FakeCluster {
     /// Checks that a reconcile which has nothing to do writes nothing. Returns what it returns.
     ///
     /// It [advances](Self::advance) the clock by a second, since Kubernetes' timestamps show no less, and
-    /// [settles](Self::settle). Then it runs `reconcile` and settles again. Writes that are no-ops or refused may pass.
+    /// [settles](Self::settle). Then it runs `reconcile` and settles again. Writes that are no-ops or refused may pass,
+    /// as may those to Leases and Events, and those that the builder [ignores](super::FakeClusterBuilder::ignore_writes).
     ///
     /// ```
     /// use k8s_openapi::api::core::v1::ConfigMap;
@@ -187,7 +200,7 @@ impl FakeCluster {
         let count = log.changes() - changes;
         if count > 0 {
             let mut message = format!("not idempotent: {count} of {} writes changed something", log.total() - total);
-            for write in log.since(total).outcome(Outcome::Written).iter().take(SHOWN) {
+            for write in log.counted_since(total).outcome(Outcome::Written).iter().take(SHOWN) {
                 let changes = write.changes().into_iter().take(SHOWN);
                 let _ = write!(message, "\n{write}");
                 message.extend(changes.map(|change| format!("\n    {}", shorten(&change))));

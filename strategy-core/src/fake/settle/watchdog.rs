@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use super::{Unsettled, diagnosis};
-use crate::fake::log::is_reordering;
+use crate::fake::clock::is_paused;
 use crate::fake::{Controls, Outcome, Write};
 
 /// New objects of one kind that count as much as a change to one object.
 const CREATIONS_PER_CHANGE: usize = 50;
 
-/// Writes that only reorder a list of one object. Such a loop soon ends by chance if the list is short.
+/// Writes that only reorder a list or the words of a text, in one object. Such a loop soon ends by chance if the list is short.
 const REORDERINGS: usize = 3;
 
-pub(super) struct Watchdog<'a> {
+pub(in crate::fake) struct Watchdog<'a> {
     controls: &'a Controls,
     started: Instant,
     last_active: Instant,
@@ -40,7 +40,7 @@ impl Changes {
             self.unexamined.push(write.clone());
         }
         if self.reorderings + self.unexamined.len() >= REORDERINGS {
-            self.reorderings += self.unexamined.drain(..).filter(only_reorders).count();
+            self.reorderings += self.unexamined.drain(..).filter(Write::only_reorders).count();
         }
     }
 }
@@ -57,7 +57,7 @@ impl<'a> Watchdog<'a> {
         let Controls { log, patience, .. } = self.controls;
         let new = log.since(self.counted);
         self.counted += new.forgotten() + new.len() as u64;
-        for write in new.iter().filter(|write| write.outcome() == Outcome::Written) {
+        for write in new.iter().filter(|write| write.outcome() == Outcome::Written && write.counts()) {
             let changes = self.objects.entry(identity(write).map(str::to_owned)).or_default();
             changes.add(write);
             if changes.all >= patience.writes || changes.reorderings >= REORDERINGS {
@@ -83,7 +83,7 @@ impl<'a> Watchdog<'a> {
     fn timed_out(&self) -> Unsettled {
         let Controls { activity, log, patience, .. } = self.controls;
         let last = activity.last_request().unwrap_or_default();
-        let writes = log.since(self.first);
+        let writes = log.counted_since(self.first);
         let mut counts = HashMap::<_, usize>::new();
         let busiest = writes.iter().map(|write| (count(counts.entry(identity(write)).or_default()), write));
         let still_active = self.last_active.elapsed() < patience.timeout / 2;
@@ -95,15 +95,15 @@ impl<'a> Watchdog<'a> {
             }
             _ if still_active => format!("requests keep coming, the last being {last}\n{}", writes.newest(6)),
             _ if activity.unanswered() > 0 => format!("a request still has no answer; the last to come was {last}"),
+            _ if is_paused() => {
+                "the cluster is quiet, but paused time stands still. tokio does not move it while a task of \
+                `spawn_blocking` is alive, even an idle one, nor while a task of the runtime keeps running"
+                    .into()
+            }
             _ => "the cluster is quiet, but a task of the runtime keeps running or blocks its thread".into(),
         };
         Unsettled(format!("after {:?}, {cause}", patience.timeout))
     }
-}
-
-fn only_reorders(write: &Write) -> bool {
-    let changes = write.changes();
-    !changes.is_empty() && changes.iter().all(is_reordering)
 }
 
 fn identity(write: &Write) -> [&str; 3] {

@@ -1,0 +1,63 @@
+//! Whether a task of `spawn_blocking` is at work.
+//!
+//! tokio shows that in one way only: it does not move a paused clock meanwhile. So a runtime with one thread, which is
+//! the only kind that can be paused, is paused for one tick. One that the test has paused needs no probe, since each
+//! sleep there waits for such a task.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::time;
+
+use super::Alarm;
+use super::idle::TICK;
+use crate::fake::clock::is_paused;
+
+/// How long timers are held up by one probe.
+const PROBE: Duration = Duration::from_millis(5);
+
+thread_local! {
+    static PROBING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the clock is paused for a probe, and not by the test.
+pub(in crate::fake) fn is_probing() -> bool {
+    PROBING.get()
+}
+
+pub(super) async fn is_at_work() -> bool {
+    if Handle::current().runtime_flavor() != RuntimeFlavor::CurrentThread || is_paused() {
+        return false;
+    }
+    // In a task of its own, so that it ends even if nobody polls this future again.
+    tokio::spawn(probe()).await.unwrap_or(false)
+}
+
+async fn probe() -> bool {
+    let _pause = (!is_probing() && !is_paused()).then(Pause::start);
+    let alarm = Alarm::every(PROBE);
+    tokio::select! {
+        biased;
+        () = time::sleep(TICK) => false,
+        () = alarm.ring() => true,
+    }
+}
+
+struct Pause(Handle);
+
+impl Pause {
+    fn start() -> Self {
+        PROBING.set(true);
+        time::pause();
+        Self(Handle::current())
+    }
+}
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        let _runtime = self.0.enter();
+        time::resume();
+        PROBING.set(false);
+    }
+}
