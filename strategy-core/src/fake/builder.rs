@@ -24,7 +24,7 @@ use super::webhook::{WebhookAdmission, conversion_webhooks};
 use super::workloads::Workloads;
 use super::{BuildError, Controls, FakeCluster, Write, initial};
 use crate::manifest;
-use crate::registry::{Config, Conversion, Hook, OwnKind, Registry, review};
+use crate::registry::{Config, Conversion, Hook, OwnKind, Plugin, Registry, review};
 use crate::server::kubernetes_kinds;
 use crate::storage::MemoryStore;
 use crate::{Context, Strategy};
@@ -260,6 +260,13 @@ impl FakeClusterBuilder {
     /// writes, as they do those to Leases and Events. The log keeps them only while it has room.
     pub fn ignore_writes(mut self, ignores: impl Fn(&Write) -> bool + Send + Sync + 'static) -> Self {
         self.ignored_writes.push(Box::new(ignores));
+        self
+    }
+
+    /// Unlike `seed` it leaves the clock at the time of day, which a controller may read from the system.
+    pub(super) fn for_exploration(mut self, seed: u64, plugin: Arc<dyn Plugin>) -> Self {
+        self.config.seed = Some(seed);
+        self.config.plugins.push(plugin);
         self
     }
 

@@ -2,7 +2,7 @@
 //!
 //! It answers as Kubernetes does, and it can also wait ([`settle`](FakeCluster::settle)), explain
 //! ([`writes`](FakeCluster::writes), [`requests`](FakeCluster::requests)), fail ([`inject`](FakeCluster::inject)) and keep time
-//! ([`advance`](FakeCluster::advance)).
+//! ([`advance`](FakeCluster::advance)). An [`Exploration`] tries each failure by itself.
 //!
 //! ```
 //! use k8s_openapi::api::core::v1::ConfigMap;
@@ -28,6 +28,7 @@ mod client;
 mod clock;
 mod collector;
 mod controller;
+mod exploration;
 mod fault;
 mod initial;
 mod intercept;
@@ -49,6 +50,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 pub use self::access::{Grant, Permissions};
 pub use self::builder::FakeClusterBuilder;
+pub use self::exploration::{Exploration, Finding, Objects, Problem, Report};
 pub use self::fault::{Fault, InjectedFault};
 pub use self::log::{LoggedRequest, Outcome, RequestLog, Write, WriteLog};
 pub use self::ready::Workload;
