@@ -2,6 +2,7 @@
 
 mod access;
 mod clock;
+mod exploration;
 mod faults;
 mod garbage;
 mod log;
@@ -24,6 +25,7 @@ const _: () = {
     shared::<(strategy_core::Context, strategy_core::StatusOf<()>, kube::Webhook<*const ()>)>();
     shared::<(fake::RequestLog, fake::LoggedRequest)>();
     shared::<(fake::PodBehavior, fake::AppliedBehavior)>();
+    shared::<(fake::Exploration, fake::Report, fake::Finding, fake::Problem)>();
     error::<fake::BuildError>();
     error::<fake::Unsettled>();
     error::<kube::CrdError>();
