@@ -47,6 +47,8 @@ pub struct Step {
     pub note: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mask: Vec<String>,
     #[serde(skip_serializing_if = "Value::is_null")]
     pub expect: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,14 +101,20 @@ fn name_of(file: &Path) -> String {
     format!("{}/{}", folder.display(), file.file_stem().unwrap_or_default().display())
 }
 
-/// Checks each scenario, `jobs` at a time, on the client that `connect` gives it. Panics with every mismatch.
-pub async fn assert_all(scenarios: &[Scenario], jobs: usize, connect: impl Fn() -> Client) {
+/// Checks each scenario, `jobs` at a time, on the client that `connect` gives it. Returns those that differ, and how.
+pub async fn failures(scenarios: &[Scenario], jobs: usize, connect: impl Fn() -> Client) -> Vec<(&Scenario, String)> {
     let checks = stream::iter(scenarios).map(|scenario| {
         let client = connect();
-        async move { scenario.check(&client).await.err().map(|why| format!("FAIL {}: {why}", scenario.name)) }
+        async move { scenario.check(&client).await.err().map(|why| (scenario, why)) }
     });
-    let failures: Vec<_> = checks.buffered(jobs).filter_map(std::future::ready).collect().await;
-    assert!(failures.is_empty(), "{}\n{} of {} scenarios differ", failures.join("\n"), failures.len(), scenarios.len());
+    checks.buffer_unordered(jobs).filter_map(std::future::ready).collect().await
+}
+
+/// As [`failures`], and panics with each of them.
+pub async fn assert_all(scenarios: &[Scenario], jobs: usize, connect: impl Fn() -> Client) {
+    let failures = failures(scenarios, jobs, connect).await;
+    let lines: Vec<_> = failures.iter().map(|(scenario, why)| format!("FAIL {}: {why}", scenario.name)).collect();
+    assert!(lines.is_empty(), "{}\n{} of {} scenarios differ", lines.join("\n"), lines.len(), scenarios.len());
 }
 
 impl Scenario {

@@ -20,6 +20,19 @@ pub(super) fn lookup(value: &Value, path: &str) -> Value {
     found.cloned().unwrap_or_else(|| ABSENT.into())
 }
 
+/// Hides the value of each of these keys, at any depth.
+pub(super) fn mask(value: &mut Value, keys: &[String]) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| mask(item, keys)),
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                if keys.contains(key) { *value = "<masked>".into() } else { mask(value, keys) }
+            }
+        }
+        _ => {}
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Normaliser {
     uids: Vec<String>,

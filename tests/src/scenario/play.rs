@@ -7,7 +7,7 @@ use http::{HeaderName, HeaderValue, Request};
 use kube::Client;
 use serde_json::{Map, Value, json};
 
-use super::normalise::{Normaliser, lookup};
+use super::normalise::{Normaliser, lookup, mask};
 use super::{Scenario, Step};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -169,7 +169,8 @@ impl<'a> Run<'a> {
 }
 
 fn seen(step: &Step, reply: &Reply, normaliser: &mut Normaliser) -> Value {
-    let body = normaliser.normalise(&reply.body, "");
+    let mut body = normaliser.normalise(&reply.body, "");
+    mask(&mut body, &step.mask);
     let body = match &step.only {
         _ if body.is_string() => "<not JSON>".into(),
         Some(fields) if reply.code < 300 => fields.iter().map(|field| (field.clone(), lookup(&body, field))).collect(),

@@ -6,5 +6,6 @@ use strategy_tests::scenario;
 #[tokio::test(start_paused = true)]
 async fn every_scenario_matches_in_process() {
     let scenarios = scenario::matching(|name| name.starts_with("builtin-"));
-    scenario::assert_all(&scenarios, 1, || FakeCluster::builder().controllers(false).build().client()).await;
+    let connect = || FakeCluster::builder().control_plane(true).controllers(false).build().client();
+    scenario::assert_all(&scenarios, 1, connect).await;
 }

@@ -1,5 +1,5 @@
-//! The recorded scenarios, but for those of the built-in kinds. `SCENARIO=patch/json` runs instead all whose
-//! name has that.
+//! The recorded scenarios. On the fake, those of the built-in kinds have a test of their own. `SCENARIO=patch/json`
+//! runs instead all whose name has that.
 
 use strategy_tests::reference::Reference;
 use strategy_tests::scenario;
@@ -7,22 +7,38 @@ use strategy_tests::scenario;
 use crate::support::bare;
 
 const WITH_CONTROL_PLANE: [&str; 4] = ["access", "admission", "clients", "edges"];
+const WITH_OWNER_PLUGIN: &str = "owner-references-plugin";
 
 #[tokio::test(start_paused = true)]
 async fn every_scenario_matches_in_process() {
     let scenarios = scenario::matching(|name| !name.starts_with("builtin-") || std::env::var("SCENARIO").is_ok());
     for together in scenarios.chunk_by(|a, b| a.folder() == b.folder()) {
         let folder = together[0].folder();
-        let builder = || bare().control_plane(WITH_CONTROL_PLANE.contains(&folder));
-        let connect = || builder().enforce_owner_references(folder == "owner-references-plugin").build().client();
+        let builder = || bare().control_plane(WITH_CONTROL_PLANE.contains(&folder) || folder.starts_with("builtin-"));
+        let connect = || builder().enforce_owner_references(folder == WITH_OWNER_PLUGIN).build().client();
         scenario::assert_all(together, 1, connect).await;
     }
 }
 
 #[tokio::test]
 #[ignore = "needs kube-apiserver"]
-async fn the_replayer_agrees_with_the_recordings_on_a_real_server() {
-    let reference = Reference::shared();
-    let client = reference.client().await;
-    scenario::assert_all(&scenario::in_folders(&["read", "patch"]), 8, || client.clone()).await;
+async fn every_scenario_matches_on_a_real_server() {
+    let (mut failures, all) = (Vec::new(), scenario::all());
+    let plugin = ["--enable-admission-plugins", "OwnerReferencesPermissionEnforcement"];
+    let (with_plugin, rest): (Vec<_>, _) = all.iter().cloned().partition(|it| it.folder() == WITH_OWNER_PLUGIN);
+    let (admission, rest): (Vec<_>, _) = rest.into_iter().partition(|it| it.folder() == "admission");
+    for (scenarios, flags, jobs) in [(rest, &[][..], 8), (admission, &[], 1), (with_plugin, &plugin, 1)] {
+        if scenarios.is_empty() {
+            continue;
+        }
+        let reference = Reference::start(flags);
+        let client = reference.client().await;
+        // A real server's answer can depend on a cache that lags, or on the turn of a second. So one that differs is
+        // asked for again, with nothing else going on.
+        for (scenario, first) in scenario::failures(&scenarios, jobs, || client.clone()).await {
+            eprintln!("{} is played again after {first}", scenario.name);
+            failures.extend(scenario.check(&client).await.err().map(|why| format!("FAIL {}: {why}", scenario.name)));
+        }
+    }
+    assert!(failures.is_empty(), "{}\n{} of {} scenarios differ", failures.join("\n"), failures.len(), all.len());
 }
