@@ -68,5 +68,9 @@ fn race(mut sides: [&mut dyn FnMut(u32) -> f64; 2]) -> [f64; 2] {
 }
 
 fn main() -> ExitCode {
+    if std::env::args().any(|argument| argument == scaling::COUNTED) {
+        scaling::write_each();
+        return ExitCode::SUCCESS;
+    }
     if against_go::compare() & scaling::compare() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

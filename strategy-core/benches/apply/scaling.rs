@@ -1,47 +1,67 @@
-//! The cost of ten times the items, and of ten times the managers.
+//! The cost of ten times the items, and of ten times the managers. It is counted in instructions, since time also grows
+//! when the data outgrows the machine's caches.
 
 use std::hint::black_box;
+use std::process::Command;
 
-use cpu_time::ProcessTime;
 use serde_json::{Value, json};
 use strategy_core::apply::{FieldManager, ManagedObject, Operation};
 use strategy_core::schema::Schema;
 
-use super::{Job, objects, race};
+use super::{Job, objects};
 
 const LIMIT: f64 = 15.0;
 
+/// The argument with which this program runs `write_each` and nothing else.
+pub const COUNTED: &str = "--counted";
+
 /// Prints each ratio, and returns whether all are within the limit.
 pub fn compare() -> bool {
-    let schema = Schema::from_openapi(&objects::schema("", &[&object([0], "")])).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("count").display().to_string();
+    let mut callgrind = Command::new("valgrind");
+    callgrind.args(["--quiet", "--tool=callgrind", &format!("--callgrind-out-file={file}")]);
+    callgrind.args(["--zero-before", "--dump-after"].map(|option| format!("{option}={}::counted", module_path!())));
+    assert!(callgrind.arg(std::env::current_exe().unwrap()).arg(COUNTED).status().expect("valgrind").success());
+
+    // Each call of `counted` has left a numbered file.
+    let mut counts = (1..).map(|call| {
+        let profile = std::fs::read_to_string(format!("{file}.{call}")).unwrap();
+        profile.lines().find_map(|line| line.strip_prefix("totals: ")?.parse::<f64>().ok()).unwrap()
+    });
     let mut met = true;
+    for (name, _) in cases() {
+        let [small, large] = [(); 2].map(|()| counts.next().unwrap() / 1e3);
+        let ratio = large / small;
+        println!("{name:58} {large:6.0} and {small:5.0} thousand instructions: {ratio:4.1} times (at most {LIMIT})");
+        met &= ratio <= LIMIT;
+    }
+    met
+}
+
+pub fn write_each() {
+    for job in cases().iter().flat_map(|(_, jobs)| jobs) {
+        counted(job, job.sent.clone());
+    }
+}
+
+#[inline(never)]
+fn counted(job: &Job, sent: Value) {
+    drop(black_box(job.write(sent)));
+}
+
+/// Each with its small and its large job.
+fn cases() -> Vec<(String, [Job; 2])> {
+    let schema = Schema::from_openapi(&objects::schema("", &[&object([0], "")])).unwrap();
+    let mut cases = Vec::new();
     for (unit, size, jobs) in
         [("items", 1000, many_items as fn(&Schema, u32) -> Jobs), ("managers", 100, many_managers)]
     {
         for ((name, small), (_, large)) in jobs(&schema, size).into_iter().zip(jobs(&schema, size * 10)) {
-            let [small, large] = race([&mut |n| small.time(n), &mut |n| large.time(n)]);
-            let (name, ratio) = (format!("{} against {size} {unit}: {name}", size * 10), large / small);
-            println!("{name:62} {large:6.0} µs, {small:5.0} µs: {ratio:4.1} times the cost (at most {LIMIT})");
-            met &= ratio <= LIMIT;
+            cases.push((format!("{} against {size} {unit}: {name}", size * 10), [small, large]));
         }
     }
-    print_copying();
-    met
-}
-
-/// Copying is linear work, so what its ratio has above ten is the cost of the machine's caches and allocator.
-fn print_copying() {
-    let [mut small, mut large] = [1000, 10_000].map(|count| {
-        let object = object(0..count, "old");
-        move |iterations| {
-            let start = ProcessTime::now();
-            (0..iterations).for_each(|_| drop(black_box(object.clone())));
-            start.elapsed().as_secs_f64() / f64::from(iterations)
-        }
-    });
-    let [small, large] = race([&mut small, &mut large]);
-    let name = "10000 against 1000 items: only copying the JSON";
-    println!("{name:62} {large:6.0} µs, {small:5.0} µs: {:4.1} times the cost", large / small);
+    cases
 }
 
 type Jobs = Vec<(&'static str, Job)>;

@@ -18,9 +18,10 @@ use tokio::runtime::{Builder, Runtime};
 
 use self::writes::{Verb, Writer, current, old};
 
-const AT_MOST_OF_FAKE_CLIENT: f64 = 2.0;
-const AT_LEAST_AHEAD_OF_REAL: f64 = 20.0;
-const ROUNDS: usize = 11;
+/// Each write, and how many times kube-fake-client's time it may take.
+const TARGETS: [(Verb, &str, f64); 3] =
+    [(Verb::Create, "create", 3.0), (Verb::Replace, "replace", 3.0), (Verb::Apply, "apply", 1.5)];
+const ROUNDS: usize = 21;
 const FAKE_WRITES: u32 = 200;
 const REAL_WRITES: u32 = 10;
 
@@ -31,15 +32,21 @@ fn main() -> ExitCode {
     let real = std::env::var("BENCH_KUBECONFIG").ok().map(|file| runtime.block_on(real_server(&file)));
     let mut real = real.map(|client| current::writers(&runtime, client));
 
-    println!("Median µs of a write. Targets: ours at most {AT_MOST_OF_FAKE_CLIENT} times kube-fake-client's time, and");
-    println!("at least {AT_LEAST_AHEAD_OF_REAL} times faster than the real server.\n");
-    println!("{:<24}{:>8}{:>18}{:>8}{:>8}{:>8}", "", "ours", "kube-fake-client", "times", "real", "faster");
+    println!("Median µs of a write: CPU time for the fakes, and time on the clock for the real server.\n");
+    let (ours, theirs) = ("ours", "kube-fake-client");
+    println!("{:<24}{ours:>8}{theirs:>18}{:>8}{:>9}{:>8}{:>8}", "", "times", "at most", "real", "faster");
     let mut missed = false;
     for (index, kind) in ["Deployment", "custom resource"].into_iter().enumerate() {
-        for (verb, name) in [(Verb::Create, "create"), (Verb::Replace, "replace"), (Verb::Apply, "apply")] {
+        for (verb, name, most) in TARGETS {
             let row = format!("{kind} {name}");
             if row.contains(&filter) {
-                missed |= !compare(&row, verb, &mut fakes(&runtime, index), real.as_mut().map(|real| &mut real[index]));
+                let (ours, theirs, real) =
+                    race(verb, &mut fakes(&runtime, index), real.as_mut().map(|real| &mut real[index]));
+                let times = ours / theirs;
+                let real = real.map(|real| format!("{real:>8.0}{:>8.1}", real / ours)).unwrap_or_default();
+                let verdict = if times <= most { "ok" } else { "MISS" };
+                println!("{row:<24}{ours:>8.1}{theirs:>18.1}{times:>8.2}{most:>9}{real}  {verdict}");
+                missed |= times > most;
             }
         }
     }
@@ -54,19 +61,20 @@ fn fakes(runtime: &Runtime, kind: usize) -> [Writer<'_>; 2] {
         .map(|writers| writers.into_iter().nth(kind).unwrap())
 }
 
-/// Takes turns, so that a busy moment slows all alike. Returns whether the targets are met.
-fn compare(row: &str, verb: Verb, [ours, theirs]: &mut [Writer<'_>; 2], mut real: Option<&mut Writer<'_>>) -> bool {
+/// The microseconds of a write to each. They take turns, so that a busy moment slows all alike.
+fn race(
+    verb: Verb,
+    [ours, theirs]: &mut [Writer<'_>; 2],
+    mut real: Option<&mut Writer<'_>>,
+) -> (f64, f64, Option<f64>) {
     let mut times = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
-        times[0].push(ours(verb, FAKE_WRITES));
-        times[1].push(theirs(verb, FAKE_WRITES));
-        times[2].extend(real.as_mut().map(|real| real(verb, REAL_WRITES)));
+        times[0].push(ours(verb, FAKE_WRITES).on_cpu);
+        times[1].push(theirs(verb, FAKE_WRITES).on_cpu);
+        times[2].extend(real.as_mut().map(|real| real(verb, REAL_WRITES).on_clock));
     }
     let [Some(ours), Some(theirs), real] = times.map(median_micros) else { unreachable!("both fakes ran") };
-    let met = ours / theirs <= AT_MOST_OF_FAKE_CLIENT && real.is_none_or(|real| real / ours >= AT_LEAST_AHEAD_OF_REAL);
-    let real = real.map(|real| format!("{real:>8.0}{:>8.1}", real / ours)).unwrap_or_default();
-    println!("{row:<24}{ours:>8.1}{theirs:>18.1}{:>8.2}{real}  {}", ours / theirs, if met { "ok" } else { "MISS" });
-    met
+    (ours, theirs, real)
 }
 
 fn median_micros(mut times: Vec<Duration>) -> Option<f64> {

@@ -11,8 +11,13 @@ pub enum Verb {
     Apply,
 }
 
+pub struct Elapsed {
+    pub on_cpu: Duration,
+    pub on_clock: Duration,
+}
+
 /// Makes so many writes, each of which changes the object, and returns the time of one.
-pub type Writer<'a> = Box<dyn FnMut(Verb, u32) -> Duration + 'a>;
+pub type Writer<'a> = Box<dyn FnMut(Verb, u32) -> Elapsed + 'a>;
 
 pub fn deployment() -> Value {
     let env = ["LEVEL", "REGION", "PEER"].map(|name| json!({"name": name, "value": "x"}));
@@ -54,10 +59,11 @@ macro_rules! for_version {
             use ::$k8s::api::apps::v1::Deployment;
             use ::$kube::api::{Api, Patch, PatchParams, PostParams};
             use ::$kube::{Client, CustomResource, Resource};
+            use cpu_time::ProcessTime;
             use serde::{Deserialize, Serialize, de::DeserializeOwned};
             use tokio::runtime::Runtime;
 
-            use super::{Verb, Writer};
+            use super::{Elapsed, Verb, Writer};
 
             #[derive(CustomResource, Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
             #[kube(group = "bench.example.com", version = "v1", kind = "Widget", namespaced)]
@@ -103,7 +109,7 @@ macro_rules! for_version {
                             Verb::Apply => api.patch(&name, &apply, &Patch::Apply(&object)).await.unwrap(),
                             _ => api.create(&post, &object).await.unwrap(),
                         };
-                        let start = Instant::now();
+                        let (cpu, clock) = (ProcessTime::now(), Instant::now());
                         for _ in 0..count {
                             serial += 1;
                             scale(&mut object, serial);
@@ -118,7 +124,7 @@ macro_rules! for_version {
                             }
                             .unwrap();
                         }
-                        let time = start.elapsed() / count;
+                        let time = Elapsed { on_cpu: cpu.elapsed() / count, on_clock: clock.elapsed() / count };
                         assert_eq!(serde_json::to_value(&stored).unwrap()["spec"]["replicas"], serial);
                         time
                     })
