@@ -3,6 +3,7 @@
 mod echo;
 mod generation_page;
 mod normalize;
+mod numbers;
 mod scenarios;
 mod services;
 mod strategic;
