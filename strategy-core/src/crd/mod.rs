@@ -9,17 +9,21 @@ mod format;
 mod invariants;
 mod node;
 mod pattern;
+mod rule;
 mod shape;
 #[cfg(feature = "kube")]
 pub(crate) mod subschema;
 mod url;
 mod values;
+mod verdict;
 
 use serde_json::Value;
 
 #[cfg(feature = "fake")]
 pub(crate) use self::cel::condition::Condition;
 use self::node::Node;
+pub(crate) use self::verdict::Verdict;
+use self::verdict::or_nil;
 pub(crate) use crate::go_types::drop_fractions;
 use crate::limits::DEFAULTED_BYTES;
 use crate::place::Place;
@@ -32,14 +36,6 @@ use crate::{FieldError, FieldErrorKind, FieldPath};
 pub(crate) struct CustomVersion {
     root: Node,
     scale: Value,
-}
-
-/// What validation found.
-#[derive(Debug, Default)]
-pub(crate) struct Verdict {
-    pub(crate) errors: Vec<FieldError>,
-    /// Broken CEL rules that are excused because the value is unchanged.
-    pub(crate) warnings: Vec<String>,
 }
 
 impl CustomVersion {
@@ -140,9 +136,4 @@ impl CustomVersion {
 fn undermines_rules(error: &FieldError) -> bool {
     use FieldErrorKind::{NotSupported, Required, TooLong, TooMany, TypeInvalid};
     matches!(error.kind, NotSupported | Required | TooLong | TooMany | TypeInvalid)
-}
-
-/// Kubernetes reports an error about the whole object under the field `<nil>`.
-fn or_nil(path: FieldPath) -> FieldPath {
-    if path.as_str().is_empty() { "<nil>".into() } else { path }
 }

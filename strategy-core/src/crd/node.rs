@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::cel::Rule;
 use super::format::Format;
 use super::pattern::Pattern;
+use super::rule::Rule;
 use crate::cel_cost::Extent;
 use crate::cel_name;
 use crate::json::{items, text};

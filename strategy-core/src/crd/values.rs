@@ -10,7 +10,7 @@ use serde_json::{Map, Number, Value};
 
 use super::correlate::{OldItems, unchanged};
 use super::node::{Additional, Node, Size, Type};
-use super::or_nil;
+use super::verdict::or_nil;
 use crate::FieldErrorKind::{self, Invalid, TooLong, TooMany, TypeInvalid};
 use crate::limits::{SCHEMA_ERRORS, SCHEMA_STEPS};
 use crate::place::Place;

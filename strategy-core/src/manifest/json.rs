@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::value::RawValue;
 
-use super::Error;
+use super::error::Error;
 use super::mistakes::{NOT_A_COMMENT, starts_foreign_comment};
 
 /// The objects of a JSON text, each as YAML and with the number of lines before it. `None` for any other text.

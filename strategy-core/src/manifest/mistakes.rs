@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Error;
+use super::error::Error;
+use super::node::Lines;
 use super::scalars::is_plain;
-use super::yaml::Lines;
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 const NOT_A_SPACE: &str = "the line has a no-break space (U+00A0) where YAML needs a plain one";

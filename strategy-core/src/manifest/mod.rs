@@ -4,13 +4,15 @@
 //! and merge keys; and with the scalars of YAML 1.1, where `no` is a boolean and `0644` is octal. Empty documents are
 //! skipped, and a `List` stands for its items. A repeated key is an error, because one of its values would be lost.
 
+mod error;
 mod json;
 mod mistakes;
+mod node;
 mod scalars;
 pub(crate) mod stack;
 mod yaml;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,9 +21,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
+pub use self::error::Error;
+use self::node::{Lines, Node};
 #[cfg(feature = "server")]
 pub(crate) use self::yaml::request_body;
-use self::yaml::{Lines, Node};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -80,7 +83,7 @@ impl Files {
     pub fn parse(&self) -> Result<Vec<Document>, Error> {
         let mut documents = Vec::new();
         for (file, bytes) in &self.contents {
-            let text = decode(bytes).map_err(|error| Error::in_file(file, error.line, error.cause))?;
+            let text = yaml::decode(bytes).map_err(|error| Error::in_file(file, error.line, error.cause))?;
             documents.extend(load(&text, Some(file.as_path().into()))?);
         }
         if documents.is_empty() {
@@ -108,15 +111,6 @@ fn is_manifest(file: &Path) -> bool {
         && !stem.starts_with('.')
         && stem != "kustomization"
         && !file.is_dir()
-}
-
-fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed {
-        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).map(|index| index + 1);
-        return Err(Error::at(line, format_args!("the text is not valid {}; save it as UTF-8", encoding.name())));
-    }
-    Ok(text)
 }
 
 fn load(text: &str, file: Option<Arc<Path>>) -> Result<Vec<Document>, Error> {
@@ -214,45 +208,3 @@ impl Document {
         }
     }
 }
-
-/// Why a manifest cannot be read, displayed as `file:line: cause`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
-    file: Option<Arc<Path>>,
-    line: Option<usize>,
-    cause: String,
-}
-
-impl Error {
-    fn at(line: Option<usize>, cause: impl Display) -> Self {
-        Self { file: None, line, cause: cause.to_string() }
-    }
-
-    fn in_file(file: &Path, line: Option<usize>, cause: impl Display) -> Self {
-        Self { file: Some(file.into()), ..Self::at(line, cause) }
-    }
-
-    /// The file or folder, unless the manifest was given as text.
-    pub fn file(&self) -> Option<&Path> {
-        self.file.as_deref()
-    }
-
-    /// The line, counted from 1.
-    pub fn line(&self) -> Option<usize> {
-        self.line
-    }
-}
-
-impl Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
-            (Some(file), None) => write!(f, "{}: ", file.display())?,
-            (None, Some(line)) => write!(f, "line {line}: ")?,
-            (None, None) => {}
-        }
-        f.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for Error {}

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Error;
-use super::yaml::{Lines, Node};
+use super::error::Error;
+use super::node::{Lines, Node};
 
 /// Corrects each of them in a node that was parsed from `text`.
 pub(super) fn reread(mut node: Node, text: &str) -> Result<Node, Error> {

@@ -1,42 +1,25 @@
 //! YAML 1.1 to JSON values, with the line of each value.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::fmt;
-use std::ops::Range;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter};
 
+use super::error::Error;
+use super::node::{Lines, Node};
 use super::stack::on_large_stack;
-use super::{Error, json, mistakes, scalars};
+use super::{json, mistakes, scalars};
 use crate::limits::{NESTING_DEPTH, YAML_ALIAS_BYTES, YAML_ALIAS_NODES};
 
-/// Where a value starts, and where its entries do. List items are keyed by their index.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Lines {
-    pub(super) first: Option<usize>,
-    pub(super) children: BTreeMap<String, Lines>,
-    /// The bytes that spell it.
-    pub(super) source: Range<usize>,
-    /// An earlier key of the same map came to the same text, as `yes` and `on` do.
-    pub(super) replaces_another: bool,
-}
-
-impl Lines {
-    pub(super) fn at(first: Option<usize>) -> Self {
-        Self { first, ..Self::default() }
+pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).map(|index| index + 1);
+        return Err(Error::at(line, format_args!("the text is not valid {}; save it as UTF-8", encoding.name())));
     }
-
-    fn shift(&mut self, by: usize) {
-        self.first = self.first.map(|line| line + by);
-        self.children.values_mut().for_each(|child| child.shift(by));
-    }
-}
-
-pub(super) struct Node {
-    pub(super) value: Value,
-    pub(super) lines: Lines,
+    Ok(text)
 }
 
 /// The documents of a stream that are not empty.
@@ -81,7 +64,7 @@ pub(crate) struct RequestBody {
 /// Reads the first document of a body, as Kubernetes does. An empty body is null.
 #[cfg(feature = "server")]
 pub(crate) fn request_body(body: &[u8]) -> Result<RequestBody, Error> {
-    let text = super::decode(body)?;
+    let text = decode(body)?;
     with_room(|| {
         let (parsed, duplicate_key) = match parse(&text, DuplicateKeyPolicy::Error) {
             Err(error) if matches!(*error, serde_saphyr::Error::DuplicateMappingKey { .. }) => {

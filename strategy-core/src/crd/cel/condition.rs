@@ -3,10 +3,11 @@
 use kube_cel::cel::Value as Cel;
 use serde_json::Value;
 
-use super::program::Program;
+use super::program::explain;
 use super::signatures::Kind;
-use super::{bind, explain, library};
+use super::{bind, library};
 use crate::crd::node::Node;
+use crate::crd::rule::Program;
 use crate::limits::CEL_CALL_COST;
 
 /// An expression over `object`, `oldObject` and `request`, which have no schema.

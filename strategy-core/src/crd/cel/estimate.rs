@@ -6,9 +6,9 @@
 use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators as op};
 
 use super::loops::{NO_KEY, is_loop};
-use super::program::name_of;
 use super::signatures::Kind;
 use super::sizes::{ITEMS, KEYS, SizePath, Sizes};
+use super::tree::name_of;
 use super::types::Findings;
 use crate::cel_cost::{NEW_LIST, NEW_MAP, ROUND, of_traversing, scaled};
 use crate::crd::node::Node;

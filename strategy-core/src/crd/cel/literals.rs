@@ -4,7 +4,7 @@ use kube_cel::cel::common::ast::{CallExpr, Expr, IdedExpr, LiteralValue};
 
 use super::library::template::{self, Piece};
 use super::signatures::Kind;
-use super::{library, program};
+use super::{library, tree};
 use crate::crd::pattern;
 
 fn text_of(tree: &IdedExpr) -> Option<&str> {
@@ -19,7 +19,7 @@ pub(super) fn check(call: &CallExpr) -> Result<(), String> {
         (
             "bool" | "double" | "duration" | "int" | "string" | "timestamp" | "uint",
             [IdedExpr { expr: Expr::Literal(_), .. }],
-        ) => library::evaluate(&program::call(name, call.args.clone()))
+        ) => library::evaluate(&tree::call(name, call.args.clone()))
             .map(drop)
             .map_err(|_| format!("invalid {name} argument")),
         ("matches", [.., source]) | ("find" | "findAll", [source, ..])

@@ -13,7 +13,7 @@ use kube_cel::cel::objects::OptionalValue;
 use kube_cel::cel::{Context, ExecutionError, FunctionContext, ResolveResult, Value};
 
 use super::loops::is_loop;
-use super::program::{call, literal, operands, variable};
+use super::tree::{call, literal, operands, variable};
 use crate::crd::url::Url;
 
 const WEIGH: &str = "@weigh";

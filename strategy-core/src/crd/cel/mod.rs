@@ -18,38 +18,27 @@ mod program;
 mod signatures;
 mod sizes;
 mod source;
+mod tree;
 mod types;
 mod unread;
 
 use std::sync::OnceLock;
 
-use kube_cel::cel::{ExecutionError, Value as Cel};
+use kube_cel::cel::Value as Cel;
 use serde_json::Value;
 
-use self::program::Program;
+use self::program::explain;
 use self::signatures::Kind;
-use super::Verdict;
 use super::correlate::{OldItems, unchanged};
 use super::node::Node;
-use super::or_nil;
+use super::rule::{Program, Rule};
+use super::verdict::{Verdict, or_nil};
 use crate::json::{items, text};
 use crate::limits::{CEL_CALL_COST, CEL_MESSAGE_BYTES, CEL_OBJECT_COST, SCHEMA_ERRORS};
 use crate::place::Place;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
-/// One rule, compiled on first use.
-#[derive(Debug)]
-pub(super) struct Rule {
-    source: Value,
-    condition: OnceLock<Result<Program, String>>,
-    message: OnceLock<Option<Result<Program, String>>>,
-}
-
 impl Rule {
-    pub(super) fn new(source: &Value) -> Self {
-        Self { source: source.clone(), condition: OnceLock::new(), message: OnceLock::new() }
-    }
-
     /// The compiled `rule`. `node` is the schema that the rule is part of.
     pub(super) fn condition(&self, node: &Node) -> &Result<Program, String> {
         self.condition.get_or_init(|| Program::compile(self.get("rule"), node, self.is_old_optional(), Kind::Bool))
@@ -193,8 +182,10 @@ impl Walk {
             let mut run = |program: &Program| {
                 let (mut scope, mut old, mut visited) = (plain.new_inner_scope(), old.clone(), 0);
                 if let Some(named) = &program.named {
-                    scope.add_variable_from_value("self", named.hide_others(node, &new, &mut visited));
-                    old = old.filter(|_| program.uses_old_self).map(|old| named.hide_others(node, &old, &mut visited));
+                    scope.add_variable_from_value("self", unread::hide_others(named, node, &new, &mut visited));
+                    old = old
+                        .filter(|_| program.uses_old_self)
+                        .map(|old| unread::hide_others(named, node, &old, &mut visited));
                     self.budget = self.budget.saturating_sub(visited / meter::VALUES_PER_UNIT);
                 }
                 if rule.is_old_optional() {
@@ -239,11 +230,4 @@ fn usable_message(result: Cel) -> Option<String> {
     let Cel::String(message) = result else { return None };
     let message = message.trim();
     ((1..=CEL_MESSAGE_BYTES).contains(&message.len()) && !message.contains('\n')).then(|| message.to_owned())
-}
-
-fn explain(error: &ExecutionError) -> String {
-    match error {
-        ExecutionError::NoSuchKey(key) => format!("no such key: {key}"),
-        other => other.to_string(),
-    }
 }

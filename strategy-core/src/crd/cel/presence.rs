@@ -3,8 +3,9 @@
 use kube_cel::cel::common::ast::{Expr, IdedExpr, LiteralValue, operators};
 use kube_cel::cel::parser::Parser;
 
-use super::program::{STACK_PER_SOURCE_BYTE, name_of};
+use super::program::STACK_PER_SOURCE_BYTE;
 use super::source::plain;
+use super::tree::name_of;
 use crate::limits::CEL_EXPRESSION_BYTES;
 use crate::manifest::stack::on_large_stack;
 

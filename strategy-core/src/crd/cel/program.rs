@@ -1,16 +1,16 @@
-//! One compiled expression.
+//! Compiles and runs one expression.
 
 use std::panic::{self, AssertUnwindSafe};
 
-use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
 use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult};
 
 use super::signatures::{self, Kind};
 use super::source::plain;
-use super::unread::Named;
-use super::{estimate, loops, meter, overloads, types};
+use super::tree::depth;
+use super::{estimate, loops, meter, overloads, types, unread};
 use crate::crd::node::Node;
+use crate::crd::rule::Program;
 use crate::limits::{CEL_DEPTH, CEL_EXPRESSION_BYTES};
 use crate::manifest::stack::on_large_stack;
 
@@ -19,17 +19,6 @@ const SHALLOW: usize = 24;
 
 /// The parser recurses for each operator in a chain before the depth is known.
 pub(super) const STACK_PER_SOURCE_BYTE: usize = 4 << 10;
-
-#[derive(Debug)]
-pub(in crate::crd) struct Program {
-    tree: IdedExpr,
-    depth: usize,
-    /// The only fields that it can read, if it pays to hide the others.
-    pub(super) named: Option<Named>,
-    pub(in crate::crd) uses_old_self: bool,
-    /// Kubernetes estimates the cost of one run to be no less.
-    pub(in crate::crd) estimate: u64,
-}
 
 impl Program {
     /// Compiles an expression over a value of `node`, which must yield a `result`.
@@ -46,7 +35,7 @@ impl Program {
             loops::lower(&mut tree)?;
             signatures::join_names(&mut tree);
             let findings = types::check(&tree, node, old_is_optional, result)?;
-            let (estimate, named) = (estimate::cost(&tree, node, &findings), Named::by(&mut tree));
+            let (estimate, named) = (estimate::cost(&tree, node, &findings), unread::named_fields(&mut tree));
             overloads::apply(&mut tree, &findings.overloads);
             meter::instrument(&mut tree);
             Ok(Self { depth: depth(&mut tree), tree, named, uses_old_self: findings.uses_old_self, estimate })
@@ -69,43 +58,9 @@ impl Program {
     }
 }
 
-fn depth(tree: &mut IdedExpr) -> usize {
-    1 + operands(tree).into_iter().map(depth).max().unwrap_or(0)
-}
-
-/// The expressions directly inside one.
-pub(super) fn operands(tree: &mut IdedExpr) -> Vec<&mut IdedExpr> {
-    match &mut tree.expr {
-        Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
-        Expr::Comprehension(walk) => vec![&mut walk.iter_range, &mut walk.loop_step],
-        Expr::List(list) => list.elements.iter_mut().collect(),
-        Expr::Map(map) => {
-            let entries = map.entries.iter_mut().filter_map(|entry| match &mut entry.expr {
-                EntryExpr::MapEntry(entry) => Some([&mut entry.key, &mut entry.value]),
-                EntryExpr::StructField(_) => None,
-            });
-            entries.flatten().collect()
-        }
-        Expr::Select(select) => vec![&mut select.operand],
-        _ => Vec::new(),
-    }
-}
-
-pub(super) fn call(function: &str, args: Vec<IdedExpr>) -> IdedExpr {
-    IdedExpr { id: 0, expr: Expr::Call(CallExpr { func_name: function.to_owned(), target: None, args }) }
-}
-
-pub(super) fn literal(value: LiteralValue) -> IdedExpr {
-    IdedExpr { id: 0, expr: Expr::Literal(value) }
-}
-
-pub(super) fn variable(name: &str) -> IdedExpr {
-    IdedExpr { id: 0, expr: Expr::Ident(name.to_owned()) }
-}
-
-pub(super) fn name_of(tree: &IdedExpr) -> Option<&str> {
-    match &tree.expr {
-        Expr::Ident(name) => Some(name),
-        _ => None,
+pub(super) fn explain(error: &ExecutionError) -> String {
+    match error {
+        ExecutionError::NoSuchKey(key) => format!("no such key: {key}"),
+        other => other.to_string(),
     }
 }

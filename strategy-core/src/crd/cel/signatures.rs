@@ -3,7 +3,7 @@
 use kube_cel::cel::common::ast::{Expr, IdedExpr};
 
 use self::Kind::*;
-use super::program::{name_of, operands};
+use super::tree::{name_of, operands};
 
 /// A type, without the types of what it holds.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,8 +10,8 @@ use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, ListExpr, 
 use super::bind::{METADATA_FIELDS, string_kind};
 use super::loops::{NO_KEY, is_loop};
 use super::overloads::{self, Overloads};
-use super::program::name_of;
 use super::signatures::{self, Kind};
+use super::tree::name_of;
 use super::{library, literals};
 use crate::crd::node::{Additional, Node, RESOURCE_FIELDS, Type};
 

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Errors, names};
+use super::edit::report_condition;
+use super::errors::Errors;
 use crate::FieldPath;
 use crate::json::text;
 
@@ -36,6 +37,6 @@ pub(super) fn report(crd: &mut Value, now: Timestamp) {
         } else {
             (true, "ApprovedAnnotation", format!("approved in {}", text(approval(crd))))
         };
-        names::report(crd, "KubernetesAPIApprovalPolicyConformant", holds, reason, &message, now);
+        report_condition(crd, "KubernetesAPIApprovalPolicyConformant", holds, reason, &message, now);
     }
 }

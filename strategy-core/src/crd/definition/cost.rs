@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::Errors;
-use super::schema::Site;
+use super::errors::Errors;
+use super::site::Site;
 use crate::FieldPath;
 use crate::crd::node::{Additional, Type};
 use crate::limits::{CEL_RULE_ESTIMATE, CEL_SCHEMA_ESTIMATE, REQUEST_BODY_BYTES};

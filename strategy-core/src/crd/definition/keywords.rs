@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::Errors;
-use super::schema::Site;
+use super::errors::Errors;
+use super::site::Site;
 use super::structural::UNSUPPORTED;
 use crate::FieldPath;
 use crate::crd::cel::follow;

@@ -2,20 +2,25 @@
 
 mod approval;
 mod cost;
+mod edit;
+mod errors;
 mod keywords;
 mod names;
 mod schema;
+mod site;
 mod spec;
 mod structural;
 
 use serde_json::{Value, json};
 
 pub(crate) use self::approval::is_protected;
-pub(crate) use self::names::{establish, report};
+pub(crate) use self::edit::report_condition;
+use self::edit::set;
+use self::errors::Errors;
+pub(crate) use self::names::establish;
+use crate::FieldError;
 use crate::go_types;
-use crate::json::{items, set_at, text};
-use crate::lifecycle::FieldErrors;
-use crate::{FieldError, FieldPath};
+use crate::json::{items, text};
 
 /// Removes unknown fields, whose paths it returns, and empty ones.
 pub(crate) fn prune(crd: &mut Value) -> Result<Vec<String>, String> {
@@ -90,44 +95,5 @@ fn record_storage_version(crd: &mut Value) {
     if let Some(name) = storage_version(crd).filter(|name| !stored.contains(name)) {
         let stored = stored.iter().chain([name]).cloned().collect();
         set(crd, "/status/storedVersions", stored);
-    }
-}
-
-fn set(target: &mut Value, pointer: &str, value: Value) {
-    set_at(target, pointer.split('/').skip(1), value);
-}
-
-#[derive(Default)]
-struct Errors(FieldErrors);
-
-impl Errors {
-    fn required(&mut self, path: impl Into<FieldPath>, detail: &str) {
-        self.0.push(FieldError::required(path, detail));
-    }
-
-    fn forbidden(&mut self, path: impl Into<FieldPath>, detail: &str) {
-        self.0.push(FieldError::forbidden(path, detail));
-    }
-
-    fn invalid(&mut self, path: impl Into<FieldPath>, value: &Value, detail: &str) {
-        self.0.push(FieldError::invalid(path, value, detail));
-    }
-
-    /// Reports a value as missing or as wrong, whichever it is.
-    fn expected(&mut self, path: impl Into<FieldPath>, value: &Value, detail: &str) {
-        if text(value).is_empty() { self.required(path, detail) } else { self.invalid(path, value, detail) }
-    }
-
-    fn unless_well_formed(&mut self, path: impl Into<FieldPath>, value: &Value, check: fn(&str) -> Result<(), String>) {
-        if let Err(why) = check(text(value)) {
-            self.invalid(path, value, &why);
-        }
-    }
-
-    /// An absent value passes.
-    fn unless_one_of(&mut self, path: impl Into<FieldPath>, value: &Value, choices: &[&str]) {
-        if value.as_str().is_some_and(|value| !choices.contains(&value)) {
-            self.0.push(FieldError::not_supported(path, value, choices));
-        }
     }
 }

@@ -6,9 +6,10 @@ use std::slice;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Errors, approval, set};
+use super::approval;
+use super::edit::{report_condition, set};
+use super::errors::Errors;
 use crate::FieldPath;
-use crate::condition::set_condition;
 use crate::crd::invariants::{check_kind, check_label};
 use crate::json::{has_condition, items, text};
 
@@ -64,11 +65,11 @@ pub(crate) fn establish(crd: &mut Value, others: &[&Value], now: Timestamp) -> b
 
     let established = conflict.is_none() || is_established(crd);
     let (reason, message) = conflict.as_ref().map_or(("NoConflicts", "no conflicts found"), |(r, m)| (r, m));
-    report(crd, "NamesAccepted", conflict.is_none(), reason, message, now);
+    report_condition(crd, "NamesAccepted", conflict.is_none(), reason, message, now);
     if established {
-        report(crd, "Established", true, "InitialNamesAccepted", "the initial names have been accepted", now);
+        report_condition(crd, "Established", true, "InitialNamesAccepted", "the initial names have been accepted", now);
     } else {
-        report(crd, "Established", false, "NotAccepted", "not all names are accepted", now);
+        report_condition(crd, "Established", false, "NotAccepted", "not all names are accepted", now);
     }
     approval::report(crd, now);
     established
@@ -81,13 +82,4 @@ pub(super) fn is_established(crd: &Value) -> bool {
 /// A name, or the names in a list.
 fn each(names: &Value) -> &[Value] {
     if names.is_string() { slice::from_ref(names) } else { items(names) }
-}
-
-/// Sets a condition as the controllers of CRDs word theirs.
-pub(crate) fn report(crd: &mut Value, kind: &str, holds: bool, reason: &str, message: &str, now: Timestamp) {
-    let condition =
-        json!({"type": kind, "status": if holds { "True" } else { "False" }, "reason": reason, "message": message});
-    if let Some(status) = crd.get_mut("status") {
-        set_condition(status, condition, &["lastTransitionTime"], now);
-    }
 }

@@ -6,7 +6,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Errors, names, schema};
+use super::errors::Errors;
+use super::{names, schema};
 use crate::crd::cel::follow;
 use crate::crd::invariants::check_label;
 use crate::crd::node::{Node, Type};

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::Errors;
-use super::schema::Site;
+use super::errors::Errors;
+use super::site::Site;
 use crate::crd::node::Type;
 
 /// What describes a value rather than constrains it.

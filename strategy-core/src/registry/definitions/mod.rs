@@ -159,7 +159,7 @@ impl Registry {
         let others = json::items(&crd["metadata"]["finalizers"]).iter().filter(|name| *name != CLEANUP);
         json::set_meta(&mut released, "finalizers", Some(others.collect::<Vec<_>>()));
         let (reason, message) = ("InstanceDeletionCompleted", "removed all instances");
-        definition::report(&mut released, "Terminating", false, reason, message, self.now());
+        definition::report_condition(&mut released, "Terminating", false, reason, message, self.now());
         released
     }
 
@@ -261,5 +261,5 @@ fn mark_terminating(crd: &mut Value, _: Option<Vec<String>>, now: jiff::Timestam
     }
     json::set_meta(crd, "finalizers", Some(finalizers));
     let message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
-    definition::report(crd, "Terminating", true, "InstanceDeletionPending", message, now);
+    definition::report_condition(crd, "Terminating", true, "InstanceDeletionPending", message, now);
 }

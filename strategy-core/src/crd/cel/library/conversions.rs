@@ -2,7 +2,9 @@
 
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
-use super::{Text, stock, time, type_name, type_value};
+use super::stock::stock;
+use super::time;
+use super::values::{Text, type_name, type_value};
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     library.add_function("bool", to_bool);

@@ -4,7 +4,8 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ResolveResult, Value};
 
-use super::{Text, optional, unwrap, wrap};
+use super::optional::optional;
+use super::values::{Text, unwrap, wrap};
 use crate::crd::format::Format;
 use crate::strategy::names::{dns_label, dns_subdomain, label_value, qualified_name};
 

@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use kube_cel::cel::extractors::This;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
-use super::{Text, stock};
+use super::stock::stock;
+use super::values::Text;
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     library.add_function("cidr", read);

@@ -6,7 +6,7 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::objects::OptionalValue;
 use kube_cel::cel::{Context, ExecutionError, FunctionContext, ResolveResult, Value};
 
-use super::{unwrap, wrap};
+use super::values::{unwrap, wrap};
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     library.add_function("optional.unwrap", present);

@@ -4,7 +4,8 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::{Context, ResolveResult, Value};
 
 use super::quantity::Quantity;
-use super::{stock, unwrap};
+use super::stock::stock;
+use super::values::unwrap;
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     library.add_function("compareTo", |This(left): This<Value>, right: Value| compare(left, right));

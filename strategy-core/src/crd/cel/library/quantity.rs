@@ -4,7 +4,7 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
-use super::{Text, unwrap, wrap};
+use super::values::{Text, unwrap, wrap};
 use crate::equality::quantity::{Amount, NANO};
 
 #[derive(Clone, Copy, Debug, Eq)]

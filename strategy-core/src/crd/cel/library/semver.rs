@@ -3,7 +3,7 @@
 use kube_cel::cel::extractors::Arguments;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
-use super::stock;
+use super::stock::stock;
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     library.add_function("isSemver", |Arguments(arguments): Arguments| read(&arguments).is_ok());

@@ -7,7 +7,7 @@ use kube_cel::cel::extractors::{Arguments, This};
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 use regex::Regex;
 
-use super::Text;
+use super::values::Text;
 use crate::crd::cel::meter;
 use crate::crd::pattern::Pattern;
 

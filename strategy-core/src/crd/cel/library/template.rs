@@ -6,7 +6,7 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
 use super::conversions::to_string;
-use super::{Text, type_name};
+use super::values::{Text, type_name};
 
 pub(in crate::crd::cel) enum Piece<'a> {
     Text(&'a str),

@@ -6,7 +6,7 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
-use super::{Text, unwrap, wrap};
+use super::values::{Text, unwrap, wrap};
 use crate::crd::url::Url;
 
 impl Opaque for Url {
