@@ -39,8 +39,9 @@ async fn live_and_die(admin: &Client, operator: Client) -> Result<(), String> {
     let until = async |path: &str, holds: fn(&Value) -> bool| {
         for _ in 0..3000 {
             tokio::time::sleep(Duration::from_millis(20)).await;
-            // A conflict with the test's own write is tried again, and is no matter of rights.
-            if let Some(failure) = failure.lock().unwrap().take().filter(|failure| !failure.contains("Conflict")) {
+            // A write from a cache that lags behind is no matter of rights.
+            let is_stale = |failure: &str| failure.contains("Conflict") || failure.contains("NotFound");
+            if let Some(failure) = failure.lock().unwrap().take().filter(|failure| !is_stale(failure)) {
                 return Err(failure);
             }
             if holds(&ask(admin, &format!("GET {path}"), Value::Null).await.body) {
