@@ -10,7 +10,8 @@ use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::policy::{CLUSTER_ROLES, GROUP};
+use super::policy::CLUSTER_ROLES;
+use super::rule::GROUP;
 use crate::fake::controller::{Controller, OwnClient};
 use crate::fake::stored::Stored;
 use crate::json::items;

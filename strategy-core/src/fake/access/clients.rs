@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::identity::{self, username};
 use super::permissions::Permissions;
-use super::policy::{self, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, GROUP};
+use super::policy::{self, CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES};
+use super::rule::GROUP;
 use crate::Context;
 use crate::fake::FakeCluster;
 use crate::fake::stored::{Stored, key};

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde::{Deserialize, Serialize};
 
-use super::policy::GROUP;
-use super::rule::{Grant, Granted, RoleRule};
+use super::rule::{GROUP, Grant, Granted, RoleRule};
 
 /// One question to the authoriser.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -4,12 +4,11 @@ use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::Value;
 
 use super::identity::{self, is_in, username};
-use super::rule::{Grant, RoleRule};
+use super::rule::{GROUP, Grant, RoleRule};
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
 use crate::registry::Registry;
 
-pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 pub(super) const ROLES: &str = "roles.rbac.authorization.k8s.io";
 pub(super) const CLUSTER_ROLES: &str = "clusterroles.rbac.authorization.k8s.io";
 const ROLE_BINDINGS: &str = "rolebindings.rbac.authorization.k8s.io";

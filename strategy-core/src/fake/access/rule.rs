@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::json::items;
 
+pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
 pub(super) const ANY: &str = "*";
 
 /// One verb on one resource or path: the smallest part of a role's rule.

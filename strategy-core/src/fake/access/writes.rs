@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::authorizer::{Authorizer, need_on_target};
 use super::identity::username;
 use super::permissions::Need;
-use super::policy::{self, GROUP, HeldRules};
-use super::rule::{ANY, Grant, RoleRule};
+use super::policy::{self, HeldRules};
+use super::rule::{ANY, GROUP, Grant, RoleRule};
 use crate::json::{items, text};
 use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin, Verb};
 
