@@ -50,6 +50,8 @@ pub(super) fn string_kind(node: &Node) -> Kind {
 fn formatted(node: &Node, text: &str) -> Option<Cel> {
     match string_kind(node) {
         Kind::Bytes => BASE64_STANDARD.decode(text).ok().map(|bytes| Cel::Bytes(bytes.into())),
+        // chrono takes a year of any size after a sign, and panics near the end of its range.
+        Kind::Timestamp if text.trim_start().starts_with(['+', '-']) => None,
         Kind::Timestamp => text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok().map(Cel::Timestamp),
         Kind::Duration => time::duration(format::duration(text)?),
         _ => None,

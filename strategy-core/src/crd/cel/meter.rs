@@ -25,6 +25,9 @@ const PREPAY: &str = "@prepay";
 pub(super) const COUNT: &str = "@count";
 pub(super) const HAS_KEY: &str = "@hasKey";
 
+/// `+`, whose result may be large.
+pub(super) const ADD: &str = "@add";
+
 /// Functions whose work is not linear in their operands.
 const COSTLY: [&str; 5] = ["replace", "join", "sets.contains", "sets.equivalent", "sets.intersects"];
 
@@ -85,7 +88,7 @@ fn visit(tree: &mut IdedExpr, position: Position) {
             let name = call.func_name.as_str();
             selects = name == operators::INDEX || name == operators::OPT_INDEX;
             looked_into = if name == HAS_KEY { Some(1) } else { (selects || name == COUNT).then_some(0) };
-            computes = name == operators::ADD || name.starts_with(char::is_alphabetic);
+            computes = name == ADD || name.starts_with(char::is_alphabetic);
             costly = COSTLY.contains(&name);
         }
         Expr::Select(_) => looked_into = Some(0),

@@ -1,7 +1,8 @@
 //! `x-kubernetes-validations`.
 //!
 //! The parser, the interpreter and part of the function library are kube-cel's. Its own walk over a schema pairs list
-//! items by position, does not ratchet and has no budget, so the walk is ours.
+//! items by position, does not ratchet and has no budget, so the walk is ours. `tests` shows each fault of theirs
+//! that is worked around here, and fails once an upgrade has mended it.
 
 mod bind;
 #[cfg(feature = "fake")]
@@ -18,6 +19,8 @@ mod program;
 mod signatures;
 mod sizes;
 mod source;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod types;
 mod unread;

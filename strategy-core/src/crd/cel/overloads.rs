@@ -25,7 +25,6 @@ pub(super) fn choose(name: &str, operands: &[Kind], item: Kind) -> Option<&'stat
             [Optional, _] | [_, Optional] | [Dyn, Dyn | Double | Int | Uint] | [Double | Int | Uint, Dyn],
             _,
         ) => Some(if name == op::EQUALS { "@equal" } else { "@unequal" }),
-        (op::ADD, [Duration, Timestamp], _) => Some("@add"),
         ("size", [List | Map], _) => Some(meter::COUNT),
         (op::IN, [Str, Map], _) => Some(meter::HAS_KEY),
         ("sum", _, Double) => Some("@sumDoubles"),
@@ -42,6 +41,10 @@ pub(super) fn apply(tree: &mut IdedExpr, chosen: &Overloads) {
                 call.args.extend(call.target.take().map(|receiver| *receiver));
             }
         }
+        // These are replaced for every type: the interpreter panics on an overflow, and `dyn` can hide a type.
+        (Expr::Call(call), None) if call.func_name == op::ADD => call.func_name = meter::ADD.into(),
+        (Expr::Call(call), None) if call.func_name == op::SUBSTRACT => call.func_name = "@subtract".into(),
+        (Expr::Call(call), None) if call.func_name == op::NEGATE => call.func_name = "@negate".into(),
         (Expr::Select(select), Some(name)) => {
             let field = literal(LiteralValue::String(select.field.as_str().into()));
             *tree = call(name, vec![call(op::OPT_INDEX, vec![mem::take(&mut select.operand), field])]);

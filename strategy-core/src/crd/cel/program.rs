@@ -1,7 +1,5 @@
 //! Compiles and runs one expression.
 
-use std::panic::{self, AssertUnwindSafe};
-
 use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult};
 
@@ -41,20 +39,18 @@ impl Program {
             Ok(Self { depth: depth(&mut tree), tree, named, uses_old_self: findings.uses_old_self, estimate })
         };
         let outcome = on_large_stack(source.len() * STACK_PER_SOURCE_BYTE, compile)
-            .unwrap_or_else(|| Err("the expression is malformed".into()));
+            .unwrap_or_else(|| Err("the parser could not run".into()));
         outcome.map_err(|why| format!("compilation failed: {why}"))
     }
 
     /// The result and its cost. There is no cost if it would be more than `budget`.
     pub(super) fn run(&self, scope: &Context<'_>, budget: u64) -> (ResolveResult, Option<u64>) {
         let run = || meter::with_budget(budget, || scope.resolve(&self.tree));
-        // The interpreter panics on some input, such as a time that overflows.
-        let outcome = if self.depth <= SHALLOW {
-            panic::catch_unwind(AssertUnwindSafe(run)).ok()
-        } else {
-            on_large_stack(0, run)
-        };
-        outcome.unwrap_or_else(|| (Err(ExecutionError::function_error("rule", "the interpreter gave up")), Some(0)))
+        if self.depth <= SHALLOW {
+            return run();
+        }
+        let no_thread = || (Err(ExecutionError::function_error("rule", "no thread could be started for it")), Some(0));
+        on_large_stack(0, run).unwrap_or_else(no_thread)
     }
 }
 

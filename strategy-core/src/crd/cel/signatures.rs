@@ -53,7 +53,7 @@ impl Kind {
 
 /// Names, the kinds that each operand may have, and the result. A method has a dot first, and its receiver is the
 /// first operand.
-type Signature = (&'static [&'static str], &'static [&'static [Kind]], Kind);
+pub(super) type Signature = (&'static [&'static str], &'static [&'static [Kind]], Kind);
 
 const ORDERS: &[&str] = &["_<_", "_<=_", "_>_", "_>=_"];
 const ARITHMETIC: &[&str] = &["_+_", "_-_", "_*_", "_/_"];
@@ -62,7 +62,7 @@ const CALENDAR: &[&str] =
     &[".getFullYear", ".getMonth", ".getDayOfYear", ".getDayOfMonth", ".getDate", ".getDayOfWeek"];
 const NUMBER: &[Kind] = &[Double, Int, Uint];
 
-const SIGNATURES: &[Signature] = &[
+pub(super) const SIGNATURES: &[Signature] = &[
     // Operators.
     (&["_==_", "_!=_"], &[&[Dyn], &[Dyn]], Bool),
     (&["_?_:_"], &[&[Bool], &[Dyn], &[Dyn]], Dyn),

@@ -15,6 +15,8 @@ use crate::crd::pattern::Pattern;
 const KEPT_PATTERNS: usize = 32;
 
 pub(super) fn add_to(library: &mut Context<'_>) {
+    // The stock one takes bytes too, and panics on empty ones.
+    library.add_function("contains", |This(text): This<Text>, part: Text| text.contains(part.as_str()));
     library.add_function("find", find);
     library.add_function("findAll", find_all);
     library

@@ -83,9 +83,13 @@ fn to_timestamp(value: Value) -> ResolveResult {
         _ => None,
     };
     // chrono holds a leap second as an excess of nanoseconds.
-    let time = time.filter(|time| (1..=9999).contains(&time.naive_utc().year()) && time.nanosecond() < 1_000_000_000);
+    let time = time.filter(|time| is_in_range(time) && time.nanosecond() < 1_000_000_000);
     time.map(Value::Timestamp)
         .ok_or_else(|| ExecutionError::function_error("timestamp", "the value is no RFC 3339 time"))
+}
+
+pub(super) fn is_in_range(time: &DateTime<FixedOffset>) -> bool {
+    (1..=9999).contains(&time.naive_utc().year())
 }
 
 /// RFC 3339, with no zeros at the end of a fraction.
