@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::canonical::{self, Entries, METADATA, OPENING, RESOURCE_VERSION};
 use super::{Error, Revision};
 use crate::apply::{ManagedFields, ManagedObject};
-use crate::limits::OBJECT_BYTES;
+use crate::limits::{DELETION_BYTES, OBJECT_BYTES};
 
 const FORMAT: &str = "strategy/1\n";
 
@@ -60,7 +60,7 @@ impl Encoded {
         bytes.extend_from_slice(FORMAT.as_bytes());
         let entries = canonical::write(&mut bytes, fields, metadata, text.map(Entries::Written).or(parsed))
             .map_err(|error| Error::Unstorable(error.to_string()))?;
-        if bytes.len() > OBJECT_BYTES {
+        if bytes.len() > OBJECT_BYTES && (bytes.len() > OBJECT_BYTES + DELETION_BYTES || !is_being_deleted(&object)) {
             return Err(Error::Unstorable(format!("it is larger than {OBJECT_BYTES} bytes")));
         }
         Ok(Self { bytes: bytes.into_boxed_slice().into(), object, managed, entries, joined: OnceLock::new() })
@@ -77,6 +77,12 @@ impl Encoded {
         self.joined.get_or_init(|| ManagedObject { object: self.object.clone(), managed }.into_value())
     }
 
+    /// Whether it is yet to be marked as deleted, which makes it larger.
+    #[cfg(feature = "etcd")]
+    pub(super) fn needs_room_for_deletion(&self) -> bool {
+        !is_being_deleted(&self.object)
+    }
+
     /// The entry for a write of this object, which will never need decoding.
     pub fn written(mut self, key: &str, revision: Revision) -> Entry {
         if self.object.is_null() {
@@ -90,6 +96,10 @@ impl Encoded {
         let Self { bytes, entries, .. } = self;
         Entry(Arc::new(Parts { key: key.into(), bytes, revision, object, apart, entries, json: OnceLock::new() }))
     }
+}
+
+fn is_being_deleted(object: &Value) -> bool {
+    object[METADATA]["deletionTimestamp"].is_string()
 }
 
 // Objects may be Secrets, so their content stays out of logs.

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use strategy_core::limits::OBJECT_DEPTH;
+use strategy_core::limits::{DELETION_BYTES, OBJECT_BYTES, OBJECT_DEPTH};
 use strategy_core::storage::{Encoded, Entry, Error};
 
 fn reread(object: Value) -> Entry {
@@ -42,6 +42,15 @@ fn what_could_not_be_read_again_is_not_stored() {
     for object in [nested(OBJECT_DEPTH + 1), reserved, json!({}), json!({"metadata": null}), json!([]), json!(1)] {
         assert!(matches!(Encoded::new(object), Err(Error::Unstorable(_))));
     }
+}
+
+#[test]
+fn the_largest_object_can_be_marked_as_deleted() {
+    let encode = |metadata: &Value, size| Encoded::new(json!({"metadata": metadata, "data": "x".repeat(size)}));
+    let (live, marked) = (json!({}), json!({"deletionTimestamp": "2030-01-01T00:00:00Z"}));
+    let largest = OBJECT_BYTES - encode(&live, 0).unwrap().bytes().len();
+    assert!(encode(&live, largest).is_ok() && encode(&marked, largest).is_ok());
+    assert!(encode(&live, largest + 1).is_err() && encode(&marked, largest + DELETION_BYTES).is_err());
 }
 
 #[test]

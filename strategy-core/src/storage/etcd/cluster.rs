@@ -197,7 +197,8 @@ fn refusal(error: &EtcdError) -> Option<Failure> {
         message if message.ends_with(COMPACTED) => Some(Failure::Compacted),
         message if message.ends_with(FUTURE_REVISION) => Some(Failure::FutureRevision),
         message if TOO_LARGE.iter().any(|text| message.contains(text)) => {
-            Some(Failure::Other(Error::Unstorable("it is larger than etcd's --max-request-bytes".into())))
+            let cause = "with the room that its deletion needs, it is larger than etcd's --max-request-bytes";
+            Some(Failure::Other(Error::Unstorable(cause.into())))
         }
         message if NEEDS_AN_OPERATOR.iter().any(|text| message.ends_with(text)) => {
             Some(Failure::Other(Error::Failed(message.into())))

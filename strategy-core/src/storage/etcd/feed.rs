@@ -78,14 +78,18 @@ impl Follower {
         // a watch that starts exactly where they have compacted.
         let options = WatchOptions::new().with_prefix().with_start_revision(signed(self.position()));
         let path = self.cluster.path(&format!("{}/", self.collection));
-        let mut stream = self.cluster.watch(&path, options.with_prev_key().with_progress_notify()).await?;
+        // Unless it may send fragments, etcd puts up to a thousand revisions in one message, whatever their size.
+        let options = options.with_prev_key().with_progress_notify().with_fragment();
+        let (mut stream, mut held) = (self.cluster.watch(&path, options).await?, Vec::new());
         while let Some(response) = stream.message().await.map_err(|error| Error::Unavailable(describe(&error)))? {
-            self.take(&response)?;
+            self.take(&response, &mut held)?;
         }
         Ok(())
     }
 
-    fn take(&self, response: &WatchResponse) -> Result<(), Error> {
+    /// `held` keeps the changes of a revision that the next fragment may go on with. Watchers resume after a whole
+    /// revision, so they must not see a part of one.
+    fn take(&self, response: &WatchResponse, held: &mut Vec<Change>) -> Result<(), Error> {
         if response.compact_revision() > 0 {
             return Err(self.lost_until(unsigned(response.compact_revision())));
         }
@@ -99,10 +103,13 @@ impl Follower {
             return Ok(());
         }
         let is_new = |event: &&Event| event.kv().is_some_and(|pair| unsigned(pair.mod_revision()) > self.position());
-        let changes = response.events().iter().filter(is_new).map(|event| self.change(event));
-        let changes =
-            changes.collect::<Option<Vec<_>>>().ok_or_else(|| self.lost_until(revision_of(response.header())))?;
-        let reached = changes.last().map_or(0, |change| change.entry().revision());
+        for event in response.events().iter().filter(is_new) {
+            held.push(self.change(event).ok_or_else(|| self.lost_until(revision_of(response.header())))?);
+        }
+        let revision = |change: &Change| change.entry().revision();
+        let unfinished = held.last().map(revision).filter(|_| response.0.fragment);
+        let changes = Vec::from_iter(held.drain(..held.partition_point(|change| Some(revision(change)) != unfinished)));
+        let reached = changes.last().map_or(0, revision);
         changes.iter().for_each(|change| self.recent.observe(change));
         let wakers = self.history.push(changes);
         self.position.fetch_max(reached, Ordering::AcqRel);

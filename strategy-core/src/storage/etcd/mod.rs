@@ -17,12 +17,16 @@ use self::cluster::{Cluster, revision_of, signed};
 use self::recent::Recent;
 use self::watch::Watches;
 use super::{Encoded, Entry, Error, Page, Range, Reply, Revision, Store, Watch};
+use crate::limits::DELETION_BYTES;
 
 /// A long list is read in pieces, so that no one request to etcd outlasts its timeout. etcd limits them by count alone,
 /// so each is sized by the one before it.
 const FIRST_PIECE: usize = 100;
 const LONGEST_PIECE: usize = 2_000;
 const PIECE_BYTES: usize = 16 << 20;
+
+/// A smaller value is nowhere near etcd's limit, so its writes carry no padding.
+const PADDED_FROM_BYTES: usize = 16 << 10;
 
 /// A durable [`Store`] that several replicas of a server may share.
 ///
@@ -53,11 +57,18 @@ impl EtcdStore {
     }
 
     /// Runs `operation` if `key` is at `expected`, and otherwise reads the key in the same round trip.
-    async fn swap(&self, key: &str, expected: Option<Revision>, operation: TxnOp) -> Result<Revision, Error> {
+    async fn swap(
+        &self,
+        key: &str,
+        expected: Option<Revision>,
+        operation: TxnOp,
+        padding: Option<Compare>,
+    ) -> Result<Revision, Error> {
         // To etcd an absent key is at revision zero, which `Some(0)` must not match.
         let expected = expected.map_or(0, |revision| if revision == 0 { -1 } else { signed(revision) });
+        let unchanged = Compare::mod_revision(self.cluster.path(key), CompareOp::Equal, expected);
         let transaction = Txn::new()
-            .when([Compare::mod_revision(self.cluster.path(key), CompareOp::Equal, expected)])
+            .when(Vec::from_iter([unchanged].into_iter().chain(padding)))
             .and_then([operation])
             .or_else([TxnOp::get(self.cluster.path(key), None)]);
         let response = self.cluster.commit(transaction).await?;
@@ -70,6 +81,19 @@ impl EtcdStore {
         };
         self.recent.set(key, current.as_ref());
         Err(Error::Conflict { current })
+    }
+
+    /// A condition that always holds, and takes the room that marking the object as deleted will need. etcd does not
+    /// tell its limit on a request, but so it refuses an object that could not be deleted.
+    ///
+    /// A write that does not grow needs none, so an object that is already too close to the limit can shrink.
+    fn padding(&self, key: &str, expected: Option<Revision>, object: &Encoded) -> Option<Compare> {
+        let size = object.bytes().len();
+        let is_no_smaller = |old: Entry| Some(old.revision()) == expected && old.bytes().len() >= size;
+        let is_needed = size >= PADDED_FROM_BYTES
+            && object.needs_room_for_deletion()
+            && !self.recent.get(key).is_some_and(is_no_smaller);
+        is_needed.then(|| Compare::version(self.cluster.path(&"\0".repeat(DELETION_BYTES)), CompareOp::Greater, -1))
     }
 
     async fn page(&self, range: Range<'_>) -> Result<Page, Error> {
@@ -121,7 +145,8 @@ impl Store for EtcdStore {
     fn put<'a>(&'a self, key: &'a str, expected: Option<Revision>, object: Encoded) -> Reply<'a, Entry> {
         Box::pin(async move {
             let put = TxnOp::put(self.cluster.path(key), object.bytes().to_vec(), None);
-            let entry = object.written(key, self.swap(key, expected, put).await?);
+            let revision = self.swap(key, expected, put, self.padding(key, expected, &object)).await?;
+            let entry = object.written(key, revision);
             self.recent.set(key, Some(&entry));
             Ok(entry)
         })
@@ -129,7 +154,7 @@ impl Store for EtcdStore {
 
     fn delete<'a>(&'a self, key: &'a str, expected: Revision) -> Reply<'a, Revision> {
         Box::pin(async move {
-            let revision = self.swap(key, Some(expected), TxnOp::delete(self.cluster.path(key), None)).await?;
+            let revision = self.swap(key, Some(expected), TxnOp::delete(self.cluster.path(key), None), None).await?;
             self.recent.set(key, None);
             Ok(revision)
         })

@@ -3,6 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
+use futures::AsyncBufReadExt;
 use futures::future::join_all;
 use kube::Client;
 use serde_json::{Map, Value, json};
@@ -167,4 +168,67 @@ async fn while_etcd_has_no_quorum_requests_fail_in_time_and_readyz_says_so() {
     assert_unavailable_in_time(&replica).await;
     etcd.revive();
     assert_recovers(&replica).await;
+}
+
+fn described(name: &str, bytes: usize) -> Value {
+    let mut database = database(name);
+    database["spec"]["description"] = "x".repeat(bytes).into();
+    database
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
+async fn the_largest_object_that_etcd_takes_can_be_deleted() {
+    let etcd = Etcd::start_with(1, "http", vec!["--max-request-bytes=100000".into()]);
+    let replica = Replica::start(&etcd.endpoints()).await;
+    let (mut taken, mut refused) = (90_000, 100_000);
+    while refused - taken > 1 {
+        let size = usize::midpoint(taken, refused);
+        let mut database = described(&format!("db{size}"), size);
+        database["metadata"]["finalizers"] = json!(["example.com/backup"]);
+        match replica.code(&format!("POST {DATABASES}"), Some(database)).await {
+            201 => taken = size,
+            413 => refused = size,
+            other => panic!("{other}"),
+        }
+    }
+    let largest = format!("{DATABASES}/db{taken}");
+    assert_eq!(replica.code(&format!("DELETE {largest}?propagationPolicy=Foreground"), None).await, 200);
+    assert_eq!(replica.code(&format!("PATCH {largest}"), Some(json!({"metadata": {"finalizers": null}}))).await, 200);
+    assert_eq!(replica.code(&format!("GET {largest}"), None).await, 404);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "needs etcd"]
+async fn a_watch_that_resumes_far_back_takes_bounded_memory() {
+    use strategy_core::storage::{Encoded, Store};
+
+    const CHANGES: usize = 1000;
+    let etcd = Etcd::start(1);
+    let store = etcd.builder().timeout(PATIENCE).connect().await.unwrap();
+    let (key, mut revision) = ("databases.example.com/default/db", None);
+    let large = Encoded::new(described("db", 200_000)).unwrap();
+    for _ in 0..CHANGES {
+        revision = Some(store.put(key, revision, large.clone()).await.unwrap().revision());
+    }
+
+    let fresh = Replica::start(&etcd.endpoints()).await;
+    let peak_mib = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", fresh.process.id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<usize>().unwrap() >> 10
+    };
+    let before = peak_mib();
+    let watch = async |from: u64| {
+        let request = http::Request::get(format!("{DATABASES}?watch=true&resourceVersion={from}"));
+        let events = fresh.client.request_stream(request.body(Vec::new()).unwrap()).await.unwrap();
+        timeout(PATIENCE, Box::pin(events).read_line(&mut String::new())).await.unwrap().unwrap();
+    };
+    // The first watch has the replica read every change, and the second waits for the last of them.
+    watch(1).await;
+    watch(revision.unwrap() - 1).await;
+    let grown = peak_mib() - before;
+    println!("the replica's peak grew from {before} MiB by {grown} MiB");
+    assert!(grown < 150, "{grown} MiB for changes that come to 380 MiB with their previous values");
 }

@@ -165,6 +165,37 @@ async fn an_object_that_etcd_finds_too_large_is_refused_as_such() {
 
 #[tokio::test]
 #[ignore = "needs etcd"]
+async fn a_value_that_leaves_no_room_for_its_deletion_can_shrink_but_not_grow() {
+    let etcd = Etcd::start_with(1, "http", vec!["--max-request-bytes=50000".into()]);
+    let store = etcd.builder().timeout(PATIENCE).connect().await.unwrap();
+    let sized = |size| Encoded::new(json!({"metadata": {}, "data": "x".repeat(size)})).unwrap();
+    etcd.etcdctl(&["put", "/strategy/a/x", str::from_utf8(sized(49_800).bytes()).unwrap()]);
+    let stored = Some(store.get("a/x").await.unwrap().unwrap().revision());
+    assert!(matches!(store.put("a/x", stored, sized(49_801)).await, Err(Error::Unstorable(_))));
+    store.put("a/x", stored, sized(49_799)).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
+async fn a_revision_that_comes_in_fragments_is_reported_whole() {
+    let etcd = Etcd::start(1);
+    let store = etcd.builder().timeout(PATIENCE).connect().await.unwrap();
+    let keys = Vec::from_iter((0..40).map(|index| format!("a/{index:02}")));
+    for key in &keys {
+        store.put(key, None, large_object()).await.unwrap();
+    }
+    let before = store.revision().await.unwrap();
+    etcd.etcdctl(&["del", "--prefix", "/strategy/a/"]);
+    // The second watcher starts before the shared watch, and moves to it as soon as it has nothing to read.
+    let _shared = store.watch("a/", before + 1).await.unwrap();
+    let mut late = store.watch("a/", before).await.unwrap();
+    for key in &keys {
+        assert_eq!(next(&mut late).await.unwrap().entry().key(), key);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs etcd"]
 async fn a_foreign_value_is_named_and_the_watch_goes_on() {
     let etcd = Etcd::start(1);
     let store = etcd.builder().connect().await.unwrap();
