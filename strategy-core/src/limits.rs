@@ -15,6 +15,9 @@ pub const DISCARDED_BODY_BYTES: usize = 256 * MIB;
 /// Bytes in the URL and headers of one request. A cluster sends a header for each of a user's groups.
 pub const HEADER_BYTES: usize = 256 * KIB;
 
+/// Headers of one request over HTTP/1.1.
+pub const HEADERS: usize = 2000;
+
 /// Bytes in one admission review, which holds two objects.
 pub const ADMISSION_REVIEW_BYTES: usize = 3 * REQUEST_BODY_BYTES;
 
@@ -29,6 +32,10 @@ pub const NESTING_DEPTH: usize = 127;
 
 /// Bytes in a stored object: a whole body and its `managedFields`. Patches could otherwise grow one without end.
 pub const OBJECT_BYTES: usize = 2 * REQUEST_BODY_BYTES;
+
+/// Bytes that only an object which is being deleted may take beyond that, so that its `deletionTimestamp` always fits.
+/// In etcd they are kept free below its own limit.
+pub const DELETION_BYTES: usize = KIB;
 
 /// Levels of maps and lists in a stored object. A list or a table adds up to three, and serde_json reads no deeper
 /// than [`NESTING_DEPTH`], so one deeper object would break every kube client's list of its kind.

@@ -10,30 +10,49 @@ use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::ClientCertVerifier;
 use tower::BoxError;
-use yasna::models::TaggedDerValue;
-use yasna::tags::TAG_SEQUENCE;
-use yasna::{ASN1Result, BERReader};
+use x509_cert::certificate::{CertificateInner, Raw, TbsCertificateInner};
+use x509_cert::der::oid::ObjectIdentifier;
+use x509_cert::der::oid::db::rfc4519::{COMMON_NAME, ORGANIZATION_NAME};
+use x509_cert::der::oid::db::rfc5280::{ANY_EXTENDED_KEY_USAGE, ID_KP_CLIENT_AUTH};
+use x509_cert::der::{Any, Decode, Tag, Tagged};
+use x509_cert::ext::pkix::ExtendedKeyUsage;
+use x509_cert::ext::pkix::name::DirectoryString;
+use x509_cert::name::Name;
 
 use super::authenticated;
 use crate::storage::lock;
-
-const COMMON_NAME: [u64; 4] = [2, 5, 4, 3];
-const ORGANISATION: [u64; 4] = [2, 5, 4, 10];
 
 /// A connection outlives certificates, so its chain is checked again after this time.
 const VERDICT_LIFE: Duration = Duration::from_secs(10);
 
 /// A bundle of certificate authorities.
 #[derive(Clone)]
-pub(super) struct Authority(Arc<dyn ClientCertVerifier>);
+pub(super) struct Authority {
+    verifier: Arc<dyn ClientCertVerifier>,
+    members: Arc<[CertificateDer<'static>]>,
+}
 
 impl Authority {
     pub fn from_pem(pem: &[u8]) -> Result<Self, BoxError> {
+        let members: Arc<[_]> = CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>()?;
         let mut roots = RootCertStore::empty();
-        for certificate in CertificateDer::pem_slice_iter(pem) {
-            roots.add(certificate?)?;
+        members.iter().try_for_each(|member| roots.add(member.clone()))?;
+        let verifier =
+            WebPkiClientVerifier::builder_with_provider(Arc::new(roots), crate::crypto::provider()?).build()?;
+        Ok(Self { verifier, members })
+    }
+
+    fn verify(&self, chain: &[CertificateDer<'_>]) -> Result<UserInfo, BoxError> {
+        let (leaf, intermediates) = chain.split_first().ok_or("the chain is empty")?;
+        let (parsed, now) =
+            (CertificateInner::<Raw>::from_der(leaf).map_err(|error| error.to_string())?, UnixTime::now());
+        // As in Go, a member of the bundle vouches for itself. rustls would refuse one that says `CA:TRUE`.
+        if self.members.iter().any(|member| member[..] == leaf[..]) {
+            check_for_client(parsed.tbs_certificate(), now)?;
+        } else {
+            self.verifier.verify_client_cert(leaf, intermediates, now)?;
         }
-        Ok(Self(WebPkiClientVerifier::builder_with_provider(Arc::new(roots), crate::crypto::provider()?).build()?))
+        Ok(user_named(parsed.tbs_certificate().subject()).ok_or("it has no common name")?)
     }
 }
 
@@ -52,42 +71,43 @@ impl PeerCertificates {
     pub(super) fn user(&self, authority: &Authority) -> Option<UserInfo> {
         let mut verdicts = lock(&self.verdicts);
         verdicts.retain(|(_, reached, _)| reached.elapsed() < VERDICT_LIFE);
-        if let Some((_, _, user)) = verdicts.iter().find(|(judge, _, _)| Arc::ptr_eq(&judge.0, &authority.0)) {
+        if let Some((_, _, user)) =
+            verdicts.iter().find(|(judge, _, _)| Arc::ptr_eq(&judge.verifier, &authority.verifier))
+        {
             return user.clone();
         }
-        let (leaf, intermediates) = self.chain.split_first()?;
-        let verified = authority.0.verify_client_cert(leaf, intermediates, UnixTime::now());
-        let user = verified
-            .inspect_err(|error| tracing::debug!(%error, "certificate refused"))
-            .ok()
-            .and_then(|_| subject(leaf));
+        let user =
+            authority.verify(&self.chain).inspect_err(|error| tracing::debug!(%error, "certificate refused")).ok();
         verdicts.push((authority.clone(), Instant::now(), user.clone()));
         user
     }
 }
 
-fn subject(certificate: &[u8]) -> Option<UserInfo> {
-    let signed = sequence(certificate)?.into_iter().next()?;
-    // RFC 5280, 4.1: the sequences in the signed part are the algorithm, the issuer, the validity and the subject.
-    let subject = sequence(&encoded(&signed))?.into_iter().filter(|field| field.tag() == TAG_SEQUENCE).nth(3)?;
-    let attribute = |reader: BERReader<'_, '_>| -> ASN1Result<_> {
-        reader.read_sequence(|pair| Ok((pair.next().read_oid()?, pair.next().read_tagged_der()?)))
-    };
-    let names =
-        yasna::parse_der(&encoded(&subject), |name| name.collect_sequence_of(|set| set.collect_set_of(attribute)));
-    let names = names.ok()?.concat();
-    let texts = |wanted: [u64; 4]| {
-        let values = names.iter().filter(move |(oid, _)| oid.components()[..] == wanted);
-        values.filter_map(|(_, value)| value.as_str().map(str::to_owned))
-    };
-    let name = texts(COMMON_NAME).next_back().filter(|name| !name.is_empty())?;
-    Some(authenticated(name, texts(ORGANISATION).collect()))
+/// What is left to check of a certificate that is trusted as it is. The handshake refused unknown critical extensions.
+fn check_for_client(certificate: &TbsCertificateInner<Raw>, now: UnixTime) -> Result<(), &'static str> {
+    let validity = certificate.validity();
+    let [first, last] = [validity.not_before, validity.not_after].map(|time| time.to_unix_duration().as_secs());
+    if !(first..=last).contains(&now.as_secs()) {
+        return Err("it has expired, or is not valid yet");
+    }
+    let is_for_clients = |usage: &ObjectIdentifier| [ID_KP_CLIENT_AUTH, ANY_EXTENDED_KEY_USAGE].contains(usage);
+    match certificate.get_extension::<ExtendedKeyUsage>() {
+        Ok(None) => Ok(()),
+        Ok(Some((_, usages))) if usages.0.iter().any(is_for_clients) => Ok(()),
+        _ => Err("its extended key usage is not for clients"),
+    }
 }
 
-fn sequence(der: &[u8]) -> Option<Vec<TaggedDerValue>> {
-    yasna::parse_der(der, |reader| reader.collect_sequence_of(|item| item.read_tagged_der())).ok()
+fn user_named(subject: &Name) -> Option<UserInfo> {
+    let texts = |wanted| subject.iter().filter(move |it| it.oid == wanted).filter_map(|it| text(&it.value));
+    let name = texts(COMMON_NAME).last().filter(|name| !name.is_empty())?;
+    Some(authenticated(name, texts(ORGANIZATION_NAME).collect()))
 }
 
-fn encoded(value: &TaggedDerValue) -> Vec<u8> {
-    yasna::construct_der(|writer| writer.write_tagged_der(value))
+fn text(value: &Any) -> Option<String> {
+    match value.tag() {
+        // Authorities do put characters such as `*` where the standard has none.
+        Tag::Ia5String | Tag::PrintableString => String::from_utf8(value.value().into()).ok(),
+        _ => DirectoryString::try_from(value).ok().map(String::from),
+    }
 }

@@ -14,7 +14,7 @@ use tokio_rustls::TlsAcceptor;
 use tower::BoxError;
 
 use super::pace::{Activity, Client, Streams};
-use crate::limits::HEADER_BYTES;
+use crate::limits::{HEADER_BYTES, HEADERS};
 use crate::server::access::PeerCertificates;
 use crate::server::service::Stopping;
 use crate::server::{Body, Server};
@@ -39,7 +39,7 @@ pub(super) async fn serve(
     let peer = session.peer_certificates().map(|chain| Arc::new(PeerCertificates::new(chain)));
     let http = auto::Builder::new(Streams);
     let mut http = if session.alpn_protocol() == Some(b"h2") { http.http2_only() } else { http.http1_only() };
-    http.http1().max_buf_size(HEADER_BYTES);
+    http.http1().max_buf_size(HEADER_BYTES).max_headers(HEADERS);
     http.http2().max_concurrent_streams(STREAMS).max_header_list_size(HEADER_BYTES as u32);
 
     let activity = Activity::new();
