@@ -24,16 +24,36 @@ pub(super) const METADATA_FIELDS: [&str; 2] = ["name", "generateName"];
 /// Order does not count when sets and map lists are compared, but the interpreter has only one kind of list. So those
 /// of an old value are put in the order of its `successor`.
 pub(super) fn value(node: &Node, json: &Value, successor: Option<&Value>) -> Cel {
+    convert(node, json, successor, Typing::BySchema)
+}
+
+/// Converts the `oldSelf` of a rule with `optionalOldSelf`. Kubernetes forgets the schema of a list or an object that
+/// it takes out of an optional value.
+pub(super) fn optional_content(node: &Node, json: &Value, successor: &Value) -> Cel {
+    let typing = if json.is_array() || json.is_object() { Typing::PlainJson } else { Typing::BySchema };
+    convert(node, json, Some(successor), typing)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Typing {
+    BySchema,
+    /// A null field is there, a time is a string, and a whole number is an int.
+    PlainJson,
+}
+
+fn convert(node: &Node, json: &Value, successor: Option<&Value>, typing: Typing) -> Cel {
+    let is_typed = typing == Typing::BySchema;
     match json {
         Value::Null => Cel::Null,
         Value::Bool(flag) => Cel::Bool(*flag),
         Value::Number(number) => match number.as_i64() {
-            Some(integer) if node.ty != Type::Number => Cel::Int(integer),
+            Some(integer) if node.ty != Type::Number || !is_typed => Cel::Int(integer),
             _ => Cel::Float(number.as_f64().unwrap_or_default()),
         },
-        Value::String(text) => formatted(node, text).unwrap_or_else(|| text.as_str().into()),
-        Value::Array(items) => items_of(node, items, successor.map(json::items).unwrap_or_default()),
-        Value::Object(entries) => entries_of(node, entries, successor),
+        Value::String(text) if is_typed && let Some(typed) = formatted(node, text) => typed,
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items_of(node, items, successor.map(json::items).unwrap_or_default(), typing),
+        Value::Object(entries) => entries_of(node, entries, successor, typing),
     }
 }
 
@@ -58,7 +78,7 @@ fn formatted(node: &Node, text: &str) -> Option<Cel> {
     }
 }
 
-fn items_of(node: &Node, items: &[Value], successors: &[Value]) -> Cel {
+fn items_of(node: &Node, items: &[Value], successors: &[Value], typing: Typing) -> Cel {
     let mut paired: Vec<_> = items.iter().enumerate().collect();
     if !matches!(node.list_type, ListType::Atomic) && !successors.is_empty() {
         let identify = |item| identity(&node.list_type, item);
@@ -70,20 +90,22 @@ fn items_of(node: &Node, items: &[Value], successors: &[Value]) -> Cel {
     }
     let unspecified = Node::default();
     let item_node = node.items.as_deref().unwrap_or(&unspecified);
-    Cel::List(Arc::new(paired.into_iter().map(|(at, item)| value(item_node, item, successors.get(at))).collect()))
+    let converted = paired.into_iter().map(|(at, item)| convert(item_node, item, successors.get(at), typing));
+    Cel::List(Arc::new(converted.collect()))
 }
 
-fn entries_of(node: &Node, entries: &Map<String, Value>, successor: Option<&Value>) -> Cel {
+fn entries_of(node: &Node, entries: &Map<String, Value>, successor: Option<&Value>, typing: Typing) -> Cel {
     let is_struct = node.is_struct();
+    let drops_nulls = is_struct && typing == Typing::BySchema;
     let unspecified = Node::default();
     let mut bound = HashMap::with_capacity(entries.len());
-    for (key, entry) in entries.iter().filter(|(_, entry)| !(is_struct && entry.is_null())) {
+    for (key, entry) in entries.iter().filter(|(_, entry)| !(drops_nulls && entry.is_null())) {
         let child = node.child(key).unwrap_or(&unspecified);
         let converted = if node.is_root && key == "metadata" {
             let visible = METADATA_FIELDS.into_iter().filter_map(|name| Some((name, entry[name].as_str()?)));
             visible.collect::<HashMap<_, _>>().into()
         } else {
-            value(child, entry, successor.and_then(|successor| successor.get(key)))
+            convert(child, entry, successor.and_then(|successor| successor.get(key)), typing)
         };
         let escaped = cel_name::escape(key).filter(|escaped| is_struct && escaped != key);
         // A reserved word may be written either way.

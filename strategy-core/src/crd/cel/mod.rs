@@ -12,6 +12,7 @@ mod library;
 mod literals;
 mod loops;
 mod meter;
+mod optional_old;
 mod overloads;
 #[cfg(feature = "kube")]
 pub(super) mod presence;
@@ -169,11 +170,16 @@ impl Walk {
         let Pair { node, new, old } = pair;
         let failure = |detail: String| FieldError::invalid(or_nil(place.path()), node.ty.name(), detail);
         let is_transition = |rule: &Rule| rule.condition(node).as_ref().is_ok_and(|program| program.uses_old_self);
-        let old = old.filter(|old| !old.is_null() && node.rules.iter().any(is_transition));
-        let old = old.map(|old| bind::value(node, old, Some(new)));
+        let old_for = |is_optional| {
+            let is_read = node.rules.iter().any(|rule| rule.is_old_optional() == is_optional && is_transition(rule));
+            old.filter(|old| is_read && !old.is_null())
+        };
+        let optional_old = old_for(true).map(|old| bind::optional_content(node, old, new));
+        let old = old_for(false).map(|old| bind::value(node, old, Some(new)));
         let new = bind::value(node, new, None);
         let plain = library::scope(new.clone(), old.clone());
         for rule in &node.rules {
+            let old = if rule.is_old_optional() { &optional_old } else { &old };
             let program = match rule.condition(node) {
                 Ok(program) if program.uses_old_self && old.is_none() && !rule.is_old_optional() => continue,
                 Ok(program) => program,

@@ -24,11 +24,20 @@ pub(super) fn choose(name: &str, operands: &[Kind], item: Kind) -> Option<&'stat
             op::EQUALS | op::NOT_EQUALS,
             [Optional, _] | [_, Optional] | [Dyn, Dyn | Double | Int | Uint] | [Double | Int | Uint, Dyn],
             _,
-        ) => Some(if name == op::EQUALS { "@equal" } else { "@unequal" }),
+        ) => across_types(name),
         ("size", [List | Map], _) => Some(meter::COUNT),
         (op::IN, [Str, Map], _) => Some(meter::HAS_KEY),
         ("sum", _, Double) => Some("@sumDoubles"),
         ("sum", _, Duration) => Some("@sumDurations"),
+        _ => None,
+    }
+}
+
+/// The form of an equality that compares numbers by their value.
+pub(super) fn across_types(name: &str) -> Option<&'static str> {
+    match name {
+        op::EQUALS => Some("@equal"),
+        op::NOT_EQUALS => Some("@unequal"),
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use kube_cel::cel::{Context, ExecutionError, ResolveResult};
 use super::signatures::{self, Kind};
 use super::source::plain;
 use super::tree::depth;
-use super::{estimate, loops, meter, overloads, types, unread};
+use super::{estimate, loops, meter, optional_old, overloads, types, unread};
 use crate::crd::node::Node;
 use crate::crd::rule::Program;
 use crate::limits::{CEL_DEPTH, CEL_EXPRESSION_BYTES};
@@ -32,8 +32,11 @@ impl Program {
             }
             loops::lower(&mut tree)?;
             signatures::join_names(&mut tree);
-            let findings = types::check(&tree, node, old_is_optional, result)?;
+            let mut findings = types::check(&tree, node, old_is_optional, result)?;
             let (estimate, named) = (estimate::cost(&tree, node, &findings), unread::named_fields(&mut tree));
+            if old_is_optional {
+                optional_old::adapt(&mut tree, &mut findings);
+            }
             overloads::apply(&mut tree, &findings.overloads);
             meter::instrument(&mut tree);
             Ok(Self { depth: depth(&mut tree), tree, named, uses_old_self: findings.uses_old_self, estimate })

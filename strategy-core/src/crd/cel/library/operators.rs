@@ -12,6 +12,7 @@ use crate::crd::cel::meter;
 pub(super) fn add_to(library: &mut Context<'_>) {
     library.add_function("@equal", |a: Value, b: Value| a == b);
     library.add_function("@unequal", |a: Value, b: Value| a != b);
+    library.add_function("@among", |item: Value, items: Arc<Vec<Value>>| items.contains(&item));
     library.add_function(meter::ADD, add);
     library.add_function("@subtract", |a: Value, b: Value| in_range((a - b)?));
     library.add_function("@negate", negate);
