@@ -149,6 +149,7 @@ fn strategy(Declaration { input, status, .. }: &Declaration) -> TokenStream {
             const STATUS: ::core::option::Option<__core::StatusRules> = ::core::option::Option::Some(
                 __core::StatusRules::at(&[#(#path),*]) #on_create #on_update .writing_metadata(&[#(#writes),*]),
             );
+            const SWAPS_STATUS: bool = true;
             fn swap_status(__a: &mut Self::Object, __b: &mut Self::Object) {
                 __rt::Status::swap(#status, __a, __b);
             }

@@ -3,12 +3,14 @@
 mod cluster;
 mod controller;
 mod events;
+mod gated_default;
 mod hand_written;
 mod manifest;
 mod operator;
 mod outdated;
 mod rules;
 mod status;
+mod tagged_crd;
 mod upgrade;
 mod versions;
 mod webhook;
