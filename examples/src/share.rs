@@ -36,6 +36,7 @@ pub mod v1 {
     pub struct ShareSpec {
         #[strategy(immutable(host))]
         pub server: Server,
+        #[strategy(grows)]
         pub capacity: Quantity,
         #[serde(default)]
         pub access: Access,
@@ -59,6 +60,7 @@ pub mod v1 {
 
 #[derive(serde::Serialize, serde::Deserialize, Clone, Debug, schemars::JsonSchema)]
 pub struct ShareStatus {
+    #[schemars(range(max = 65535))]
     pub mounts: u32,
 }
 

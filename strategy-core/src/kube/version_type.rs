@@ -1,11 +1,14 @@
 //! The Rust type of one version of a kind, with the type erased, for the upgrade check to ask.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps as Schema;
 use kube::Resource;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::rules::sample;
 use super::{Fingerprint, fingerprint};
+use crate::equality::WireStep;
 use crate::{Tracked, derived};
 
 /// Where and why serde cannot read an object.
@@ -18,6 +21,8 @@ pub(crate) struct VersionType {
     pub(crate) rewrite: fn(&Value) -> Result<Value, Unreadable>,
     /// The fingerprint, and the fields that went into it.
     pub(crate) fingerprint: fn(&Value) -> Result<(Fingerprint, Value), Unreadable>,
+    /// The lists of the schema whose items a tag pairs by position.
+    pub(crate) lists_paired_by_position: fn(&Schema) -> Vec<Vec<WireStep>>,
 }
 
 impl VersionType {
@@ -31,6 +36,10 @@ impl VersionType {
             fingerprint: |object| {
                 let object = read(object)?;
                 Ok((fingerprint::<S>(&object), derived::tracked_tape::<S>(&object).to_json()))
+            },
+            lists_paired_by_position: |schema| {
+                let samples = sample::full::<S::Object>(schema, &Value::Null).objects;
+                derived::lists_paired_by_position::<S>(&Vec::from_iter(&samples))
             },
         }
     }

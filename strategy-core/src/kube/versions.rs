@@ -1,6 +1,7 @@
 //! The versions of a kind, declared once.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     CustomResourceConversion, CustomResourceDefinition, WebhookConversion,
@@ -12,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::webhook::{Admission, WebhookAddress};
-use super::{CrdError, add_immutability_rules};
+use super::{CrdBuilder, CrdError};
 use crate::conversion::{Routes, Way};
 use crate::lifecycle::ratchet;
 use crate::overlay::fit::{JsonWrite, TypedWrite};
@@ -80,19 +81,21 @@ pub struct Versions {
     merged: CustomResourceDefinition,
 }
 
+type AddRules = dyn Fn(CustomResourceDefinition) -> Result<CustomResourceDefinition, CrdError> + Send + Sync;
+
 /// The Rust type of one version, erased.
 #[derive(Clone)]
 pub(crate) struct Version {
     pub(crate) api_version: String,
     schema: Value,
     pub(super) admission: Admission,
-    add_rules: fn(CustomResourceDefinition) -> Result<CustomResourceDefinition, CrdError>,
+    add_rules: Arc<AddRules>,
     /// What the tags have against a write. It runs no hook.
     pub(crate) check: fn(&Value, Option<&Value>, &Context) -> Vec<FieldError>,
     /// A stored object as the prepare hooks would leave it.
     rewritten: fn(&Value, &Context) -> Option<Value>,
     #[cfg(feature = "server")]
-    own_kind: fn() -> Result<OwnKind, DefinitionError>,
+    own_kind: fn(&AddRules) -> Result<OwnKind, DefinitionError>,
     #[cfg(feature = "server")]
     pub(crate) ty: super::VersionType,
 }
@@ -108,12 +111,12 @@ impl Version {
             api_version: K::api_version(&()).into(),
             schema: json!(K::crd().spec.versions)[0]["schema"]["openAPIV3Schema"].take(),
             admission: Admission::of::<K, K>(),
-            add_rules: |crd| add_immutability_rules::<K>(crd, None),
+            add_rules: Arc::new(|crd| CrdBuilder::<K>::from_definition(crd).build()),
             check: check::<K>,
             rewritten: |old, cx| serde_json::to_value(ratchet::rewritten::<K>(&K::deserialize(old).ok()?, cx)?).ok(),
             // The strategy enforces also what no CRD can say.
             #[cfg(feature = "server")]
-            own_kind: || OwnKind::described_by::<K>(&super::crd::<K>().unwrap_or_else(|_| K::crd())),
+            own_kind: |add_rules| OwnKind::described_by::<K>(&add_rules(K::crd()).unwrap_or_else(|_| K::crd())),
             #[cfg(feature = "server")]
             ty: super::VersionType::of::<K>(),
         }
@@ -186,11 +189,32 @@ impl Versions {
         self
     }
 
+    /// Makes the choices of a [`CrdBuilder`] for the version `K`, such as a bound or the gates that the CRD refuses. A
+    /// later call for `K` replaces an earlier one.
+    ///
+    /// # Panics
+    ///
+    /// If `K` is not declared.
+    #[track_caller]
+    pub fn configure_crd<K: Versioned>(
+        mut self,
+        configure: impl Fn(CrdBuilder<K>) -> CrdBuilder<K> + Send + Sync + 'static,
+    ) -> Self {
+        let api_version = K::api_version(&());
+        match self.all.iter_mut().find(|version| version.api_version == api_version) {
+            Some(version) => {
+                version.add_rules = Arc::new(move |crd| configure(CrdBuilder::from_definition(crd)).build())
+            }
+            None => panic!("{api_version} is not among {self:?}"),
+        }
+        self
+    }
+
     /// The CRD with every version and its rules, which has the API server convert through the webhooks at `address`.
     ///
     /// # Errors
     ///
-    /// As [`crd`](super::crd()), for any version.
+    /// As [`crd`](super::crd()), for any version. [`configure_crd`](Self::configure_crd) reaches its builder.
     pub fn crd(&self, address: &WebhookAddress) -> Result<CustomResourceDefinition, CrdError> {
         let mut crd = self.definition()?;
         address.annotate(&mut crd.metadata);
@@ -230,11 +254,10 @@ impl Versions {
     #[cfg(feature = "server")]
     pub(crate) fn add_to(&self, config: &mut Config) -> Result<(), DefinitionError> {
         let (spec, versions) = (&self.merged.spec, self.clone());
-        let other_rules = std::sync::Arc::new(move |new: &Value, old: Option<&Value>, cx: &Context| {
-            versions.check_others(new, old, cx)
-        });
+        let other_rules =
+            Arc::new(move |new: &Value, old: Option<&Value>, cx: &Context| versions.check_others(new, old, cx));
         for version in &self.all {
-            config.own_kinds.push((version.own_kind)()?.held_to(other_rules.clone()));
+            config.own_kinds.push((version.own_kind)(&*version.add_rules)?.held_to(other_rules.clone()));
         }
         config.conversions.push(Conversion::new(
             &spec.group,

@@ -15,7 +15,6 @@ use super::version::{CrdVersion, is_stored};
 use super::witness::WitnessSearch;
 use crate::FieldPath;
 use crate::equality::WireStep;
-use crate::kube::rules::field_path;
 use crate::limits::UPGRADE_EXAMPLES;
 
 pub(super) fn removed(old: &CustomResourceDefinition) -> Finding {
@@ -40,7 +39,7 @@ pub(super) fn compare(
         }
     }
     // A gap between two versions is news only once: not if it was released, nor if it is one version's own change.
-    let place = |(path, breach): &(Vec<WireStep>, Breach<'_>)| (breach.check, field_path(path));
+    let place = |(path, breach): &(Vec<WireStep>, Breach<'_>)| (breach.check, WireStep::spell(path));
     let own: HashSet<_> = breaches.iter().map(|(_, breach)| place(breach)).collect();
     let released: HashSet<_> = gaps(&olds).map(|([a, b], breach)| (a.name(), b.name(), place(&breach))).collect();
     breaches.extend(gaps(&news).filter(|([a, b], breach)| {
@@ -52,7 +51,7 @@ pub(super) fn compare(
             reason = format!("nothing converts {} to {}, in which {reason}", old.name(), new.name());
             remedy = "give both versions the same schema, or convert between them with a webhook";
         }
-        let mut finding = Finding::new(check, &old.subject_towards(new), field_path(&path), reason, remedy);
+        let mut finding = Finding::new(check, &old.subject_towards(new), WireStep::spell(&path), reason, remedy);
         if index < UPGRADE_EXAMPLES {
             WitnessSearch { old, new, path: &path }.show(lead, &mut finding);
         }

@@ -1,5 +1,5 @@
-//! Whether a change to a custom resource breaks stored objects or their users. It needs the features `kube` and
-//! `server`, which `fake` includes.
+//! Whether a change to a custom resource breaks stored objects or their users. It needs the feature `kube`, and
+//! `server` or `fake`.
 //!
 //! `docs/upgrade-check.md`, in the repository, lists every finding.
 
@@ -197,6 +197,7 @@ impl UpgradeCheck {
         if let Some((path, version)) = self.samples.as_ref().zip(fingerprinted(&typed)) {
             findings.extend(version.changed_fingerprints(&files::samples(path)?, self.versions.as_ref()));
         }
+        findings.extend(typed.iter().flat_map(TypedVersion::keyed_lists_paired_by_position));
         findings.extend(tags::missing_rules(versions));
         Ok(findings)
     }

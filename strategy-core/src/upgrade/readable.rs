@@ -11,7 +11,6 @@ use super::shrink::pointer;
 use super::valid::is_resource_field;
 use super::version::{ANYTHING, CrdVersion, below, step_to};
 use crate::equality::WireStep;
-use crate::kube::rules::field_path;
 use crate::kube::rules::sample::edges;
 use crate::kube::rules::schema::{child, element, variants};
 use crate::kube::{Unreadable, VersionType};
@@ -38,10 +37,11 @@ impl TypedVersion<'_> {
                 };
                 let at = self.steps(&error);
                 // serde names only the holder of a flattened or untagged field, which may be at fault itself.
-                let is_new = at.len() < path.len() && path.starts_with(&at) && !findings.contains_key(&field_path(&at));
+                let is_new =
+                    at.len() < path.len() && path.starts_with(&at) && !findings.contains_key(&WireStep::spell(&at));
                 let at = if is_new { path.clone() } else { at };
                 findings
-                    .entry(field_path(&at))
+                    .entry(WireStep::spell(&at))
                     .or_insert_with(|| self.finding(&at, &error).shown_by(self.with_only(object, &error)));
             }
         }
@@ -55,7 +55,7 @@ impl TypedVersion<'_> {
             Some("string") => "give it a pattern or a rule that takes only what parses, or make it a `String`",
             _ => "make the schema take no more than the type does, with `required`, `oneOf` or a rule",
         };
-        Finding::new("unreadable", &self.version.subject(), field_path(path), reason, remedy)
+        Finding::new("unreadable", &self.version.subject(), WireStep::spell(path), reason, remedy)
     }
 
     /// The object without the faults that serde would meet after this one.

@@ -148,7 +148,7 @@ fn collect_differences<'a>(
         }
         [Value::Array(items), Value::Null] | [Value::Null, Value::Array(items)] if items.is_empty() => {}
         [a, b] if a == b || (a.is_f64() != b.is_f64() && a.is_number() && a.as_f64() == b.as_f64()) => {}
-        _ => found.push((crate::kube::rules::field_path(path), values)),
+        _ => found.push((WireStep::spell(path), values)),
     }
 }
 

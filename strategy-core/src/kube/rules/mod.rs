@@ -21,11 +21,6 @@ pub use self::builder::CrdBuilder;
 pub use self::error::{Caveat, CaveatKind, CrdError};
 use crate::{Context, Tracked};
 
-#[cfg(feature = "server")]
-pub(crate) fn field_path(steps: &[crate::equality::WireStep]) -> crate::FieldPath {
-    crate::equality::WireStep::spell(steps)
-}
-
 /// kube's CRD of a type, plus the list keys and CEL rules with which the API server itself enforces its tags.
 ///
 /// The rules give the strategy's verdict, so `1Gi` may become `1024Mi` in an immutable field. Rules that the type

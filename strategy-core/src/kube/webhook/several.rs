@@ -63,8 +63,10 @@ struct HookedVersion {
 pub(in crate::kube) struct Admission {
     types: TypeMeta,
     rule: RuleWithOperations,
-    decide: fn(AdmissionStep, &AdmissionRequest<DynamicObject>, Context, Option<Arc<Versions>>) -> AdmissionResponse,
+    decide: Decide,
 }
+
+type Decide = fn(AdmissionStep, &AdmissionRequest<DynamicObject>, Context, Option<Arc<Versions>>) -> AdmissionResponse;
 
 impl Admission {
     pub(in crate::kube) fn of<S, K>() -> Self

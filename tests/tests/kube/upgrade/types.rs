@@ -152,3 +152,32 @@ fn a_missing_file_of_samples_is_an_error() {
     let error = UpgradeCheck::of::<released::Pot>().fingerprints("no-such-file.json").against(&[]).unwrap_err();
     assert!(error.to_string().starts_with("no-such-file.json: "), "{error}");
 }
+
+#[derive(Serialize, Deserialize, Clone, Debug, JsonSchema)]
+struct Handle {
+    name: String,
+    colour: String,
+}
+
+pot!(paired {
+    #[generation(ignores([..].colour))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    keyed_by_the_schema: Vec<Handle>,
+    #[strategy(immutable([..].colour))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    under_a_rule: Vec<Handle>,
+    #[strategy(key(name))]
+    #[generation(ignores([..].colour))]
+    keyed_by_a_tag: Vec<Handle>,
+    #[generation(ignores([..].colour))]
+    plain: Vec<Handle>,
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    untagged: Vec<Handle>,
+});
+
+#[test]
+fn finds_a_list_that_the_schema_keys_and_a_tag_pairs_by_position() {
+    let report = UpgradeCheck::of::<paired::Pot>().shipping(paired::Pot::crd()).against(&[]).unwrap();
+    let fields = ["keyedByTheSchema", "underARule"];
+    assert_eq!(names(&report), fields.map(|field| format!("paired-by-position:Pot:v1:spec.{field}")), "{report}");
+}

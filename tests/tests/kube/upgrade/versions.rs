@@ -24,8 +24,8 @@ struct OldSpec {
 }
 
 #[derive(CustomResource, Strategy, Serialize, Deserialize, Clone, Debug, JsonSchema)]
-#[kube(group = "example.com", version = "v2", kind = "Timer", root = "New", namespaced)]
-struct NewSpec {
+#[kube(group = "example.com", version = "v2", kind = "Timer", root = "Next", namespaced)]
+struct NextSpec {
     #[schemars(range(max = 3600))]
     length: u16,
     #[strategy(immutable)]
@@ -38,24 +38,24 @@ struct NewSpec {
 
 const SOUND: &str = "example.com/sound";
 
-fn up(mut old: Old) -> New {
+fn up(mut old: Old) -> Next {
     let sound = old.annotations_mut().remove(SOUND);
     let OldSpec { seconds, zone, tags } = old.spec;
-    New {
+    Next {
         metadata: old.metadata,
-        spec: NewSpec { length: seconds, region: zone, tags: tags.unwrap_or_default(), sound },
+        spec: NextSpec { length: seconds, region: zone, tags: tags.unwrap_or_default(), sound },
     }
 }
 
-fn down(New { metadata, spec }: New) -> Old {
+fn down(Next { metadata, spec }: Next) -> Old {
     let mut old = Old { metadata, spec: OldSpec { seconds: spec.length, zone: spec.region, tags: Some(spec.tags) } };
     old.annotations_mut().extend(spec.sound.map(|sound| (SOUND.to_owned(), sound)));
     old
 }
 
 /// The right conversions, each followed by a mistake.
-fn versions(after_up: fn(&mut New) -> Result<(), String>, after_down: fn(&mut Old)) -> Versions {
-    Versions::stored::<New>().served(
+fn versions(after_up: fn(&mut Next) -> Result<(), String>, after_down: fn(&mut Old)) -> Versions {
+    Versions::stored::<Next>().served(
         move |old| {
             let mut new = up(old);
             after_up(&mut new).map(|()| new)
@@ -133,6 +133,36 @@ fn a_rule_that_one_served_version_lacks_is_found() {
 }
 
 #[test]
+fn a_key_that_one_served_version_lacks_is_found() {
+    #[derive(Serialize, Deserialize, Clone, Debug, JsonSchema)]
+    struct Alarm {
+        name: String,
+    }
+
+    #[derive(CustomResource, Strategy, Serialize, Deserialize, Clone, Debug, JsonSchema)]
+    #[kube(group = "example.com", version = "v1", kind = "Clock", root = "Plain")]
+    struct PlainSpec {
+        alarms: Vec<Alarm>,
+    }
+
+    #[derive(CustomResource, Strategy, Serialize, Deserialize, Clone, Debug, JsonSchema)]
+    #[kube(group = "example.com", version = "v2", kind = "Clock", root = "Keyed")]
+    struct KeyedSpec {
+        #[strategy(key(name))]
+        alarms: Vec<Alarm>,
+    }
+
+    let versions = Versions::stored::<Keyed>().served::<_, _, Infallible>(
+        |Plain { metadata, spec }| Ok(Keyed { metadata, spec: KeyedSpec { alarms: spec.alarms } }),
+        |Keyed { metadata, spec }| Ok(Plain { metadata, spec: PlainSpec { alarms: spec.alarms } }),
+    );
+    let report = UpgradeCheck::of_versions(&versions).against(&[]).unwrap();
+    let mut found = names(&report);
+    found.retain(|name| !name.starts_with("converts-to-invalid:Clock:v1-to-v2:"));
+    assert_eq!(found, ["missing-rule:Clock:v1:spec.alarms"], "{report}");
+}
+
+#[test]
 fn fingerprints_follow_an_object_into_the_stored_version() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, UpgradeCheck::of::<Old>().samples().unwrap()).unwrap();
@@ -140,4 +170,18 @@ fn fingerprints_follow_an_object_into_the_stored_version() {
     let report = check.accept("rule:*").against(&[Old::crd()]).unwrap();
     let fields = ["length", "region", "seconds", "zone"];
     assert_eq!(names(&report), fields.map(|field| format!("fingerprint:Timer:v2:spec.{field}")), "{report}");
+}
+
+#[test]
+fn the_example_needs_its_webhook() {
+    use strategy_examples::share;
+
+    let released = strategy_core::kube::crd::<share::v1alpha1::Share>().unwrap();
+    let report = UpgradeCheck::of_versions(&share::versions()).against(&[released]).unwrap();
+    let found = [
+        "conversion-fails:Share:v1alpha1-to-v1",
+        "missing-rule:Share:v1alpha1:spec.capacity",
+        "missing-rule:Share:v1alpha1:spec.server.host",
+    ];
+    assert_eq!(names(&report), found, "{report}");
 }

@@ -1,4 +1,5 @@
 //! A kind in several versions.
 
 mod partial;
+mod rules;
 mod upgrade;

@@ -75,12 +75,17 @@ async fn live_in_both_versions(cluster: &Cluster) {
     new.apply("quota", json!({"capacity": "2Gi"})).await.unwrap();
 
     // Only v1 has these rules.
-    for (change, field) in
-        [(json!({"server": "other:2049"}), "spec.server.host"), (json!({"server": "nas"}), "HOST:PORT")]
-    {
+    for (change, field) in [
+        (json!({"server": "other:2049"}), "spec.server.host"),
+        (json!({"size": "2047Mi"}), "spec.capacity"),
+        (json!({"server": "nas"}), "HOST:PORT"),
+    ] {
         let refused = refusal(old.merge(json!({"spec": change})).await);
         assert!(refused.code == 422 && refused.message.contains(field), "{refused:?}");
     }
+    let forced = PatchParams::apply("quota").force();
+    let shrunk = refusal(old.apply_with(&forced, json!({"size": "1Gi"})).await);
+    assert!(shrunk.code == 422 && shrunk.message.contains("(as example.com/v1)"), "{shrunk:?}");
     old.merge(json!({"spec": {"server": "nas:111"}})).await.unwrap();
     old.api.patch_status("a", &Default::default(), &Patch::Merge(json!({"status": {"mounts": 2}}))).await.unwrap();
     let spec = json!({"server": {"host": "nas", "port": 111}, "capacity": "2Gi", "access": "ReadWrite"});
