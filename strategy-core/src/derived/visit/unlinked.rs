@@ -52,9 +52,9 @@ impl Unlinked {
     fn behind_its_serialize<M: Model>(shape: &Shape) -> Option<Self> {
         let is_told = |name: &str| match shape {
             Shape::Entries { skipped: Some(skipped), .. } => skipped.contains(&name) || shape.keys().contains(&name),
-            // Of the fields that it leaves out of a map, serde gives no notice.
-            Shape::Entries { .. } => true,
-            Shape::Zero | Shape::Variant(_) | Shape::Other => false,
+            // Of the fields that it leaves out of a map, serde gives no notice. A zero may be an absent part.
+            Shape::Entries { .. } | Shape::Zero => true,
+            Shape::Variant(_) | Shape::Other => false,
         };
         let (field, _) = M::NAMES.iter().find(|(_, name)| matches!(name, Name::Known(name) if !is_told(name)))?;
         let cause = format!(
