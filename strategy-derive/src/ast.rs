@@ -15,7 +15,7 @@ use crate::{
 
 pub enum Role {
     /// The spec of a root that kube generates.
-    Spec(Kube),
+    Spec(Box<Kube>),
     Root,
     /// A marker for another type, which is the root.
     Remote,
@@ -66,7 +66,7 @@ impl<'a> Input<'a> {
         let holding = Reader { options: &mut options, tags: &mut body.tags, base: &[], errors }.read(&syntax.attrs);
         options.is_part = holding == Holding::Part;
         let role = match (Kube::read(&syntax.attrs), &syntax.data) {
-            (Some(kube), _) => Role::Spec(kube),
+            (Some(kube), _) => Role::Spec(Box::new(kube)),
             _ if options.is_part => Role::Part,
             _ if options.has(Keyword::Remote) => Role::Remote,
             (_, Data::Struct(data)) if data.fields.iter().any(is_metadata) => Role::Root,

@@ -50,10 +50,10 @@ impl<'a> List<'a> {
     #[inline]
     pub(super) fn new(Encoder { tape, selection }: Encoder<'a>, is_set: bool) -> Self {
         let (pairing, tag, selection) = match selection.pairing() {
-            Pairing::ByPosition if !is_set => (&Pairing::ByPosition, tag::LIST, selection),
-            pairing @ Pairing::ByKey(_) => (pairing, tag::KEYED, tape.whole_or_nothing(selection)),
-            _ if tape.form.keeps_order => (&Pairing::ByValue, tag::SET, selection),
-            _ => (&Pairing::ByValue, tag::LIST, tape.whole_or_nothing(selection)),
+            Pairing::Position if !is_set => (&Pairing::Position, tag::LIST, selection),
+            pairing @ Pairing::Key(_) => (pairing, tag::KEYED, tape.whole_or_nothing(selection)),
+            _ if tape.form.keeps_order => (&Pairing::Value, tag::SET, selection),
+            _ => (&Pairing::Value, tag::LIST, tape.whole_or_nothing(selection)),
         };
         let open = Open::new(Encoder { tape, selection }, tag);
         Self { end: open.start + 1, open, pairing, index: 0 }
@@ -66,7 +66,7 @@ impl<'a> List<'a> {
         self.index += 1;
         tape.watch::<T>(selection);
         let mut key = None;
-        if let Pairing::ByKey(fields) = self.pairing
+        if let Pairing::Key(fields) = self.pairing
             && (selection.is_selected() || !item.is_nothing())
         {
             write_key(tape, value, fields);
@@ -81,7 +81,7 @@ impl<'a> List<'a> {
             self.end = tape.bytes.len();
         }
         match self.pairing {
-            Pairing::ByPosition => {}
+            Pairing::Position => {}
             _ if counts => tape.marks.push(key.unwrap_or(start..self.end)),
             _ => tape.bytes.truncate(start),
         }

@@ -35,10 +35,10 @@ impl WireStep {
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Pairing {
     #[default]
-    ByPosition,
-    ByValue,
+    Position,
+    Value,
     /// By these fields of each item.
-    ByKey(Box<Selection>),
+    Key(Box<Selection>),
 }
 
 /// Which parts of a value count. The default is none.
@@ -65,7 +65,7 @@ impl Selection {
     pub(super) const NO_CHILDREN: &Self = &Self::new(false, true, false);
 
     const fn new(selected: bool, partial: bool, watched: bool) -> Self {
-        let pairing = Pairing::ByPosition;
+        let pairing = Pairing::Position;
         Self { selected, counts: selected, partial, watched, named: Vec::new(), each: None, pairing }
     }
 

@@ -76,7 +76,8 @@ impl<'a> Guard<'a> {
         let (names, list) = match (names, schema::at_mut(self.root, &scope.path)) {
             (Ok(names), Some(list)) => (names, list),
             (names, _) => {
-                return Ok(self.add_caveat(CaveatKind::UncheckedKey, &scope.path, names.err().unwrap_or_default()));
+                self.add_caveat(CaveatKind::UncheckedKey, &scope.path, names.err().unwrap_or_default());
+                return Ok(());
             }
         };
         let is_same =

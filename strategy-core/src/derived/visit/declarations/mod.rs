@@ -210,12 +210,12 @@ impl Declarations {
             self.check_pairing();
         }
         for (set, ..) in self.lists.iter().filter(|(_, content, is_path)| *content == Content::Set && *is_path) {
-            self.selection.pair(set, &Pairing::ByValue);
+            self.selection.pair(set, &Pairing::Value);
         }
         // A holder's key comes first in the list, and so last here.
         for list in self.keyed.iter().rev() {
             let key = Selection::of(list.key.iter().map(Vec::as_slice));
-            self.selection.pair(&list.scope.path, &Pairing::ByKey(Box::new(key)));
+            self.selection.pair(&list.scope.path, &Pairing::Key(Box::new(key)));
         }
     }
 }

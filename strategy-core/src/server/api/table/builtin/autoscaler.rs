@@ -20,7 +20,7 @@ pub(super) fn targets(autoscaler: &Value, _: Timestamp) -> Value {
     let listed = listed.collect::<Vec<_>>().join(", ");
     match metrics.len() {
         0 => "<none>".into(),
-        ..=LISTED => listed.into(),
+        1..=LISTED => listed.into(),
         count => format!("{listed} + {} more...", count - LISTED).into(),
     }
 }

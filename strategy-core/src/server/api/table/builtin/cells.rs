@@ -159,7 +159,7 @@ fn balancers(object: &Value) -> impl Iterator<Item = &Value> {
 /// A `LabelSelector`, as it is written on a command line.
 pub(super) fn selector(selector: &Value) -> Value {
     let spelled = crate::labels::spell(&selector["matchLabels"], &selector["matchExpressions"]);
-    or_none(Some(spelled).filter(|text| !text.is_empty()).into_iter())
+    or_none(Some(spelled).filter(|text| !text.is_empty()))
 }
 
 pub(super) fn either<'a>(object: &'a Value, first: &str, second: &str) -> &'a Value {
