@@ -285,6 +285,7 @@ impl Model<'_> {
             }
         };
         let route = start.path(&path.steps, Access::Gate, 0, &default);
+        let gate = typed_gate(gate);
         quote!(__rt::Visitor::gate(__visitor, #gate, #attribute, #route.route());)
     }
 
@@ -306,7 +307,7 @@ impl Model<'_> {
         let shares_place =
             |variant: &Variant| !matches!(Representation::of(self.attrs, variant.syntax), Representation::External);
         let flags = self.flags().into_iter().chain(self.variants.iter().any(shares_place).then(|| quote!(VARIES)));
-        let own_gates = self.bodies().flat_map(|body| &body.tags.gates).map(|gated| gated.gate.to_token_stream());
+        let own_gates = self.bodies().flat_map(|body| &body.tags.gates).map(|gated| typed_gate(&gated.gate));
         let gates = self.root.gates.iter().cloned().chain(own_gates);
         let links =
             self.bodies().flat_map(|body| body.fields.iter().filter(|it| it.is_linked()).map(move |it| (body, it)));
@@ -398,4 +399,9 @@ fn required(body: &Body, container: &[Attribute]) -> TokenStream {
         .filter_map(|it| if let Wire::Named(name) = &it.wire { Some(name) } else { None });
     let is_object = !body.fields.iter().any(|field| matches!(field.wire, Wire::Transparent | Wire::Position(_)));
     option(is_object.then(|| quote!(&[#(#names),*])))
+}
+
+/// Each use of a gate is written alike, so that rustc reports a wrong one once.
+fn typed_gate(gate: &impl ToTokens) -> TokenStream {
+    quote!({ let __gate: __core::Gate = #gate; __gate })
 }

@@ -4,7 +4,6 @@ use std::mem;
 
 use super::{Editing, Member, Removed, Route, Verdict, Visit};
 use crate::derived::ability::{Codec, TapeOf};
-use crate::derived::collection::Absent;
 use crate::derived::trail::Trail;
 use crate::equality::{Form, Selection};
 
@@ -19,6 +18,9 @@ pub struct Gated<T: ?Sized, U> {
     pub(super) field: Member<T, U>,
     pub(super) tape: Option<TapeOf<U>>,
     pub(super) clone: Option<fn(&U) -> U>,
+    /// Functions and no bound, so that a field which cannot be absent gets one compile error.
+    pub(super) is_absent: fn(&U) -> bool,
+    pub(super) make_absent: fn(&mut U),
     pub(super) defaulting: Defaulting<T, U>,
 }
 
@@ -28,7 +30,7 @@ enum Filled<T: ?Sized, U> {
     Parent(Box<T>),
 }
 
-impl<T: ?Sized, U: Absent> Gated<T, U> {
+impl<T: ?Sized, U> Gated<T, U> {
     fn fill(&self, parent: &T) -> Option<Filled<T, U>> {
         match &self.defaulting {
             Defaulting::None => None,
@@ -36,7 +38,7 @@ impl<T: ?Sized, U: Absent> Gated<T, U> {
             Defaulting::Probed(Codec { write, read }) => {
                 let mut copy = read(write(parent)?)?;
                 let mut with = write(&copy)?;
-                (self.field.get_mut)(&mut copy)?.make_absent();
+                (self.make_absent)((self.field.get_mut)(&mut copy)?);
                 let without = write(&copy)?;
                 with.as_object_mut()?.retain(|name, value| without.get(name) == Some(value));
                 read(with).map(Filled::Parent)
@@ -50,7 +52,7 @@ impl<T: ?Sized, U: Absent> Gated<T, U> {
             Filled::Field(value) => value,
             Filled::Parent(parent) => (self.field.get_mut)(parent)?,
         };
-        Some(value).filter(|value| !value.is_absent())
+        Some(value).filter(|value| !(self.is_absent)(value))
     }
 
     /// Neither an empty list or map nor the default is a use of the field.
@@ -63,7 +65,7 @@ impl<T: ?Sized, U: Absent> Gated<T, U> {
     }
 }
 
-impl<T: ?Sized, U: Absent> Route for Gated<T, U> {
+impl<T: ?Sized, U> Route for Gated<T, U> {
     type Start = T;
     type End = U;
 
@@ -76,7 +78,7 @@ impl<T: ?Sized, U: Absent> Route for Gated<T, U> {
         Self: 'a,
     {
         let is_used =
-            |value: &U| !value.is_absent() && self.is_use(value, self.default(&mut self.fill(start)).as_deref());
+            |value: &U| !(self.is_absent)(value) && self.is_use(value, self.default(&mut self.fill(start)).as_deref());
         if trail.is_recording() || (self.field.get)(start).is_some_and(is_used) {
             self.field.visit(start, trail, then);
         }
@@ -93,7 +95,7 @@ impl<T: ?Sized, U: Absent> Route for Gated<T, U> {
         cx: &Editing,
         _: &mut impl FnMut(&mut U, Option<&U>) -> Removed,
     ) -> Removed {
-        (self.field.get)(new).filter(|value| !value.is_absent())?;
+        (self.field.get)(new).filter(|value| !(self.is_absent)(value))?;
         let mut filled = self.fill(new);
         let mut default = self.default(&mut filled);
         self.field.edit(new, old, cx, &mut |value, stored| {
@@ -105,7 +107,7 @@ impl<T: ?Sized, U: Absent> Route for Gated<T, U> {
             match (stored.zip(self.clone), &mut default) {
                 (Some((stored, clone)), _) => *value = clone(stored),
                 (None, Some(default)) => mem::swap(value, default),
-                (None, None) => value.make_absent(),
+                (None, None) => (self.make_absent)(value),
             }
             Some(0)
         })

@@ -36,18 +36,19 @@ impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
         self.then(Inspect(inspector(Type::NEW)))
     }
 
+    /// The item is a parameter, since a return type that needs the bound would hide the bound's message.
     #[inline]
-    pub fn each(self) -> Longer<R, Each<T>>
+    pub fn each<Item>(self) -> Path<Then<R, Each<T>>, Item>
     where
-        T: Items,
+        T: Items<Item = Item>,
     {
         self.then(Each { tape: None })
     }
 
     #[inline]
-    pub fn entry(self, key: &'static str) -> Longer<R, Entry<T>>
+    pub fn entry<Value>(self, key: &'static str) -> Path<Then<R, Entry<T>>, Value>
     where
-        T: Lookup,
+        T: Lookup<Value = Value>,
     {
         self.then(Entry { key, tape: None, is_gated: false, map: PhantomData })
     }
@@ -213,7 +214,8 @@ impl<R, T: ?Sized, U> Path<Then<R, Member<T, U>>, U> {
         U: Absent,
     {
         let (Then(parent, field), (Taper(tape), clone)) = (self.0, abilities(Type::NEW));
-        Path(Then(parent, Gated { field, tape, clone, defaulting: Defaulting::None }), PhantomData)
+        let (is_absent, make_absent, defaulting) = (U::is_absent, U::make_absent, Defaulting::None);
+        Path(Then(parent, Gated { field, tape, clone, is_absent, make_absent, defaulting }), PhantomData)
     }
 }
 

@@ -15,14 +15,12 @@ use crate::equality::{Form, Selection, WireStep};
 #[inline]
 pub(in crate::derived) fn report_unlinked<M: Model>(object: &M::Subject) {
     if cfg!(debug_assertions) {
-        report(&unlinked_part::<M>(object));
+        report(&search::<M>(object, false).map(IdleTag::from));
     }
 }
 
 pub(crate) fn unlinked_part<M: Model>(object: &M::Subject) -> Option<IdleTag> {
-    let Unlinked { path, cause, is_error } = search::<M>(object)?;
-    let field = if path.is_empty() { FieldPath::from("the root") } else { WireStep::spell(&path) };
-    Some(IdleTag { field, cause, is_error })
+    search::<M>(object, true).map(IdleTag::from)
 }
 
 struct Unlinked {
@@ -30,6 +28,13 @@ struct Unlinked {
     path: Vec<WireStep>,
     cause: String,
     is_error: bool,
+}
+
+impl From<Unlinked> for IdleTag {
+    fn from(Unlinked { path, cause, is_error }: Unlinked) -> Self {
+        let field = if path.is_empty() { FieldPath::from("the root") } else { WireStep::spell(&path) };
+        Self { field, cause, is_error }
+    }
 }
 
 impl Unlinked {
@@ -68,11 +73,13 @@ impl Unlinked {
 
 struct Search<'a, T> {
     object: &'a T,
+    /// Whether to look at how a kube spec is serialized. That allocates, which an update of a flat spec must not.
+    probes_specs: bool,
     found: Option<Unlinked>,
 }
 
-fn search<M: Model>(object: &M::Subject) -> Option<Unlinked> {
-    let mut search = Search { object, found: None };
+fn search<M: Model>(object: &M::Subject, probes_specs: bool) -> Option<Unlinked> {
+    let mut search = Search { object, probes_specs, found: None };
     M::describe(&mut search);
     search.found
 }
@@ -115,10 +122,12 @@ impl<T> Visitor<T> for Search<'_, T> {
             });
         } else if <L::End as Model>::ROLE.is_linked(field.is_adopted) {
             let route = Then(route, link);
-            let (trail, parts) = trace(&route, &[self.object], true);
-            let first = trail.samples.last().and_then(|samples| samples.first());
-            self.add(&route, first.and_then(|sample| Unlinked::behind_its_serialize::<L::End>(&sample.shape)));
-            parts.into_iter().for_each(|part| self.add(&route, search::<L::End>(part)));
+            if self.probes_specs || matches!(<L::End as Model>::ROLE, Role::Part) {
+                let (trail, _) = trace(&route, &[self.object], true);
+                let first = trail.samples.last().and_then(|samples| samples.first());
+                self.add(&route, first.and_then(|sample| Unlinked::behind_its_serialize::<L::End>(&sample.shape)));
+            }
+            for_each(&route, self.object, |part| self.add(&route, search::<L::End>(part, self.probes_specs)));
         }
     }
 

@@ -38,12 +38,13 @@ pub(super) fn is_blank(schema: &Schema, blank: &Value) -> String {
 }
 
 /// Whether a value is a well-formed quantity, and the quantity.
-pub(super) fn as_quantity(schema: &Schema, value: &str) -> [String; 2] {
+pub(super) fn as_quantity(schema: &Schema, value: &str, trims: bool) -> [String; 2] {
+    let text = if trims { format!("{value}.trim()") } else { value.to_owned() };
     match schema.type_ {
-        Some(_) => [format!("isQuantity({value})"), format!("quantity({value})")],
+        Some(_) => [format!("isQuantity({text})"), format!("quantity({text})")],
         None => [
-            format!("(type({value}) == int || isQuantity({value}))"),
-            format!("(type({value}) == int ? quantity('0').add(int({value})) : quantity({value}))"),
+            format!("(type({value}) == int || isQuantity({text}))"),
+            format!("(type({value}) == int ? quantity('0').add(int({value})) : quantity({text}))"),
         ],
     }
 }
@@ -104,10 +105,11 @@ impl Writer<'_> {
                 Test::new(format!("int({new}) == int({old})"), 0)
             }
             (None | Some("string"), None) if same("1Gi", "1024Mi") == Some(true) => {
-                let [[is_a, a], [is_b, b]] = [new, old].map(|value| as_quantity(schema, value));
+                // Equality overlooks spaces around a quantity, as Kubernetes does. Only a short text can afford to.
+                let is_short = schema.max_length.is_some();
+                let [[is_a, a], [is_b, b]] = [new, old].map(|value| as_quantity(schema, value, is_short));
                 // Without the checks a malformed quantity is refused all the same, but in the server's words.
-                let (checks, reads) =
-                    if schema.max_length.is_some() { (format!("{is_a} && {is_b} && "), 5) } else { (String::new(), 3) };
+                let (checks, reads) = if is_short { (format!("{is_a} && {is_b} && "), 9) } else { (String::new(), 3) };
                 Test::new(
                     format!("({} || {checks}{a}.compareTo({b}) == 0)", plain.text),
                     plain.cost.saturating_mul(reads),

@@ -100,7 +100,7 @@ impl Writer<'_> {
                 let (value, is_number) = (&sides[side], matches!(schema.type_.as_deref(), Some("integer" | "number")));
                 let read = match (is_quantity, is_number) {
                     (true, false) => {
-                        as_quantity(schema, &value.value).map(|text| Test::new(text, cost::of_comparing(schema)))
+                        as_quantity(schema, &value.value, false).map(|text| Test::new(text, cost::of_comparing(schema)))
                     }
                     (false, true) => [Test::all(Vec::new()), Test::new(value.value.clone(), 0)],
                     _ => return writer.blocked("has another type in the schema than in Rust"),
