@@ -1,7 +1,7 @@
 //! Gives Services their addresses and node ports, in a cluster with one IPv4 range.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 
 use k8s_openapi::api::core::v1::ServiceSpec;
@@ -102,19 +102,20 @@ impl Taken {
         if Needs::of(spec).cluster_ip {
             choose_families(spec, before)?;
         }
-        self.claim(spec, before.is_some_and(|before| before.cluster_ip.is_some())).map_err(|error| vec![error])
+        self.claim(spec, before).map_err(|error| vec![error])
     }
 
-    fn claim(&self, spec: &mut ServiceSpec, had_address: bool) -> Result<(), FieldError> {
+    fn claim(&self, spec: &mut ServiceSpec, before: Option<&ServiceSpec>) -> Result<(), FieldError> {
         let needs = Needs::of(spec);
-        if needs.cluster_ip && !had_address {
+        if needs.cluster_ip && before.is_none_or(|before| before.cluster_ip.is_none()) {
             self.allocate_address(spec)?;
         }
         let mut ports = PortClaims { others: &self.ports, own: HashSet::new(), free: Box::new(self.ports.free()) };
         if needs.node_ports {
-            ports.allocate_node_ports(spec)?;
+            ports.allocate_node_ports(spec, &before.into_iter().flat_map(node_ports).collect())?;
         }
-        if needs.health_check {
+        // Validation refuses a change of the port.
+        if needs.health_check && before.is_none_or(|before| before.health_check_node_port.is_none()) {
             let port = ports.claim_port(spec.health_check_node_port);
             let refusal = |why| FieldError::invalid("spec.healthCheckNodePort", spec.health_check_node_port, why);
             spec.health_check_node_port = Some(port.map_err(refusal)?);
@@ -124,13 +125,10 @@ impl Taken {
 
     fn allocate_address(&self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
         let refuse = |why: &str| Err(FieldError::invalid("spec.clusterIPs", &spec.cluster_ips, why));
-        match (text(&spec.cluster_ip), list(&spec.cluster_ips).first()) {
-            ("", None) => {}
-            (asked, first) if first.is_none_or(|first| first != asked) => {
-                return refuse("its first value must match `clusterIP`");
-            }
-            (HEADLESS, _) => return Ok(()),
-            (asked, _) => {
+        match text(&spec.cluster_ip) {
+            "" => {}
+            HEADLESS => return Ok(()),
+            asked => {
                 return match asked.parse::<Ipv4Addr>() {
                     Ok(address) if self.addresses.is_held(address.to_bits()) => {
                         refuse("provided IP is already allocated")
@@ -150,7 +148,7 @@ impl Taken {
 }
 
 impl PortClaims<'_> {
-    fn allocate_node_ports(&mut self, spec: &mut ServiceSpec) -> Result<(), FieldError> {
+    fn allocate_node_ports(&mut self, spec: &mut ServiceSpec, held: &HashSet<i32>) -> Result<(), FieldError> {
         let automatic = spec.allocate_load_balancer_node_ports != Some(false) || kind(spec) == "NodePort";
         let refusal =
             |index: usize, asked, why| FieldError::invalid(format!("spec.ports[{index}].nodePort"), asked, why);
@@ -159,8 +157,12 @@ impl PortClaims<'_> {
         let (asking, others): (Vec<_>, Vec<_>) =
             spec.ports.iter_mut().flatten().enumerate().partition(|(_, port)| port.node_port.is_some());
         for (index, port) in asking.into_iter().chain(others.into_iter().filter(|_| automatic)) {
-            let number = match given.get(&port.port) {
-                Some(&shared) if port.node_port.is_none_or(|asked| asked == shared) => shared,
+            let number = match (given.get(&port.port), port.node_port) {
+                (Some(&shared), asked) if asked.is_none_or(|asked| asked == shared) => shared,
+                (_, Some(asked)) if held.contains(&asked) => {
+                    self.own.insert(asked);
+                    asked
+                }
                 _ => self.claim_port(port.node_port).map_err(|why| refusal(index, port.node_port, why))?,
             };
             given.insert(port.port, number);
@@ -223,16 +225,21 @@ fn families(spec_at: At<'_>, spec: &ServiceSpec) {
         at.one_of(Some(family), &["IPv4", "IPv6"]);
         at.unique(family, &mut seen);
     }
-    let addresses = spec_at.items("clusterIPs", list(&spec.cluster_ips)).enumerate();
-    for (index, (at, address)) in addresses.filter(|(_, (_, address))| *address != HEADLESS) {
-        if families.get(index).is_some_and(|family| family == "IPv6") {
-            at.ensure(
-                matches!(address.parse(), Ok(IpAddr::V6(_))),
-                address,
-                "must be an IPv6 address, as its family is",
-            );
-        } else {
-            at.ensure(matches!(address.parse(), Ok(IpAddr::V4(_))), address, "must be a valid IPv4 address");
-        }
+    let (at, addresses) = (spec_at.field("clusterIPs"), list(&spec.cluster_ips));
+    at.ensure(addresses.first() == spec.cluster_ip.as_ref(), addresses, "first value must match `clusterIP`");
+    let is_headless = addresses.first().is_some_and(|first| first == HEADLESS);
+    at.ensure(!is_headless || addresses.len() == 1, addresses, "'None' must be the first and only value");
+    let versions =
+        at.items("", addresses).skip(is_headless.into()).map(|(at, text)| at.ip(text).map(|ip| ip.is_ipv6()));
+    let versions: Vec<_> = versions.collect();
+    let repeats = matches!(versions[..], [Some(first), Some(second)] if first == second);
+    at.ensure(!repeats && addresses.len() <= 2, addresses, "may specify no more than one IP for each IP family");
+    if is_headless || versions.contains(&None) {
+        return;
+    }
+    for (index, is_v6) in versions.into_iter().flatten().enumerate() {
+        let family = families.get(index).map_or("IPv4", String::as_str);
+        let fits = family != if is_v6 { "IPv4" } else { "IPv6" };
+        at.item("", index).ensure(fits, &addresses[index], &format!("must be an {family} address"));
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::image;
 use super::prepare::TEMPLATE_GENERATION;
+use super::quantities::{Claimed, HUGE_PAGES, is_pod_level, totals};
 use super::table::{Absent, Shape, Type};
 
 type Object = Map<String, Value>;
@@ -202,6 +203,45 @@ fn pod(spec: &mut Object) {
             }
         }
     }
+    if spec.get("terminationGracePeriodSeconds").and_then(Value::as_i64).is_some_and(|seconds| seconds < 0) {
+        spec.insert("terminationGracePeriodSeconds".into(), 1.into());
+    }
+    if spec.get("resources").is_some_and(|own| own.get("limits").or(own.get("requests")).is_some()) {
+        pod_resources(spec);
+    }
+}
+
+/// What a Pod as a whole does not say follows from its containers, or else from its limits.
+fn pod_resources(spec: &mut Object) {
+    let (limits, requests) = (container_totals(spec, "limits"), container_totals(spec, "requests"));
+    within(spec, "resources", |own| {
+        for (name, total) in limits.into_iter().filter(|(name, _)| name.starts_with(HUGE_PAGES)) {
+            if own.get("requests").and_then(|requests| requests.get(&name)).is_none() {
+                set_entry(own, "limits", &name, total);
+            }
+        }
+        let Some(Value::Object(limits)) = own.get("limits").cloned() else { return };
+        let requests = requests.into_iter().filter(|(name, _)| !name.starts_with(HUGE_PAGES));
+        for (name, quantity) in requests.chain(limits).filter(|(name, _)| is_pod_level(name)) {
+            set_entry(own, "requests", &name, quantity);
+        }
+    });
+}
+
+fn container_totals(spec: &Object, field: &str) -> Vec<(String, Value)> {
+    let claims = ["initContainers", "containers"].into_iter().flat_map(|list| {
+        spec.get(list).and_then(Value::as_array).into_iter().flatten().flat_map(move |container| {
+            let ends_early = list == "initContainers" && container["restartPolicy"] != "Always";
+            let quantities = container["resources"][field].as_object().into_iter().flatten();
+            quantities.filter_map(move |(name, text)| Some(Claimed { name, quantity: text.as_str()?, ends_early }))
+        })
+    });
+    totals(claims).into_iter().filter_map(|(name, total)| Some((name.to_owned(), total.text()?.into()))).collect()
+}
+
+fn set_entry(object: &mut Object, map: &str, key: &str, default: Value) {
+    set(object, map, json!({}));
+    within(object, map, |entries| set(entries, key, default));
 }
 
 fn service_account(spec: &mut Object) {

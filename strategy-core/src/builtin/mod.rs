@@ -24,7 +24,9 @@ mod image;
 mod kind;
 #[cfg(feature = "server")]
 mod openapi;
+mod pod_holder;
 pub(crate) mod prepare;
+mod quantities;
 mod schema;
 pub(crate) mod service;
 mod strategic;

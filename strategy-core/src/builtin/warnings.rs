@@ -1,55 +1,54 @@
 //! What Kubernetes accepts, but tells the writer about.
 
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 
-use k8s_openapi::api::apps::v1::{
-    DaemonSet, DaemonSetSpec, Deployment, DeploymentSpec, ReplicaSet, ReplicaSetSpec, StatefulSet, StatefulSetSpec,
-};
-use k8s_openapi::api::batch::v1::{Job, JobSpec};
-use k8s_openapi::api::core::v1::{Pod, PodSpec, PodTemplateSpec, Service};
+use k8s_openapi::api::core::v1::{EnvVar, Pod, PodSpec, Service};
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointSlice};
 use k8s_openapi::api::networking::v1::Ingress;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+use super::pod_holder::PodHolder;
 use super::service::{HEADLESS, kind};
 use super::validation::{legacy_ip, list, present, text};
 use crate::Context;
-
-/// A kind that makes pods from `spec.template`.
-pub(super) trait Workload: k8s_openapi::Metadata<Ty = ObjectMeta> {
-    fn template(&self) -> Option<&PodTemplateSpec>;
-}
-
-macro_rules! workloads {
-    ($($kind:ty: $spec:ty),*) => {$(
-        impl Workload for $kind {
-            fn template(&self) -> Option<&PodTemplateSpec> {
-                present(&present::<$spec>(&self.spec)?.template)
-            }
-        }
-    )*};
-}
-
-workloads!(
-    DaemonSet: DaemonSetSpec, Deployment: DeploymentSpec, Job: JobSpec, ReplicaSet: ReplicaSetSpec,
-    StatefulSet: StatefulSetSpec
-);
+use crate::strategy::names;
 
 /// An update that keeps the generation is not warned again.
-pub(super) fn workload<K: Workload>(new: &K, old: Option<&K>, _: &Context) -> Vec<String> {
+pub(super) fn workload<K: PodHolder>(new: &K, old: Option<&K>, _: &Context) -> Vec<String> {
     let is_news = old.is_none_or(|old| old.metadata().generation != new.metadata().generation);
-    let spec = new.template().and_then(|template| template.spec.as_ref()).filter(|_| is_news);
-    spec.map(|spec| containers("spec.template.spec", spec)).unwrap_or_default()
+    let spec = new.pod().filter(|_| is_news);
+    let name = hostname(new.metadata()).filter(|_| old.is_none() && K::KIND != "DaemonSet");
+    name.into_iter().chain(spec.into_iter().flat_map(|spec| pod_spec("spec.template.spec", spec))).collect()
 }
 
 pub(super) fn pod(new: &Pod, old: Option<&Pod>, _: &Context) -> Vec<String> {
-    new.spec.as_ref().filter(|_| old.is_none()).map(|spec| containers("spec", spec)).unwrap_or_default()
+    let Some(spec) = new.spec.as_ref().filter(|_| old.is_none()) else { return Vec::new() };
+    hostname(&new.metadata).into_iter().chain(pod_spec("spec", spec)).collect()
 }
 
-fn containers(at: &str, spec: &PodSpec) -> Vec<String> {
+fn hostname(meta: &ObjectMeta) -> Option<String> {
+    let why = names::dns_label(text(&meta.name)).err()?;
+    Some(format!("metadata.name: this is used in hostnames of Pods, so a DNS label is recommended: {why}"))
+}
+
+fn pod_spec(at: &str, spec: &PodSpec) -> Vec<String> {
     let (mut warnings, mut ports) = (Vec::new(), HashMap::new());
+    for (index, _) in list(&spec.image_pull_secrets).iter().enumerate().filter(|(_, secret)| secret.name.is_empty()) {
+        warnings.push(format!("{at}.imagePullSecrets[{index}].name: the name is empty"));
+    }
+    if spec.termination_grace_period_seconds.is_some_and(|seconds| seconds < 0) {
+        warnings.push(format!("{at}.terminationGracePeriodSeconds: a negative value is treated as 1"));
+    }
     for (field, containers) in [("initContainers", list(&spec.init_containers)), ("containers", &spec.containers)] {
         for (index, container) in containers.iter().enumerate() {
+            let mut defined = HashSet::new();
+            for (number, EnvVar { name, value, .. }) in list(&container.env).iter().enumerate() {
+                if !defined.insert(name) && !text(value).contains(&format!("$({name})")) {
+                    warnings
+                        .push(format!("{at}.{field}[{index}].env[{number}]: hides previous definition of {name:?}"));
+                }
+            }
             for (number, port) in list(&container.ports).iter().enumerate() {
                 let path = format!("{at}.{field}[{index}].ports[{number}]");
                 if port.host_ip.is_some() && port.host_port.is_none() {

@@ -120,6 +120,9 @@ impl Decoder {
         let empties = self.empties;
         if empties == Empties::Kept && of.name == OBJECT_META {
             self.empties = Empties::Written;
+        } else if empties == Empties::Written && of.name == "autoscaling.v2.HPAScalingRules" {
+            // Only absent policies get the default. An empty list is refused.
+            self.empties = Empties::Kept;
         }
         let (mut outcome, mut has_strays) = (Ok(()), false);
         for (name, value) in object.iter_mut() {

@@ -4,7 +4,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 /// Go's zero time, which it writes as null.
-const ZERO: i64 = -62_135_596_800;
+#[cfg(all(feature = "builtin", feature = "server"))]
+pub(crate) const ZERO: &str = "0001-01-01T00:00:00.000000Z";
+
+pub(crate) fn is_zero(time: Timestamp) -> bool {
+    time.as_second() == -62_135_596_800
+}
 
 /// RFC 3339, which is less than jiff reads. Whole seconds are cut from any fraction, but microseconds must come as six
 /// digits.
@@ -22,5 +27,5 @@ pub(super) fn parse(text: &str, digits: usize) -> Option<Timestamp> {
 
 /// In UTC, with this many digits of a second.
 pub(crate) fn to_json(time: Timestamp, digits: usize) -> Value {
-    if time.as_second() == ZERO { Value::Null } else { format!("{time:.digits$}").into() }
+    if is_zero(time) { Value::Null } else { format!("{time:.digits$}").into() }
 }

@@ -61,6 +61,8 @@ impl<S: Strategy> Rules for Static<S> {
 
     fn validate(&self, new: &S::Object, old: Option<&S::Object>, cx: &Context) -> Vec<FieldError> {
         let mut errors = S::check_rules(new, old);
+        #[cfg(feature = "builtin")]
+        let cx = if old.is_some() && !S::RATCHETS { &cx.for_update() } else { cx };
         errors.append(&mut S::validate(new, cx));
         if let Some(old) = old {
             errors.append(&mut S::validate_update(new, old, cx));

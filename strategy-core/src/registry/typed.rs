@@ -51,7 +51,7 @@ where
 {
     let read = |object: &Value| C::read::<S::Object>(object).map_err(unfit);
     let (mut new, old) = (read(object)?, step.stored().map(read).transpose()?);
-    let warnings = take_step::<S>(&mut new, old.as_ref(), step, cx)?;
+    let warnings = cx.lending(object, &mut |cx| take_step::<S>(&mut new, old.as_ref(), step, cx))?;
     C::write(&new, object).map_err(unfit)?;
     Ok(warnings)
 }

@@ -14,6 +14,10 @@ pub struct Context {
     gates: Vec<(&'static str, bool)>,
     time: Option<Timestamp>,
     seed: Option<u64>,
+    #[cfg(feature = "builtin")]
+    is_update: bool,
+    #[cfg(feature = "builtin")]
+    sent: Option<std::sync::Arc<serde_json::Value>>,
 }
 
 impl Context {
@@ -94,5 +98,32 @@ impl Context {
 
     pub(crate) fn rng(&self) -> fastrand::Rng {
         self.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)
+    }
+}
+
+/// What the checks of Kubernetes' own kinds cannot read off the object.
+#[cfg(feature = "builtin")]
+impl Context {
+    pub(crate) fn for_update(&self) -> Self {
+        Self { is_update: true, ..self.clone() }
+    }
+
+    /// Kubernetes makes some checks only on create.
+    pub(crate) fn is_update(&self) -> bool {
+        self.is_update
+    }
+
+    /// Lends `object` to the context that `step` gets.
+    #[cfg(feature = "server")]
+    pub(crate) fn lending<T>(&self, object: &mut serde_json::Value, step: &mut dyn FnMut(&Self) -> T) -> T {
+        let sent = std::sync::Arc::new(object.take());
+        let outcome = step(&Self { sent: Some(sent.clone()), ..self.clone() });
+        *object = std::sync::Arc::unwrap_or_clone(sent);
+        outcome
+    }
+
+    /// The JSON that a server read the object from. k8s-openapi's types do not keep that a required field was absent.
+    pub(crate) fn sent(&self) -> Option<&serde_json::Value> {
+        self.sent.as_deref()
     }
 }

@@ -1,13 +1,14 @@
 //! The strategies on Rust types, with no server.
 
-use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
+use k8s_openapi::api::batch::v1::CronJob;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use kube::Api;
 use serde_json::{Value, json};
 use strategy_core::builtin::{
-    COORDINATED_LEADER_ELECTION, DeploymentStrategy, ENDPOINT_SLICE_NODE_NAME, ENDPOINT_SLICE_TERMINATING_CONDITION,
-    EndpointSliceStrategy,
+    CONTAINER_STOP_SIGNALS, COORDINATED_LEADER_ELECTION, CronJobStrategy, DeploymentStrategy, ENDPOINT_SLICE_NODE_NAME,
+    ENDPOINT_SLICE_TERMINATING_CONDITION, EndpointSliceStrategy, IMAGE_VOLUME, StatefulSetStrategy,
 };
 use strategy_core::fake::FakeCluster;
 use strategy_core::{Context, before_create, before_update};
@@ -95,4 +96,45 @@ fn a_deployment_needs_no_defaults_and_reports_every_error() {
     let mut paths: Vec<_> = error.field_errors().iter().map(|error| error.path.as_str()).collect();
     paths.sort_unstable();
     assert_eq!(paths, ["spec.replicas", "spec.selector", "spec.template.metadata.labels"]);
+}
+
+#[test]
+fn the_gates_of_a_pod_reach_into_a_template() {
+    let pod = json!({
+        "restartPolicy": "Never",
+        "containers": [{"name": "c", "image": "i", "lifecycle": {"stopSignal": "SIGINT"}}],
+        "volumes": [{"name": "v", "image": {"reference": "data:1"}}],
+    });
+    let spec = json!({"schedule": "@daily", "jobTemplate": {"spec": {"template": {"spec": pod}}}});
+    let sent: CronJob = serde_json::from_value(json!({"metadata": {"name": "nightly"}, "spec": spec})).unwrap();
+
+    let on = Context::default().with_gate(CONTAINER_STOP_SIGNALS, true).with_gate(IMAGE_VOLUME, true);
+    let mut kept = sent.clone();
+    assert_eq!(before_create::<CronJobStrategy>(&mut kept, &on).unwrap(), [""; 0]);
+    assert_eq!(kept.spec, sent.spec);
+
+    let mut dropped = sent.clone();
+    let warnings =
+        before_create::<CronJobStrategy>(&mut dropped, &on.with_gate(CONTAINER_STOP_SIGNALS, false)).unwrap();
+    let place = "spec.jobTemplate.spec.template.spec.containers[0].lifecycle.stopSignal";
+    assert_eq!(warnings, [format!("{place}: dropped, because the feature gate ContainerStopSignals is off")]);
+}
+
+#[test]
+fn what_is_checked_only_on_create_lets_a_stored_object_be_updated() {
+    let stored: StatefulSet = serde_json::from_value(json!({
+        "metadata": {"name": "db"},
+        "spec": {
+            "serviceName": "Not.A.Label",
+            "selector": {"matchLabels": {"app": "db"}},
+            "template": {"metadata": {"labels": {"app": "db"}}, "spec": {"containers": [{"name": "c", "image": "i"}]}},
+        },
+    }))
+    .unwrap();
+    let error = before_create::<StatefulSetStrategy>(&mut stored.clone(), &Context::default()).unwrap_err();
+    assert_eq!(Vec::from_iter(error.field_errors().iter().map(|error| error.path.as_str())), ["spec.serviceName"]);
+
+    let mut scaled = stored.clone();
+    scaled.spec.as_mut().unwrap().replicas = Some(3);
+    before_update::<StatefulSetStrategy>(&mut scaled, &stored, &Context::default()).unwrap();
 }

@@ -16,12 +16,18 @@ use crate::strategy::names;
 #[derive(Strategy)]
 #[strategy(remote = MutatingWebhookConfiguration, cluster_scoped, validate = validation::webhook::mutating)]
 #[generation(exact, tracks(webhooks))]
+#[strategy(
+    min(webhooks[..].timeout_seconds) = 1,
+    max(webhooks[..].timeout_seconds) = 30,
+    message = "must be between 1 and 30, inclusive"
+)]
 pub struct MutatingWebhookConfigurationStrategy;
 
 /// The rules of a [`ValidatingAdmissionPolicy`].
 #[derive(Strategy)]
 #[strategy(remote = ValidatingAdmissionPolicy, cluster_scoped, status(status))]
 #[generation(tracks(spec))]
+#[strategy(validate_status = validation::conditions::of_admission_policy)]
 pub struct ValidatingAdmissionPolicyStrategy;
 
 /// The rules of a [`ValidatingAdmissionPolicyBinding`].
@@ -34,6 +40,11 @@ pub struct ValidatingAdmissionPolicyBindingStrategy;
 #[derive(Strategy)]
 #[strategy(remote = ValidatingWebhookConfiguration, cluster_scoped, validate = validation::webhook::validating)]
 #[generation(exact, tracks(webhooks))]
+#[strategy(
+    min(webhooks[..].timeout_seconds) = 1,
+    max(webhooks[..].timeout_seconds) = 30,
+    message = "must be between 1 and 30, inclusive"
+)]
 pub struct ValidatingWebhookConfigurationStrategy;
 
 /// The rules of a [`CertificateSigningRequest`].

@@ -5,8 +5,10 @@ use k8s_openapi::api::core::v1::{
     PodTemplate, ReplicationController, ResourceQuota, Secret, Service, ServiceAccount,
 };
 
+use super::RESOURCE_HEALTH_STATUS;
+use super::pod_gates::with_pod_gates;
 use crate::Strategy;
-use crate::builtin::{prepare, service, validation, warnings};
+use crate::builtin::{pod_holder, prepare, service, validation, warnings};
 use crate::strategy::names;
 
 /// The rules of a [`ConfigMap`].
@@ -34,7 +36,7 @@ pub struct CoreEventStrategy;
 #[derive(Strategy)]
 #[strategy(remote = LimitRange, create_on_update, unconditional_update)]
 #[generation(none)]
-#[strategy(validate = validation::metadata)]
+#[strategy(validate = validation::quota::limit_range)]
 pub struct LimitRangeStrategy;
 
 /// The rules of a [`Namespace`].
@@ -58,7 +60,8 @@ pub struct NodeStrategy;
 #[derive(Strategy)]
 #[strategy(remote = PersistentVolume, cluster_scoped, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
-#[strategy(prepare_for_create = prepare::volume, validate = validation::metadata)]
+#[strategy(prepare_for_create = prepare::volume, validate = validation::persistent_volume::volume)]
+#[strategy(validate_update = validation::persistent_volume::volume_update)]
 pub struct PersistentVolumeStrategy;
 
 /// The rules of a [`PersistentVolumeClaim`].
@@ -67,37 +70,70 @@ pub struct PersistentVolumeStrategy;
 #[generation(none)]
 #[strategy(prepare_for_create = prepare::claim, prepare_for_update = prepare::claim_update)]
 #[strategy(validate = validation::storage::claim, validate_update = validation::storage::claim_update)]
+#[strategy(validate_status = validation::storage::claim_status)]
 pub struct PersistentVolumeClaimStrategy;
 
-/// The rules of a [`Pod`].
-#[derive(Strategy)]
-#[strategy(remote = Pod, unconditional_update, status(status))]
-#[generation(tracks(spec))]
-#[strategy(status_writes(metadata.labels, metadata.annotations, metadata.finalizers))]
-#[strategy(prepare_for_create = prepare::pod, prepare_for_status = prepare::pod_status)]
-#[strategy(grace_period = prepare::pod_grace, validate_status = validation::pod::pod_status)]
-#[strategy(validate = validation::pod::pod, validate_update = validation::pod::pod_update)]
-#[strategy(warnings = warnings::pod)]
-pub struct PodStrategy;
+/// Takes the tags of fields that not every version of k8s-openapi has.
+macro_rules! pod_strategy {
+    ($($newer:tt)*) => {
+        with_pod_gates! { spec =>
+            /// The rules of a [`Pod`].
+            #[strategy(remote = Pod, unconditional_update, status(status))]
+            #[generation(tracks(spec))]
+            #[strategy(status_writes(metadata.labels, metadata.annotations, metadata.finalizers))]
+            #[strategy(prepare_for_create = prepare::pod, prepare_for_status = prepare::pod_status)]
+            #[strategy(grace_period = prepare::pod_grace, validate_status = validation::pod_update::status)]
+            #[strategy(validate = validation::pod::pod, validate_update = validation::pod_update::spec)]
+            #[strategy(warnings = warnings::pod)]
+            #[strategy(
+                min(status.observed_generation, status.conditions[..].observed_generation) = 0,
+                message = "must be greater than or equal to 0"
+            )]
+            #[strategy(gate(
+                RESOURCE_HEALTH_STATUS,
+                status.container_statuses[..].allocated_resources_status,
+                status.init_container_statuses[..].allocated_resources_status,
+                status.ephemeral_container_statuses[..].allocated_resources_status
+            ))]
+            $($newer)*
+            #[strategy(prepare_for_update = pod_holder::on_update)]
+            pub struct PodStrategy;
+        }
+    };
+}
 
-/// The rules of a [`PodTemplate`].
-#[derive(Strategy)]
-#[strategy(remote = PodTemplate, unconditional_update, validate = validation::pod::pod_template)]
-#[generation(tracks(template))]
-pub struct PodTemplateStrategy;
+k8s_openapi::k8s_if_le_1_33! {
+    pod_strategy!();
+}
 
-/// The rules of a [`ReplicationController`].
-#[derive(Strategy)]
-#[strategy(remote = ReplicationController, unconditional_update, status(status), status_writes(metadata))]
-#[generation(tracks(spec))]
-#[strategy(validate = validation::workload::replication_controller)]
-pub struct ReplicationControllerStrategy;
+k8s_openapi::k8s_if_ge_1_34! {
+    pod_strategy!(#[strategy(gate(super::DRA_EXTENDED_RESOURCE, status.extended_resource_claim_status))]);
+}
+
+with_pod_gates! { template.spec =>
+    /// The rules of a [`PodTemplate`].
+    #[strategy(remote = PodTemplate, unconditional_update, validate = validation::pod::pod_template)]
+    #[generation(tracks(template))]
+    #[strategy(prepare_for_create = pod_holder::on_create, prepare_for_update = pod_holder::on_update)]
+    pub struct PodTemplateStrategy;
+}
+
+with_pod_gates! { spec.template.spec =>
+    /// The rules of a [`ReplicationController`].
+    #[strategy(remote = ReplicationController, unconditional_update, status(status), status_writes(metadata))]
+    #[generation(tracks(spec))]
+    #[strategy(validate = validation::workload::replication_controller)]
+    #[strategy(min(spec.replicas, spec.min_ready_seconds) = 0, message = "must be greater than or equal to 0")]
+    #[strategy(prepare_for_create = pod_holder::on_create, prepare_for_update = pod_holder::on_update)]
+    pub struct ReplicationControllerStrategy;
+}
 
 /// The rules of a [`ResourceQuota`].
 #[derive(Strategy)]
 #[strategy(remote = ResourceQuota, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
-#[strategy(immutable(spec.scopes), validate = validation::metadata)]
+#[strategy(validate = validation::quota::quota, validate_update = validation::quota::quota_update)]
+#[strategy(validate_status = validation::quota::quota_status)]
 pub struct ResourceQuotaStrategy;
 
 /// The rules of a [`Secret`].
@@ -115,6 +151,12 @@ pub struct SecretStrategy;
 #[strategy(validate = validation::service::service, validate_update = validation::service::service_update)]
 #[strategy(validate_status = validation::service::service_status)]
 #[strategy(warnings = warnings::service)]
+#[strategy(min(spec.ports[..].port) = 1, max(spec.ports[..].port) = 65535, message = "must be between 1 and 65535, inclusive")]
+#[strategy(
+    min(spec.session_affinity_config.client_ip.timeout_seconds) = 1,
+    max(spec.session_affinity_config.client_ip.timeout_seconds) = 86400,
+    message = "must be greater than 0 and at most 86400"
+)]
 pub struct ServiceStrategy;
 
 /// The rules of a [`ServiceAccount`].

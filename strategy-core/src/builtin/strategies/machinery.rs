@@ -13,9 +13,11 @@ use crate::{Context, Strategy};
 
 /// The rules of a [`Lease`].
 #[derive(Strategy)]
-#[strategy(remote = Lease, create_on_update, validate = validation::config::lease)]
+#[strategy(remote = Lease, create_on_update)]
 #[generation(none)]
 #[strategy(gate(COORDINATED_LEADER_ELECTION, spec.strategy, spec.preferred_holder))]
+#[strategy(min(spec.lease_duration_seconds) = 1, message = "must be greater than 0")]
+#[strategy(min(spec.lease_transitions) = 0, message = "must be greater than or equal to 0")]
 pub struct LeaseStrategy;
 
 /// The rules of an [`Event`] of `events.k8s.io`.
@@ -23,6 +25,8 @@ pub struct LeaseStrategy;
 #[strategy(remote = Event, create_on_update, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::event::event, validate_update = validation::event::event_update)]
+#[strategy(immutable(related, reason, type_, action, event_time, reporting_controller, reporting_instance))]
+#[strategy(min(series.count) = 2, message = "should be at least 2")]
 pub struct EventStrategy;
 
 /// The rules of a [`CustomResourceDefinition`].

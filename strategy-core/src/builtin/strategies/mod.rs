@@ -5,6 +5,7 @@ mod core;
 mod gates;
 mod machinery;
 mod networking;
+mod pod_gates;
 mod storage;
 mod workloads;
 

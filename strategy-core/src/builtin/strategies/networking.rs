@@ -19,6 +19,7 @@ use crate::builtin::{prepare, validation, warnings};
 ))]
 #[strategy(prepare_for_create = prepare::endpoint_slice, prepare_for_update = prepare::endpoint_slice_update)]
 #[strategy(validate = validation::endpoints::endpoint_slice)]
+#[strategy(validate_update = validation::endpoints::endpoint_slice_update)]
 #[strategy(warnings = warnings::endpoint_slice)]
 pub struct EndpointSliceStrategy;
 
@@ -41,7 +42,7 @@ pub struct IngressStrategy;
 #[derive(Strategy)]
 #[strategy(remote = IngressClass, cluster_scoped, unconditional_update, immutable(spec.controller))]
 #[generation(tracks(spec))]
-#[strategy(validate = validation::metadata)]
+#[strategy(validate = validation::networking::ingress_class)]
 pub struct IngressClassStrategy;
 
 /// The rules of a [`NetworkPolicy`].

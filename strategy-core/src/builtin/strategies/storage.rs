@@ -2,13 +2,16 @@
 
 use k8s_openapi::api::storage::v1::{CSIDriver, CSINode, CSIStorageCapacity, StorageClass, VolumeAttachment};
 
+use super::MUTABLE_CSI_NODE_ALLOCATABLE_COUNT;
 use crate::Strategy;
 use crate::builtin::validation;
 
 /// The rules of a [`CSIDriver`].
 #[derive(Strategy)]
-#[strategy(remote = CSIDriver, cluster_scoped, validate = validation::metadata)]
+#[strategy(remote = CSIDriver, cluster_scoped, immutable(spec.volume_lifecycle_modes))]
 #[generation(starts_unset, tracks(spec))]
+#[strategy(validate = validation::storage_class::driver, validate_update = validation::storage_class::driver_update)]
+#[strategy(gate(MUTABLE_CSI_NODE_ALLOCATABLE_COUNT, spec.node_allocatable_update_period_seconds))]
 pub struct CSIDriverStrategy;
 
 /// The rules of a [`CSINode`].
@@ -27,11 +30,12 @@ pub struct CSIStorageCapacityStrategy;
 #[derive(Strategy)]
 #[strategy(remote = StorageClass, cluster_scoped, unconditional_update, immutable(volume_binding_mode))]
 #[generation(none)]
-#[strategy(validate = validation::storage::class, validate_update = validation::storage::class_update)]
+#[strategy(validate = validation::storage_class::class, validate_update = validation::storage_class::class_update)]
 pub struct StorageClassStrategy;
 
 /// The rules of a [`VolumeAttachment`].
 #[derive(Strategy)]
 #[strategy(remote = VolumeAttachment, cluster_scoped, status(status), immutable(spec), validate = validation::metadata)]
 #[generation(none)]
+#[strategy(gate(MUTABLE_CSI_NODE_ALLOCATABLE_COUNT, status.attach_error.error_code, status.detach_error.error_code))]
 pub struct VolumeAttachmentStrategy;

@@ -2,18 +2,26 @@
 
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject};
 
-use super::{At, check, list, present, text};
+use super::{At, check, list, present, selector, text};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 
-pub fn role(role: &Role, _: &Context) -> Vec<FieldError> {
-    check(&role.metadata, |root| rules(root, list(&role.rules), true))
+pub fn role(role: &Role, cx: &Context) -> Vec<FieldError> {
+    check(&role.metadata, cx, |root| rules(root, list(&role.rules), true))
 }
 
-pub fn cluster_role(role: &ClusterRole, _: &Context) -> Vec<FieldError> {
-    check(&role.metadata, |root| rules(root, list(&role.rules), false))
+pub fn cluster_role(role: &ClusterRole, cx: &Context) -> Vec<FieldError> {
+    check(&role.metadata, cx, |root| {
+        rules(root, list(&role.rules), false);
+        let (Some(rule), at) = (&role.aggregation_rule, root.field("aggregationRule")) else { return };
+        let selectors = list(&rule.cluster_role_selectors);
+        at.field("clusterRoleSelectors").require(!selectors.is_empty(), "at least one selector is required");
+        for (at, chosen) in at.items("clusterRoleSelectors", selectors) {
+            at.ensure(selector::check(at, Some(chosen)), chosen, "invalid label selector");
+        }
+    })
 }
 
 fn rules(root: At<'_>, rules: &[PolicyRule], namespaced: bool) {
@@ -32,12 +40,12 @@ fn rules(root: At<'_>, rules: &[PolicyRule], namespaced: bool) {
     }
 }
 
-pub fn role_binding(object: &RoleBinding, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| binding(root, &object.role_ref, list(&object.subjects), true))
+pub fn role_binding(object: &RoleBinding, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| binding(root, &object.role_ref, list(&object.subjects), true))
 }
 
-pub fn cluster_role_binding(object: &ClusterRoleBinding, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| binding(root, &object.role_ref, list(&object.subjects), false))
+pub fn cluster_role_binding(object: &ClusterRoleBinding, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| binding(root, &object.role_ref, list(&object.subjects), false))
 }
 
 fn binding(root: At<'_>, role: &RoleRef, subjects: &[Subject], namespaced: bool) {

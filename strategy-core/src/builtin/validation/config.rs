@@ -1,8 +1,7 @@
-//! ConfigMaps, Secrets and Leases.
+//! ConfigMaps and Secrets.
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde_json::{Map, Value};
 
@@ -22,8 +21,8 @@ pub(super) fn key_form(key: &str) -> Result<(), String> {
     }
 }
 
-pub fn config_map(object: &ConfigMap, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn config_map(object: &ConfigMap, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         let mut bytes = 0;
         for (key, value) in object.data.iter().flatten() {
             let at = root.entry("data", key);
@@ -62,8 +61,8 @@ pub fn secret_update(new: &Secret, old: &Secret, _: &Context) -> Vec<FieldError>
     frozen(new.immutable, old.immutable, &[("data", differ(&new.data, &old.data))])
 }
 
-pub fn secret(object: &Secret, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn secret(object: &Secret, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         let entries = object.data.iter().flatten();
         entries.clone().for_each(|(key, _)| root.entry("data", key).form(key, key_form));
         root.field("data").at_most_bytes(entries.map(|(_, value)| value.0.len()).sum(), MAX_BYTES);
@@ -98,17 +97,4 @@ fn typed_secret(root: At<'_>, secret: &Secret) {
         }
         _ => {}
     }
-}
-
-pub fn lease(object: &Lease, _: &Context) -> Vec<FieldError> {
-    let Some(spec) = &object.spec else { return Vec::new() };
-    report(|root| {
-        let seconds = spec.lease_duration_seconds;
-        root.field("spec.leaseDurationSeconds").ensure(
-            seconds.is_none_or(|s| s > 0),
-            seconds,
-            "must be greater than 0",
-        );
-        root.field("spec.leaseTransitions").non_negative(spec.lease_transitions);
-    })
 }

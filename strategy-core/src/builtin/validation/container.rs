@@ -3,27 +3,75 @@
 use std::collections::HashSet;
 
 use k8s_openapi::api::core::v1::{
-    Container, EnvFromSource, EnvVar, ExecAction, HTTPGetAction, LifecycleHandler, Probe, ResourceRequirements,
-    SeccompProfile, SecurityContext, TCPSocketAction,
+    Container, EnvFromSource, EnvVar, EphemeralContainer, ExecAction, HTTPGetAction, LifecycleHandler, PodSpec, Probe,
+    TCPSocketAction,
 };
 
 use super::config::key_form;
-use super::report::port_name;
-use super::{At, downward, list, text};
-use crate::equality::quantity::Amount;
+use super::forms::port_name;
+use super::mount::{self, Mountable};
+use super::{At, downward, list, resources, security, text};
 use crate::strategy::names;
 
-/// `grace` is the pod's grace period, in seconds.
-pub(super) fn check(at: At<'_>, container: &Container, grace: i64) {
+/// What the containers of a pod can refer to.
+pub(super) struct Surroundings<'a> {
+    pub spec: &'a PodSpec,
+    pub volumes: Mountable<'a>,
+    pub claims: HashSet<&'a str>,
+}
+
+pub(super) fn check_all(at: At<'_>, pod: &Surroundings<'_>) {
+    let (spec, mut seen) = (pod.spec, HashSet::<&str>::new());
+    let grace = spec.termination_grace_period_seconds.unwrap_or(30);
+    for (at, container) in at.items("containers", &spec.containers) {
+        common(at, container, pod);
+        at.field("name").unique(container.name.as_str(), &mut seen);
+        probes_and_hooks(at, container, grace);
+    }
+    for (at, container) in at.items("initContainers", list(&spec.init_containers)) {
+        common(at, container, pod);
+        at.field("name").unique(container.name.as_str(), &mut seen);
+        if text(&container.restart_policy) == "Always" {
+            probes_and_hooks(at, container, grace);
+        } else {
+            // Only a sidecar runs long enough for these.
+            for (field, given) in supervision(container) {
+                at.field(field).forbid(given, "may not be set for init containers without restartPolicy=Always");
+            }
+        }
+    }
+    let mut debugging = HashSet::new();
+    for (at, container) in at.items("ephemeralContainers", list(&spec.ephemeral_containers)) {
+        ephemeral(at, container, pod);
+        if seen.contains(container.name.as_str()) || !debugging.insert(&container.name) {
+            at.field("name").duplicate(&container.name);
+        }
+        let target = text(&container.target_container_name);
+        at.field("targetContainerName").found(target.is_empty() || seen.contains(target), target, "");
+    }
+}
+
+fn common(at: At<'_>, container: &Container, pod: &Surroundings<'_>) {
     at.field("name").required_form(&container.name, names::dns_label);
     at.field("image").non_empty(text(&container.image));
     at.field("imagePullPolicy").one_of(container.image_pull_policy.as_deref(), &["Always", "IfNotPresent", "Never"]);
     let policy = container.termination_message_policy.as_deref();
     at.field("terminationMessagePolicy").one_of(policy, &["File", "FallbackToLogsOnError"]);
+    at.field("restartPolicy").one_of(container.restart_policy.as_deref(), &["Always", "Never", "OnFailure"]);
     ports(at, container);
     at.items("env", list(&container.env)).for_each(|(at, variable)| env(at, variable));
     list(&container.env_from).iter().enumerate().for_each(|(index, source)| env_from(at, index, source));
-    resources(at.field("resources"), container.resources.as_ref());
+    resources::of_container(at.field("resources"), container.resources.as_ref(), &pod.claims);
+    resources::resize_policy(at, container, text(&pod.spec.restart_policy));
+    mount::check(at, container, &pod.volumes);
+    let has_devices = !list(&container.volume_devices).is_empty();
+    at.field("volumeDevices").forbid(has_devices && pod.spec.host_users == Some(false), "when `hostUsers` is false");
+    if let Some(context) = &container.security_context {
+        security::of_container(at.field("securityContext"), context, pod.spec);
+    }
+}
+
+fn probes_and_hooks(at: At<'_>, container: &Container, grace: i64) {
     probe(at.field("livenessProbe"), container.liveness_probe.as_ref(), true);
     probe(at.field("startupProbe"), container.startup_probe.as_ref(), true);
     probe(at.field("readinessProbe"), container.readiness_probe.as_ref(), false);
@@ -31,49 +79,48 @@ pub(super) fn check(at: At<'_>, container: &Container, grace: i64) {
         hook(at.field("lifecycle.postStart"), lifecycle.post_start.as_ref(), grace);
         hook(at.field("lifecycle.preStop"), lifecycle.pre_stop.as_ref(), grace);
     }
-    container.security_context.iter().for_each(|context| security_context(at.field("securityContext"), context));
 }
 
-/// Only a sidecar runs long enough for hooks and probes.
-pub(super) fn init(at: At<'_>, container: &Container) {
-    let given = [
+fn supervision(container: &Container) -> [(&'static str, bool); 4] {
+    [
         ("lifecycle", container.lifecycle.is_some()),
         ("livenessProbe", container.liveness_probe.is_some()),
         ("readinessProbe", container.readiness_probe.is_some()),
         ("startupProbe", container.startup_probe.is_some()),
-    ];
-    for (field, given) in given.into_iter().filter(|_| text(&container.restart_policy) != "Always") {
-        at.field(field).forbid(given, "may not be set for init containers without restartPolicy=Always");
+    ]
+}
+
+fn ephemeral(at: At<'_>, ephemeral: &EphemeralContainer, pod: &Surroundings<'_>) {
+    const DETAIL: &str = "cannot be set for an Ephemeral Container";
+    macro_rules! with_fields {
+        ($($field:ident),*) => { Container { $($field: ephemeral.$field.clone(),)* ..Container::default() } };
     }
-}
-
-fn security_context(at: At<'_>, context: &SecurityContext) {
-    at.field("runAsGroup").id(context.run_as_group);
-    at.field("runAsUser").id(context.run_as_user);
-    seccomp(at.field("seccompProfile"), context.seccomp_profile.as_ref());
-    let contradictory = context.allow_privilege_escalation == Some(false) && context.privileged == Some(true);
-    at.ensure(!contradictory, "", "cannot set `allowPrivilegeEscalation` to false and `privileged` to true");
-    let added = context.capabilities.as_ref().map(|capabilities| list(&capabilities.add)).unwrap_or_default();
-    let escalates = context.allow_privilege_escalation == Some(false) && added.iter().any(|one| one == "CAP_SYS_ADMIN");
-    at.ensure(!escalates, "", "cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN");
-    at.field("procMount").one_of(context.proc_mount.as_deref(), &["Default", "Unmasked"]);
-}
-
-pub(super) fn seccomp(at: At<'_>, profile: Option<&SeccompProfile>) {
-    if let Some(profile) = profile
-        && at.field("type").non_empty(&profile.type_)
-    {
-        at.field("type").one_of(Some(&profile.type_), &["Localhost", "RuntimeDefault", "Unconfined"]);
+    let container = with_fields! {
+        name, image, image_pull_policy, termination_message_policy, ports, env, env_from, resources, resize_policy,
+        volume_mounts, volume_devices, security_context, lifecycle, liveness_probe, readiness_probe, startup_probe
+    };
+    common(at, &container, pod);
+    let guarantees = [
+        ("ports", !list(&container.ports).is_empty()),
+        ("resources", container.resources.as_ref().is_some_and(|resources| *resources != Default::default())),
+        ("resizePolicy", !list(&container.resize_policy).is_empty()),
+        ("restartPolicy", ephemeral.restart_policy.is_some()),
+    ];
+    supervision(&container)
+        .into_iter()
+        .chain(guarantees)
+        .for_each(|(field, given)| at.field(field).forbid(given, DETAIL));
+    for (at, mount) in at.items("volumeMounts", list(&container.volume_mounts)) {
+        at.field("subPath").forbid(!text(&mount.sub_path).is_empty(), DETAIL);
+        at.field("subPathExpr").forbid(!text(&mount.sub_path_expr).is_empty(), DETAIL);
     }
 }
 
 fn ports(at: At<'_>, container: &Container) {
     let mut seen = HashSet::new();
     for (at, port) in at.items("ports", list(&container.ports)) {
-        match text(&port.name) {
-            "" => {}
-            name if port_name(name).is_ok() => at.field("name").unique(name, &mut seen),
-            name => at.field("name").form(name, port_name),
+        if let Some(name) = port.name.as_deref().filter(|name| !name.is_empty()) {
+            at.field("name").unique_form(name, port_name, &mut seen);
         }
         if at.field("containerPort").require(port.container_port != 0, "") {
             at.field("containerPort").port(port.container_port);
@@ -92,8 +139,10 @@ fn env_name(name: &str) -> Result<(), String> {
 
 fn env(at: At<'_>, variable: &EnvVar) {
     at.field("name").required_form(&variable.name, env_name);
-    let Some(source) = &variable.value_from else { return };
-    let at = at.field("valueFrom");
+    let (at, empty) = (at.field("valueFrom"), Default::default());
+    // A gate takes the emptied `valueFrom` along with its `fileKeyRef`. Kubernetes leaves it, and then refuses it.
+    let emptied = || at.sent().is_some_and(|sent| !sent.is_null()).then_some(&empty);
+    let Some(source) = variable.value_from.as_ref().or_else(emptied) else { return };
     let keys = [
         source.config_map_key_ref.as_ref().map(|from| ("configMapKeyRef", &from.name, &from.key)),
         source.secret_key_ref.as_ref().map(|from| ("secretKeyRef", &from.name, &from.key)),
@@ -107,7 +156,7 @@ fn env(at: At<'_>, variable: &EnvVar) {
     let sources = keys.iter().flatten().count()
         + usize::from(source.field_ref.is_some())
         + usize::from(source.resource_field_ref.is_some());
-    if *source == Default::default() {
+    if *source == empty {
         at.invalid("", "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`");
     } else if !text(&variable.value).is_empty() {
         at.invalid("", "may not be specified when `value` is not empty");
@@ -118,6 +167,7 @@ fn env(at: At<'_>, variable: &EnvVar) {
 
 fn env_from(container: At<'_>, index: usize, source: &EnvFromSource) {
     let at = container.item("envFrom", index);
+    at.field("prefix").optional_form(text(&source.prefix), env_name);
     let sources = [
         source.config_map_ref.as_ref().map(|from| ("configMapRef.name", &from.name)),
         source.secret_ref.as_ref().map(|from| ("secretRef.name", &from.name)),
@@ -127,40 +177,6 @@ fn env_from(container: At<'_>, index: usize, source: &EnvFromSource) {
     }
     let one = sources.iter().flatten().count() == 1;
     container.field("envFrom").ensure(one, "", "must specify exactly one of: `configMapRef` or `secretRef`");
-}
-
-fn resources(at: At<'_>, resources: Option<&ResourceRequirements>) {
-    let Some(ResourceRequirements { limits, requests, .. }) = resources else { return };
-    for (field, quantities) in [("limits", limits), ("requests", requests)] {
-        for (name, quantity) in quantities.iter().flatten() {
-            let at = at.entry(field, name);
-            let standard =
-                matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
-            at.ensure(standard || name.contains('/'), name, "must be a standard resource type or fully qualified");
-            let negative = Amount::parse(&quantity.0).is_some_and(|amount| amount.negative);
-            at.ensure(!negative, &quantity.0, "must be greater than or equal to 0");
-            let device = name.contains('/') && !name.contains("kubernetes.io/");
-            let fraction = Amount::parse(&quantity.0).is_some_and(|amount| amount.digits != 0 && amount.exponent < 0);
-            at.ensure(!(device && fraction), &quantity.0, "must be an integer");
-        }
-    }
-    let named = || limits.iter().chain(requests).flat_map(|quantities| quantities.keys());
-    let has_huge_pages = named().any(|name| name.starts_with("hugepages-"));
-    let has_base = named().any(|name| name == "cpu" || name == "memory");
-    at.forbid(has_huge_pages && !has_base, "HugePages require cpu or memory");
-    for (name, request) in requests.iter().flatten() {
-        // Devices and huge pages cannot be overcommitted.
-        let exact = name.starts_with("hugepages-") || (name.contains('/') && !name.contains("kubernetes.io/"));
-        let Some(limit) = limits.as_ref().and_then(|limits| limits.get(name)) else {
-            at.field("limits").require(!exact, "Limit must be set for non overcommitable resources");
-            continue;
-        };
-        let (requested, allowed) = (Amount::parse(&request.0), Amount::parse(&limit.0));
-        if requested > allowed || (exact && requested != allowed) {
-            let relation = if exact { "equal to" } else { "less than or equal to" };
-            at.field("requests").invalid(&request.0, &format!("must be {relation} {name} limit of {}", limit.0));
-        }
-    }
 }
 
 type Checks<'a> = &'a dyn Fn(At<'_>);
@@ -176,6 +192,9 @@ fn action(
         (_, Some(get), ..) => {
             at.field("httpGet.port").port_or_name(&get.port);
             at.field("httpGet.scheme").one_of(get.scheme.as_deref(), &["HTTP", "HTTPS"]);
+            list(&get.http_headers)
+                .iter()
+                .for_each(|header| at.field("httpGet.httpHeaders").form(&header.name, header_name));
         }
         (.., Some(socket), _) => at.field("tcpSocket.port").port_or_name(&socket.port),
         (.., Some((name, check))) => check(at.field(name)),
@@ -187,13 +206,19 @@ fn action(
     }
 }
 
+fn header_name(name: &str) -> Result<(), String> {
+    let allowed = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    if allowed { Ok(()) } else { Err("a valid HTTP header must consist of alphanumeric characters or '-'".into()) }
+}
+
 fn hook(at: At<'_>, hook: Option<&LifecycleHandler>, grace: i64) {
     let Some(LifecycleHandler { exec, http_get, tcp_socket, sleep, .. }) = hook else { return };
     let check = |at: At<'_>| at.within(sleep.as_ref().map(|sleep| sleep.seconds), 0..=grace);
     action(at, (exec, http_get, tcp_socket), sleep.is_some().then_some(("sleep", &check)));
 }
 
-fn probe(at: At<'_>, probe: Option<&Probe>, one_success: bool) {
+/// `restarts` is whether a failure of the probe restarts the container.
+fn probe(at: At<'_>, probe: Option<&Probe>, restarts: bool) {
     let Some(probe @ Probe { exec, http_get, tcp_socket, grpc, .. }) = probe else { return };
     let check = |at: At<'_>| grpc.iter().for_each(|grpc| at.field("port").port(grpc.port));
     action(at, (exec, http_get, tcp_socket), grpc.is_some().then_some(("grpc", &check)));
@@ -204,5 +229,11 @@ fn probe(at: At<'_>, probe: Option<&Probe>, one_success: bool) {
     at.field("periodSeconds").non_negative(probe.period_seconds);
     at.field("failureThreshold").non_negative(probe.failure_threshold);
     let successes = probe.success_threshold.unwrap_or(1);
-    at.field("successThreshold").ensure(!one_success || successes == 1, successes, "must be 1");
+    at.field("successThreshold").ensure(!restarts || successes == 1, successes, "must be 1");
+    let grace = probe.termination_grace_period_seconds;
+    at.field("terminationGracePeriodSeconds").ensure(
+        restarts || grace.is_none(),
+        grace,
+        "must not be set for readinessProbes",
+    );
 }

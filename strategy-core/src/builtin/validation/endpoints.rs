@@ -6,18 +6,17 @@ use std::net::IpAddr;
 use k8s_openapi::api::core::v1::Endpoints;
 use k8s_openapi::api::discovery::v1::{Endpoint, EndpointSlice};
 
-use super::{At, check, legacy_ip, list, present, text};
+use super::{At, check, legacy_ip, list, present, report, text};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
-pub fn endpoint_slice(slice: &EndpointSlice, _: &Context) -> Vec<FieldError> {
-    check(&slice.metadata, |root| {
+pub fn endpoint_slice(slice: &EndpointSlice, cx: &Context) -> Vec<FieldError> {
+    check(&slice.metadata, cx, |root| {
         if root.field("addressType").non_empty(&slice.address_type) {
             root.field("addressType").one_of(Some(&slice.address_type), &["FQDN", "IPv4", "IPv6"]);
         }
-        let endpoints = present::<Vec<Endpoint>>(&slice.endpoints).map_or(&[][..], Vec::as_slice);
-        if root.field("endpoints").at_most_items(endpoints.len(), 1000) {
-            root.items("endpoints", endpoints).for_each(|(at, one)| endpoint(at, one, &slice.address_type));
+        if !cx.is_update() {
+            slice_endpoints(root, slice);
         }
         let (ports, mut seen) = (list(&slice.ports), HashSet::new());
         if root.field("ports").at_most_items(ports.len(), 20_000) {
@@ -29,6 +28,18 @@ pub fn endpoint_slice(slice: &EndpointSlice, _: &Context) -> Vec<FieldError> {
             }
         }
     })
+}
+
+/// Endpoints that stay as they are stored are not blamed for a new address type.
+pub fn endpoint_slice_update(new: &EndpointSlice, old: &EndpointSlice, _: &Context) -> Vec<FieldError> {
+    if new.endpoints == old.endpoints { Vec::new() } else { report(|root| slice_endpoints(root, new)) }
+}
+
+fn slice_endpoints(root: At<'_>, slice: &EndpointSlice) {
+    let endpoints = present::<Vec<Endpoint>>(&slice.endpoints).map_or(&[][..], Vec::as_slice);
+    if root.field("endpoints").at_most_items(endpoints.len(), 1000) {
+        root.items("endpoints", endpoints).for_each(|(at, one)| endpoint(at, one, &slice.address_type));
+    }
 }
 
 fn endpoint(at: At<'_>, endpoint: &Endpoint, address_type: &str) {
@@ -61,6 +72,15 @@ fn endpoint(at: At<'_>, endpoint: &Endpoint, address_type: &str) {
             at.field("name").form(&zone.name, names::label_value);
         }
     }
+    if let Some(nodes) = endpoint.hints.as_ref().map(|hints| list(&hints.for_nodes))
+        && at.field("hints.forNodes").at_most_items(nodes.len(), 8)
+    {
+        let mut seen = HashSet::new();
+        for (at, node) in at.items("hints.forNodes", nodes) {
+            at.field("name").unique(&node.name, &mut seen);
+            at.field("name").form(&node.name, names::dns_subdomain);
+        }
+    }
 }
 
 fn domain_name(name: &str) -> Result<(), String> {
@@ -71,7 +91,7 @@ fn domain_name(name: &str) -> Result<(), String> {
 }
 
 /// An address that means the same from every node.
-fn reachable(at: At<'_>, ip: IpAddr) {
+pub(super) fn reachable(at: At<'_>, ip: IpAddr) {
     let link_local = match ip {
         IpAddr::V4(ip) => ip.is_link_local() || matches!(ip.octets(), [224, 0, 0, _]),
         IpAddr::V6(ip) => ip.is_unicast_link_local() || ip.segments()[0] & 0xff0f == 0xff02,
@@ -80,8 +100,8 @@ fn reachable(at: At<'_>, ip: IpAddr) {
     at.ensure(!special, ip.to_string(), "may not be unspecified, a loopback or a link-local address");
 }
 
-pub fn endpoints(object: &Endpoints, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn endpoints(object: &Endpoints, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         for (at, subset) in root.items("subsets", list(&object.subsets)) {
             let (ready, others) = (list(&subset.addresses), list(&subset.not_ready_addresses));
             at.require(ready.len() + others.len() > 0, "must specify `addresses` or `notReadyAddresses`");
@@ -95,6 +115,7 @@ pub fn endpoints(object: &Endpoints, _: &Context) -> Vec<FieldError> {
                 at.field("name").require(ports.len() == 1 || !text(&port.name).is_empty(), "");
                 at.field("name").optional_form(text(&port.name), names::dns_label);
                 at.field("port").port(port.port);
+                at.field("appProtocol").given_form(&port.app_protocol, names::qualified_name);
                 at.field("protocol").protocol(&port.protocol);
             }
         }

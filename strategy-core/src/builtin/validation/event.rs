@@ -5,6 +5,7 @@ use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::{At, check, report, text};
+use crate::go_types::time;
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -52,10 +53,10 @@ pub fn core_event(event: &core::Event, _: &Context) -> Vec<FieldError> {
     })
 }
 
-pub fn event(event: &Event, _: &Context) -> Vec<FieldError> {
-    check(&event.metadata, |root| {
+pub fn event(event: &Event, cx: &Context) -> Vec<FieldError> {
+    check(&event.metadata, cx, |root| {
         if let Some(series) = &event.series {
-            root.field("series.count").ensure(series.count >= 2, series.count, "should be at least 2");
+            root.field("series.lastObservedTime").require(!time::is_zero(series.last_observed_time.0), "");
         }
         // An Event that the core API wrote has no time, and may still be updated here.
         if event.metadata.resource_version.is_none() {
@@ -83,18 +84,11 @@ pub fn event(event: &Event, _: &Context) -> Vec<FieldError> {
     })
 }
 
-/// Through the newer API only the series changes.
+/// Through the newer API only the series changes. These are the fields that an error names as the core API does.
 pub fn event_update(new: &Event, old: &Event, _: &Context) -> Vec<FieldError> {
     let unchanged = [
         ("involvedObject", new.regarding == old.regarding),
-        ("related", new.related == old.related),
-        ("reason", new.reason == old.reason),
         ("message", new.note == old.note),
-        ("type", new.type_ == old.type_),
-        ("action", new.action == old.action),
-        ("eventTime", new.event_time == old.event_time),
-        ("reportingController", new.reporting_controller == old.reporting_controller),
-        ("reportingInstance", new.reporting_instance == old.reporting_instance),
         ("source", new.deprecated_source == old.deprecated_source),
         ("firstTimestamp", new.deprecated_first_timestamp == old.deprecated_first_timestamp),
         ("lastTimestamp", new.deprecated_last_timestamp == old.deprecated_last_timestamp),

@@ -3,12 +3,13 @@
 use std::net::IpAddr;
 
 use k8s_openapi::api::networking::v1::{
-    HTTPIngressPath, Ingress, IngressBackend, IngressSpec, NetworkPolicy, NetworkPolicyPeer, NetworkPolicyPort,
+    HTTPIngressPath, Ingress, IngressBackend, IngressClass, IngressClassSpec, IngressSpec, NetworkPolicy,
+    NetworkPolicyPeer, NetworkPolicyPort,
 };
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::report::port_name;
-use super::{At, check, list, report, selector, service, text};
+use super::forms::{self, Cidr, port_name};
+use super::{At, check, legacy_ip, list, report, selector, service, text};
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -18,8 +19,8 @@ pub fn canonical_address(name: &str) -> Result<(), String> {
     if canonical { Ok(()) } else { Err("must be an IP address in canonical form".into()) }
 }
 
-pub fn ingress(object: &Ingress, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn ingress(object: &Ingress, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         let (at, empty) = (root.field("spec"), IngressSpec::default());
         let spec = object.spec.as_ref().unwrap_or(&empty);
         let routes = spec.default_backend.is_some() || !list(&spec.rules).is_empty();
@@ -27,7 +28,9 @@ pub fn ingress(object: &Ingress, _: &Context) -> Vec<FieldError> {
         spec.default_backend.iter().for_each(|default| backend(at.field("defaultBackend"), default));
         spec.ingress_class_name.iter().for_each(|name| at.field("ingressClassName").form(name, names::dns_subdomain));
         for (at, rule) in at.items("rules", list(&spec.rules)) {
-            at.field("host").optional_form(text(&rule.host), host);
+            let name = text(&rule.host);
+            at.field("host").optional_form(name, host);
+            at.field("host").ensure(legacy_ip(name).is_none(), name, "must be a DNS name, not an IP address");
             if let Some(http) = &rule.http {
                 at.field("http.paths").require(!http.paths.is_empty(), "");
                 at.items("http.paths", &http.paths).for_each(|(at, one)| path(at, one));
@@ -51,26 +54,69 @@ pub fn ingress_status(new: &Ingress, _: &Ingress, _: &Context) -> Vec<FieldError
 }
 
 fn host(name: &str) -> Result<(), String> {
-    if name.parse::<IpAddr>().is_ok() {
-        return Err("must be a DNS name, not an IP address".into());
-    }
     names::dns_subdomain(name.strip_prefix("*.").unwrap_or(name))
 }
 
 fn path(at: At<'_>, route: &HTTPIngressPath) {
-    if !at.field("pathType").require(!route.path_type.is_empty(), "pathType must be specified") {
+    if !at.field("pathType").is_sent(&route.path_type) {
         return;
     }
     at.field("pathType").one_of(Some(&route.path_type), &["Exact", "ImplementationSpecific", "Prefix"]);
     let path = text(&route.path);
-    let optional = path.is_empty() && route.path_type == "ImplementationSpecific";
-    at.field("path").ensure(optional || path.starts_with('/'), path, "must be an absolute path");
+    match route.path_type.as_str() {
+        "Exact" | "Prefix" => at.field("path").form(path, plain_path),
+        "ImplementationSpecific" => at.field("path").optional_form(path, absolute_path),
+        _ => {}
+    }
     backend(at.field("backend"), &route.backend);
+}
+
+fn absolute_path(path: &str) -> Result<(), String> {
+    if path.starts_with('/') { Ok(()) } else { Err("must be an absolute path".into()) }
+}
+
+/// A path that every proxy reads in the same way.
+fn plain_path(path: &str) -> Result<(), String> {
+    absolute_path(path)?;
+    let has_dots = path.split('/').any(|step| step == "." || step == "..");
+    if has_dots || ["//", "%2f", "%2F"].iter().any(|part| path.contains(part)) {
+        return Err("must not contain '//', '%2f', or a step that is '.' or '..'".into());
+    }
+    Ok(())
+}
+
+fn local_reference(at: At<'_>, group: &Option<String>, kind: &str, name: &str) {
+    at.field("apiGroup").given_form(group, names::dns_subdomain);
+    at.field("kind").required_form(kind, names::path_segment);
+    at.field("name").required_form(name, names::path_segment);
+}
+
+pub fn ingress_class(object: &IngressClass, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
+        let empty = IngressClassSpec::default();
+        let spec = object.spec.as_ref().unwrap_or(&empty);
+        root.field("spec.controller").required_form(text(&spec.controller), forms::domain_prefixed_path);
+        root.field("spec.controller").at_most_bytes(text(&spec.controller).len(), 250);
+        let (Some(parameters), at) = (&spec.parameters, root.field("spec.parameters")) else { return };
+        local_reference(at, &parameters.api_group, &parameters.kind, &parameters.name);
+        let (at_namespace, namespace) = (at.field("namespace"), &parameters.namespace);
+        match parameters.scope.as_deref().unwrap_or("Cluster") {
+            "Cluster" => at_namespace.forbid(namespace.is_some(), "`parameters.scope` is set to 'Cluster'"),
+            "Namespace" => {
+                at_namespace.require(namespace.is_some(), "`parameters.scope` is set to 'Namespace'");
+                at_namespace.given_form(namespace, names::dns_label);
+            }
+            other => at.field("scope").one_of(Some(other), &["Cluster", "Namespace"]),
+        }
+    })
 }
 
 fn backend(at: At<'_>, backend: &IngressBackend) {
     let one = backend.service.is_some() != backend.resource.is_some();
     at.ensure(one, "", "must specify exactly one of `resource` and `service`");
+    if let Some(target) = backend.resource.as_ref().filter(|_| one) {
+        local_reference(at.field("resource"), &target.api_group, &target.kind, &target.name);
+    }
     let Some(target) = backend.service.as_ref().filter(|_| one) else { return };
     at.field("service.name").required_form(&target.name, service::name);
     match target.port.as_ref().map_or(("", 0), |port| (text(&port.name), port.number.unwrap_or(0))) {
@@ -81,8 +127,8 @@ fn backend(at: At<'_>, backend: &IngressBackend) {
     }
 }
 
-pub fn network_policy(object: &NetworkPolicy, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn network_policy(object: &NetworkPolicy, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         let (Some(spec), at) = (&object.spec, root.field("spec")) else { return };
         selector::check(at.field("podSelector"), super::present(&spec.pod_selector));
         for (at, rule) in at.items("ingress", list(&spec.ingress)) {
@@ -91,7 +137,9 @@ pub fn network_policy(object: &NetworkPolicy, _: &Context) -> Vec<FieldError> {
         for (at, rule) in at.items("egress", list(&spec.egress)) {
             policy_rule(at, list(&rule.ports), "to", list(&rule.to));
         }
-        for (at, kind) in at.items("policyTypes", list(&spec.policy_types)) {
+        let types = list(&spec.policy_types);
+        at.field("policyTypes").ensure(types.len() <= 2, types, "may not specify more than two policyTypes");
+        for (at, kind) in at.items("policyTypes", types).filter(|_| types.len() <= 2) {
             at.one_of(Some(kind), &["Ingress", "Egress"]);
         }
     })
@@ -113,14 +161,12 @@ fn policy_rule(at: At<'_>, ports: &[NetworkPolicyPort], direction: &str, peers: 
         at.require(selects || peer.ip_block.is_some(), "must specify a peer");
         at.forbid(selects && peer.ip_block.is_some(), "may not specify both ipBlock and another peer");
         if let Some(block) = &peer.ip_block {
-            at.field("ipBlock.cidr").required_form(&block.cidr, cidr);
-            at.items("ipBlock.except", list(&block.except)).for_each(|(at, range)| at.form(range, cidr));
+            at.field("ipBlock.cidr").required_form(&block.cidr, forms::cidr);
+            let Some(whole) = Cidr::parse(&block.cidr) else { continue };
+            for (at, range) in at.items("ipBlock.except", list(&block.except)) {
+                let fits = Cidr::parse(range).is_some_and(|part| part.is_strictly_within(whole));
+                at.ensure(fits, range, "must be a CIDR that is a strict subset of `cidr`");
+            }
         }
     }
-}
-
-fn cidr(text: &str) -> Result<(), String> {
-    let parts = text.split_once('/').and_then(|(ip, bits)| ip.parse::<IpAddr>().ok().zip(bits.parse::<u8>().ok()));
-    let fits = parts.is_some_and(|(ip, bits)| bits <= if ip.is_ipv4() { 32 } else { 128 });
-    if fits { Ok(()) } else { Err("must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)".into()) }
 }

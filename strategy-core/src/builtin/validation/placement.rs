@@ -1,9 +1,12 @@
 //! Where a pod may run: affinities, spread and tolerations.
 
+use std::collections::{HashMap, HashSet};
+
 use k8s_openapi::api::core::v1::{
-    NodeAffinity, NodeSelectorTerm, PodAffinityTerm, PodSpec, Toleration, TopologySpreadConstraint,
+    NodeAffinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, PodSpec, Toleration, TopologySpreadConstraint,
     WeightedPodAffinityTerm,
 };
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
 use super::{At, list, selector, text};
 use crate::strategy::names;
@@ -15,8 +18,20 @@ pub(super) fn check(at: At<'_>, spec: &PodSpec) {
     at.field("nodeSelector").labels(&spec.node_selector);
     at.field("nodeName").optional_form(text(&spec.node_name), names::dns_subdomain);
     at.items("tolerations", list(&spec.tolerations)).for_each(|(at, one)| toleration(at, one));
-    at.items("topologySpreadConstraints", list(&spec.topology_spread_constraints))
-        .for_each(|(at, one)| spread(at, one));
+    let (mut gates, mut spreads) = (HashSet::new(), HashSet::new());
+    for (at, gate) in at.items("schedulingGates", list(&spec.scheduling_gates)) {
+        at.form(&gate.name, names::qualified_name);
+        at.unique(&gate.name, &mut gates);
+    }
+    // Backwards, since Kubernetes blames the earlier of two that are alike.
+    for (index, constraint) in list(&spec.topology_spread_constraints).iter().enumerate().rev() {
+        let (at, kind) =
+            (at.item("topologySpreadConstraints", index), (&constraint.topology_key, &constraint.when_unsatisfiable));
+        spread(at, constraint);
+        if !spreads.insert(kind) {
+            at.field("{topologyKey, whenUnsatisfiable}").duplicate(kind);
+        }
+    }
     let (Some(affinity), at) = (&spec.affinity, at.field("affinity")) else { return };
     affinity.node_affinity.iter().for_each(|nodes| node_affinity(at.field("nodeAffinity"), nodes));
     if let Some(pods) = &affinity.pod_affinity {
@@ -39,14 +54,18 @@ pub(super) fn check(at: At<'_>, spec: &PodSpec) {
 
 fn node_affinity(at: At<'_>, affinity: &NodeAffinity) {
     if let Some(required) = &affinity.required_during_scheduling_ignored_during_execution {
-        let (at, terms) = (at.field(REQUIRED), &required.node_selector_terms);
-        at.field("nodeSelectorTerms").require(!terms.is_empty(), "must have at least one node selector term");
-        at.items("nodeSelectorTerms", terms).for_each(|(at, term)| node_term(at, term, true));
+        node_selector(at.field(REQUIRED), required);
     }
     for (at, preferred) in at.items(PREFERRED, list(&affinity.preferred_during_scheduling_ignored_during_execution)) {
         at.field("weight").within(Some(preferred.weight), 1..=100);
         node_term(at.field("preference"), &preferred.preference, false);
     }
+}
+
+pub(super) fn node_selector(at: At<'_>, selector: &NodeSelector) {
+    let terms = &selector.node_selector_terms;
+    at.field("nodeSelectorTerms").require(!terms.is_empty(), "must have at least one node selector term");
+    at.items("nodeSelectorTerms", terms).for_each(|(at, term)| node_term(at, term, true));
 }
 
 fn node_term(at: At<'_>, term: &NodeSelectorTerm, required: bool) {
@@ -58,6 +77,16 @@ fn node_term(at: At<'_>, term: &NodeSelectorTerm, required: bool) {
         }
         at.field("key").form(&requirement.key, names::qualified_name);
         at.items("values", values).filter(|_| required).for_each(|(at, value)| at.form(value, names::label_value));
+    }
+    for (at, requirement) in at.items("matchFields", list(&term.match_fields)) {
+        let values = list(&requirement.values);
+        match requirement.operator.as_str() {
+            "In" | "NotIn" => _ = at.field("values").require(values.len() == 1, "must be one value for a node's field"),
+            operator => at.field("operator").invalid(operator, "not a valid selector operator"),
+        }
+        let by_name = requirement.key == "metadata.name";
+        at.field("key").ensure(by_name, &requirement.key, "not a valid field selector key");
+        at.items("values", values).filter(|_| by_name).for_each(|(at, name)| at.form(name, names::dns_subdomain));
     }
 }
 
@@ -74,6 +103,30 @@ fn pod_term(at: At<'_>, term: &PodAffinityTerm) {
     selector::check(at.field("namespaceSelector"), term.namespace_selector.as_ref());
     at.field("topologyKey").non_empty(&term.topology_key);
     at.field("topologyKey").form(&term.topology_key, names::qualified_name);
+    list(&term.namespaces).iter().for_each(|name| at.field("namespace").form(name, names::dns_label));
+    label_keys(at, list(&term.match_label_keys), list(&term.mismatch_label_keys), term.label_selector.as_ref());
+}
+
+/// The keys whose values a pod adds to `selector` from its own labels.
+fn label_keys(at: At<'_>, matching: &[String], differing: &[String], selector: Option<&LabelSelector>) {
+    for (field, keys) in [("matchLabelKeys", matching), ("mismatchLabelKeys", differing)] {
+        at.field(field)
+            .forbid(!keys.is_empty() && selector.is_none(), "must not be specified when labelSelector is not set");
+        at.items(field, keys).filter(|_| selector.is_some()).for_each(|(at, key)| at.form(key, names::qualified_name));
+    }
+    let differing: HashSet<_> = differing.iter().collect();
+    for (at, key) in at.items("matchLabelKeys", matching) {
+        at.ensure(!differing.contains(key), key, "exists in both matchLabelKeys and mismatchLabelKeys");
+    }
+    let Some(selector) = selector.filter(|_| !matching.is_empty()) else { return };
+    // A Pod's selector has been given each key once, so only a second mention is its author's.
+    let places: HashMap<_, _> = matching.iter().zip(0..).collect();
+    let mut seen: HashSet<_> = selector.match_labels.iter().flatten().map(|(key, _)| key).collect();
+    for key in list(&selector.match_expressions).iter().map(|requirement| &requirement.key) {
+        if let (false, Some(index)) = (seen.insert(key), places.get(key)) {
+            at.item("", *index).invalid(key, "exists in both matchLabelKeys and labelSelector");
+        }
+    }
 }
 
 fn spread(at: At<'_>, constraint: &TopologySpreadConstraint) {
@@ -81,6 +134,14 @@ fn spread(at: At<'_>, constraint: &TopologySpreadConstraint) {
     at.field("topologyKey").non_empty(&constraint.topology_key);
     at.field("whenUnsatisfiable").one_of(Some(&constraint.when_unsatisfiable), &["DoNotSchedule", "ScheduleAnyway"]);
     selector::check(at.field("labelSelector"), constraint.label_selector.as_ref());
+    label_keys(at, list(&constraint.match_label_keys), &[], constraint.label_selector.as_ref());
+    if let Some(domains) = constraint.min_domains {
+        at.field("minDomains").ensure(domains > 0, domains, "must be greater than zero");
+        let binding = constraint.when_unsatisfiable == "DoNotSchedule";
+        at.field("minDomains").ensure(binding, domains, "can only be used if whenUnsatisfiable is DoNotSchedule");
+    }
+    at.field("nodeAffinityPolicy").one_of(constraint.node_affinity_policy.as_deref(), &["Honor", "Ignore"]);
+    at.field("nodeTaintsPolicy").one_of(constraint.node_taints_policy.as_deref(), &["Honor", "Ignore"]);
 }
 
 fn toleration(at: At<'_>, toleration: &Toleration) {

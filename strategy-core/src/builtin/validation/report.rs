@@ -2,17 +2,20 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Serialize;
+use serde_json::Value;
 
+use super::forms::{legacy_ip, port_name};
 use crate::equality::rewrite;
 use crate::lifecycle::FieldErrors;
-use crate::lifecycle::metadata::validate_labels;
+use crate::lifecycle::metadata::{validate_annotations, validate_labels};
 use crate::place::Place;
-use crate::{FieldError, FieldErrorKind, FieldPath};
+use crate::{Context, FieldError, FieldErrorKind, FieldPath};
 
 /// Says what is wrong with a name.
 pub(super) type Form = fn(&str) -> Result<(), String>;
@@ -21,12 +24,18 @@ pub(super) type Form = fn(&str) -> Result<(), String>;
 pub(crate) struct At<'a> {
     errors: &'a RefCell<FieldErrors>,
     place: Place<'a>,
+    cx: &'a Context,
 }
 
 /// Collects what `checks` reports, starting from the root of the object.
 pub(crate) fn report(checks: impl FnOnce(At<'_>)) -> Vec<FieldError> {
+    report_in(&Context::default(), checks)
+}
+
+/// As `report`, for checks that ask about the circumstances of the write.
+pub(super) fn report_in(cx: &Context, checks: impl FnOnce(At<'_>)) -> Vec<FieldError> {
     let errors = RefCell::default();
-    checks(At { errors: &errors, place: Place::Root });
+    checks(At { errors: &errors, cx, place: Place::Root });
     errors.into_inner().into()
 }
 
@@ -42,15 +51,15 @@ pub(crate) fn text(text: &Option<String>) -> &str {
 
 impl<'a> At<'a> {
     pub fn field(&'a self, name: &'a str) -> Self {
-        Self { errors: self.errors, place: Place::Field(&self.place, name) }
+        Self { place: Place::Field(&self.place, name), ..*self }
     }
 
     pub fn item(&'a self, name: &'a str, index: usize) -> Self {
-        Self { errors: self.errors, place: Place::IndexOf(&self.place, name, index) }
+        Self { place: Place::IndexOf(&self.place, name, index), ..*self }
     }
 
     pub fn entry(&'a self, name: &'a str, key: &'a str) -> Self {
-        Self { errors: self.errors, place: Place::KeyOf(&self.place, name, key) }
+        Self { place: Place::KeyOf(&self.place, name, key), ..*self }
     }
 
     pub fn items<'t, T>(&'a self, name: &'a str, items: &'t [T]) -> impl Iterator<Item = (Self, &'t T)> {
@@ -61,12 +70,24 @@ impl<'a> At<'a> {
         self.place.path()
     }
 
+    pub fn cx(&self) -> &'a Context {
+        self.cx
+    }
+
+    /// What a server was sent here, with its defaults, and null for nothing. `None` without a server.
+    pub fn sent(&self) -> Option<&'a Value> {
+        Some(self.place.find(self.cx.sent()?))
+    }
+
     pub fn push(&self, error: FieldError) {
         self.errors.borrow_mut().push(error);
     }
 
-    pub fn error_count(&self) -> usize {
-        self.errors.borrow().count()
+    /// Returns whether `checks` reported nothing.
+    pub fn passes(&self, checks: impl FnOnce()) -> bool {
+        let before = self.errors.borrow().count();
+        checks();
+        self.errors.borrow().count() == before
     }
 
     /// For a check that is shared with the rest of the crate.
@@ -131,6 +152,40 @@ impl<'a> At<'a> {
         }
     }
 
+    /// For a field in which Go tells an empty text from none.
+    pub fn given_form(&self, text: &Option<String>, form: Form) {
+        text.iter().for_each(|text| self.form(text, form));
+    }
+
+    /// Only a well-formed name counts as a repetition.
+    pub fn unique_form<'t>(&self, text: &'t str, form: Form, seen: &mut HashSet<&'t str>) {
+        match form(text) {
+            Ok(()) => self.unique(text, seen),
+            Err(why) => self.invalid(text, &why),
+        }
+    }
+
+    pub fn required_one_of(&self, value: &str, supported: &[&str]) {
+        if self.non_empty(value) {
+            self.one_of(Some(value), supported);
+        }
+    }
+
+    /// Returns whether a text is there that k8s-openapi reads as empty when it is not.
+    pub fn is_sent(&self, text: &str) -> bool {
+        self.require(!text.is_empty() || self.sent().is_some_and(Value::is_string), "")
+    }
+
+    pub fn found(&self, found: bool, name: &str, detail: &str) {
+        if !found {
+            self.push(FieldError::new(FieldErrorKind::NotFound, self.path(), detail).with_value(name));
+        }
+    }
+
+    pub fn duplicate(&self, value: impl Serialize) {
+        self.push(FieldError::duplicate(self.path(), value));
+    }
+
     pub fn one_of(&self, value: Option<&str>, supported: &[&str]) {
         if let Some(value) = value.filter(|value| !supported.contains(value)) {
             self.push(FieldError::not_supported(self.path(), value, supported));
@@ -141,9 +196,9 @@ impl<'a> At<'a> {
         self.one_of(protocol.as_deref(), &["SCTP", "TCP", "UDP"]);
     }
 
-    pub fn unique<'t>(&self, name: &'t str, seen: &mut HashSet<&'t str>) {
-        if !seen.insert(name) {
-            self.push(FieldError::duplicate(self.path(), name));
+    pub fn unique<'t, T: Eq + Hash + Serialize + ?Sized>(&self, value: &'t T, seen: &mut HashSet<&'t T>) {
+        if !seen.insert(value) {
+            self.duplicate(value);
         }
     }
 
@@ -195,7 +250,7 @@ impl<'a> At<'a> {
         address
     }
 
-    /// Returns the number, whether it counts pods or per cent.
+    /// Returns the number, whether it counts pods or per cent. Text that is no number counts as zero.
     pub fn count_or_percent(&self, value: Option<&IntOrString>) -> Option<i32> {
         match value? {
             IntOrString::Int(count) => {
@@ -206,7 +261,7 @@ impl<'a> At<'a> {
                 let digits = text.strip_suffix('%').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
                 let percent = digits.and_then(|digits| digits.parse().ok());
                 self.ensure(percent.is_some(), text, "a valid percent string must be a numeric string followed by '%'");
-                percent
+                percent.or(text.parse().ok()).or(Some(0))
             }
         }
     }
@@ -219,28 +274,15 @@ impl<'a> At<'a> {
         number
     }
 
+    pub fn annotations(&self, annotations: &Option<BTreeMap<String, String>>) {
+        if let Some(annotations) = annotations {
+            self.run(|path, errors| validate_annotations(path, annotations, errors));
+        }
+    }
+
     pub fn labels(&self, labels: &Option<BTreeMap<String, String>>) {
         if let Some(labels) = labels {
             self.run(|path, errors| validate_labels(path, labels, errors));
         }
-    }
-}
-
-/// Reads an address as the older fields do: IPv4 may have leading zeros, or be mapped into IPv6.
-pub(crate) fn legacy_ip(text: &str) -> Option<IpAddr> {
-    let octet = |digits: &str| digits.parse::<u8>().ok().filter(|_| !digits.starts_with('+'));
-    let padded = || <[u8; 4]>::try_from(text.split('.').map(octet).collect::<Option<Vec<_>>>()?).ok();
-    text.parse().ok().or_else(|| padded().map(IpAddr::from)).map(|address: IpAddr| address.to_canonical())
-}
-
-/// An IANA service name.
-pub(super) fn port_name(name: &str) -> Result<(), String> {
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
-    if name.len() > 15 {
-        Err("must be no more than 15 characters".into())
-    } else if !name.split('-').all(is_word) || !name.bytes().any(|byte| byte.is_ascii_lowercase()) {
-        Err("must be a-z, 0-9 and single inner hyphens, with at least one letter".into())
-    } else {
-        Ok(())
     }
 }

@@ -7,15 +7,18 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use super::{At, list};
 use crate::strategy::names;
 
-pub(super) fn check(at: At<'_>, selector: Option<&LabelSelector>) {
-    let Some(selector) = selector else { return };
-    at.field("matchLabels").labels(&selector.match_labels);
-    for (at, requirement) in at.items("matchExpressions", list(&selector.match_expressions)) {
-        let values = list(&requirement.values);
-        operator(at, &requirement.operator, values);
-        at.field("key").form(&requirement.key, names::qualified_name);
-        at.items("values", values).for_each(|(at, value)| at.form(value, names::label_value));
-    }
+/// Returns whether the selector is sound.
+pub(super) fn check(at: At<'_>, selector: Option<&LabelSelector>) -> bool {
+    let Some(selector) = selector else { return true };
+    at.passes(|| {
+        at.field("matchLabels").labels(&selector.match_labels);
+        for (at, requirement) in at.items("matchExpressions", list(&selector.match_expressions)) {
+            let values = list(&requirement.values);
+            operator(at, &requirement.operator, values);
+            at.field("key").form(&requirement.key, names::qualified_name);
+            at.items("values", values).for_each(|(at, value)| at.form(value, names::label_value));
+        }
+    })
 }
 
 /// `at` is the requirement.

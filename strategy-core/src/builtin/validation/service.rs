@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 
-use super::{At, check, legacy_ip, list, report, text};
+use super::{At, check, endpoints, forms, legacy_ip, list, report, text};
 use crate::builtin::service::{HEADLESS, Needs, kind};
 use crate::strategy::names;
 use crate::{Context, FieldError};
@@ -16,8 +16,8 @@ pub fn name(name: &str) -> Result<(), String> {
     if letter { Ok(()) } else { Err("a DNS-1035 label must start with an alphabetic character".into()) }
 }
 
-pub fn service(object: &Service, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn service(object: &Service, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         let (at, empty) = (root.field("spec"), ServiceSpec::default());
         let spec = object.spec.as_ref().unwrap_or(&empty);
         let (kind, headless) = (kind(spec), text(&spec.cluster_ip) == HEADLESS);
@@ -26,15 +26,6 @@ pub fn service(object: &Service, _: &Context) -> Vec<FieldError> {
         ports(at, spec);
         at.field("selector").labels(&spec.selector);
         at.field("sessionAffinity").one_of(spec.session_affinity.as_deref(), &["ClientIP", "None"]);
-        let affinity = spec.session_affinity_config.as_ref().and_then(|config| config.client_ip.as_ref());
-        if let Some(seconds) = affinity.and_then(|affinity| affinity.timeout_seconds) {
-            let detail = "must be greater than 0 and at most 86400";
-            at.field("sessionAffinityConfig.clientIP.timeoutSeconds").ensure(
-                (1..=86_400).contains(&seconds),
-                seconds,
-                detail,
-            );
-        }
         let distributions = ["PreferClose", "PreferSameZone", "PreferSameNode"];
         at.field("trafficDistribution").one_of(spec.traffic_distribution.as_deref(), &distributions);
         at.field("internalTrafficPolicy").one_of(spec.internal_traffic_policy.as_deref(), &["Cluster", "Local"]);
@@ -52,7 +43,7 @@ pub fn service(object: &Service, _: &Context) -> Vec<FieldError> {
             at.field("clusterIPs").forbid(!list(&spec.cluster_ips).is_empty(), detail);
             at.field("ipFamilies").forbid(!list(&spec.ip_families).is_empty(), detail);
             at.field("ipFamilyPolicy").forbid(spec.ip_family_policy.is_some(), detail);
-        } else if headless && kind != "ClusterIP" {
+        } else if headless && Needs::of(spec).node_ports {
             at.item("clusterIPs", 0).invalid(HEADLESS, &format!("may not be set to 'None' for {kind} services"));
         }
         if kind != "LoadBalancer" {
@@ -64,17 +55,15 @@ pub fn service(object: &Service, _: &Context) -> Vec<FieldError> {
             at.field("loadBalancerClass").form(class, names::qualified_name);
         }
         for (at, range) in at.items("LoadBalancerSourceRanges", list(&spec.load_balancer_source_ranges)) {
-            at.ensure(is_range(range.trim()), range, "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)");
+            at.form(range.trim(), forms::cidr);
         }
         for (at, address) in at.items("externalIPs", list(&spec.external_ips)) {
-            at.ip(address);
+            at.ip(address).into_iter().for_each(|address| endpoints::reachable(at, address));
         }
+        let port = spec.health_check_node_port;
+        let detail = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'";
+        at.field("healthCheckNodePort").ensure(Needs::of(spec).health_check || port.unwrap_or(0) == 0, port, detail);
     })
-}
-
-fn is_range(text: &str) -> bool {
-    let parts = text.split_once('/').and_then(|(address, bits)| legacy_ip(address).zip(bits.parse::<u8>().ok()));
-    parts.is_some_and(|(_, bits)| bits <= if text.contains(':') { 128 } else { 32 })
 }
 
 fn ports(at: At<'_>, spec: &ServiceSpec) {
@@ -88,7 +77,6 @@ fn ports(at: At<'_>, spec: &ServiceSpec) {
                 at.field("name").unique(name, &mut seen_names);
             }
         }
-        at.field("port").port(port.port);
         at.field("protocol").protocol(&port.protocol);
         port.target_port.iter().for_each(|target| at.field("targetPort").port_or_name(target));
         port.app_protocol.iter().for_each(|name| at.field("appProtocol").form(name, names::qualified_name));
@@ -113,6 +101,9 @@ pub fn service_update(new: &Service, old: &Service, _: &Context) -> Vec<FieldErr
         root.item("spec.clusterIPs", 0).ensure(!changed, &new.cluster_ips, "may not change once set");
         let kept = !stays_balanced || new.load_balancer_class == old.load_balancer_class;
         root.field("spec.loadBalancerClass").ensure(kept, &new.load_balancer_class, "may not change once set");
+        let stays_checked = Needs::of(new).health_check && Needs::of(old).health_check;
+        let moved = old.health_check_node_port.is_some() && new.health_check_node_port != old.health_check_node_port;
+        root.field("spec.healthCheckNodePort").forbid(stays_checked && moved, "field is immutable");
     })
 }
 
@@ -125,6 +116,9 @@ pub fn service_status(new: &Service, _: &Service, _: &Context) -> Vec<FieldError
         root.field("status.loadBalancer.ingress").forbid(!balanced && !ingress.is_empty(), detail);
         for (at, point) in root.items("status.loadBalancer.ingress", ingress).filter(|_| balanced) {
             balancer_address(at, text(&point.ip), text(&point.hostname));
+            let (mode, has_ip) = (point.ip_mode.as_deref(), !text(&point.ip).is_empty());
+            at.field("ipMode").forbid(mode.is_some() && !has_ip, "may not be specified when `ip` is not set");
+            at.field("ipMode").one_of(mode.filter(|_| has_ip), &["Proxy", "VIP"]);
         }
     })
 }

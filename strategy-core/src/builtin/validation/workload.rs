@@ -1,54 +1,53 @@
 //! The kinds that keep pods running.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::apps::v1::{
     DaemonSet, DaemonSetSpec, Deployment, DeploymentSpec, DeploymentStrategy, ReplicaSet, ReplicaSetSpec,
     RollingUpdateDaemonSet, StatefulSet, StatefulSetSpec,
 };
-use k8s_openapi::api::core::v1::{PodTemplateSpec, ReplicationController};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaimVolumeSource, PodTemplateSpec, ReplicationController, Volume};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use serde_json::Value;
 
 use super::{At, check, list, pod, present, report, selector, storage, text};
 use crate::equality::equal;
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
-const EMPTY_SELECTOR: &str = "a selector that is not empty is required";
 pub(super) const UNSELECTED: &str = "`selector` does not match template `labels`";
 
-/// k8s-openapi reads an absent selector as an empty one. This corrects the errors for one who knows that it was absent.
-#[cfg(feature = "server")]
-pub(crate) fn blame_absent_selector(kind: &str, labels: &serde_json::Value, errors: &mut Vec<FieldError>) {
-    let Some(index) = errors.iter().position(|error| error.detail == EMPTY_SELECTOR) else { return };
-    errors[index] = FieldError::invalid("spec.template.metadata.labels", labels, UNSELECTED);
-    if kind != "DaemonSet" {
-        errors.insert(index, FieldError::new(crate::FieldErrorKind::Required, "spec.selector", ""));
-    }
+/// Checks the selector of a workload against its template. Returns `None` if there is none, else whether it is sound.
+fn selection(spec: At<'_>, chosen: &LabelSelector, template: &PodTemplateSpec) -> Option<bool> {
+    let (at, labels) = (spec.field("selector"), template.metadata.as_ref().and_then(|meta| meta.labels.as_ref()));
+    // k8s-openapi reads an absent selector as an empty one, but it selects nothing where that selects all.
+    let is_given = !selector::is_empty(chosen) || !at.sent().is_some_and(Value::is_null);
+    let is_sound = selector::check(at, Some(chosen));
+    at.ensure(!is_given || !selector::is_empty(chosen), chosen, "a selector that is not empty is required");
+    let selects = is_given && (!is_sound || selector::matches(chosen, labels));
+    spec.field("template.metadata.labels").ensure(selects, labels, UNSELECTED);
+    is_given.then_some(is_sound)
 }
 
-/// The selector and the template of a workload, and that one selects the other.
-fn selected_template(spec: At<'_>, chosen: &LabelSelector, template: &PodTemplateSpec, claims: &[&str]) {
-    let errors = spec.error_count();
-    selector::check(spec.field("selector"), Some(chosen));
-    if spec.error_count() > errors {
-        return;
+/// The selector and the template of a kind that has replicas. Returns whether the template was looked into.
+fn replicated_template(spec: At<'_>, chosen: &LabelSelector, template: &PodTemplateSpec, added: &[Volume]) -> bool {
+    let selection = selection(spec, chosen, template);
+    spec.field("selector").require(selection.is_some(), "");
+    let is_broken = selection == Some(false);
+    if is_broken {
+        spec.field("selector").invalid(chosen, "invalid label selector");
+    } else {
+        pod::template(spec.field("template"), Some(template), added);
     }
-    spec.field("selector").ensure(!selector::is_empty(chosen), chosen, EMPTY_SELECTOR);
-    let at = spec.field("template");
-    let labels = template.metadata.as_ref().and_then(|meta| meta.labels.as_ref());
-    at.field("metadata.labels").ensure(selector::matches(chosen, labels), labels, UNSELECTED);
-    pod::template(at, Some(template), claims);
+    !is_broken
+}
+
+fn keeps_running(spec: At<'_>, template: &PodTemplateSpec) {
     if let Some(pod) = &template.spec {
-        at.field("spec.restartPolicy").one_of(pod.restart_policy.as_deref(), &["Always"]);
+        spec.field("template.spec.restartPolicy").one_of(pod.restart_policy.as_deref(), &["Always"]);
         let detail = "not supported for pods that keep running";
-        at.field("spec.activeDeadlineSeconds").forbid(pod.active_deadline_seconds.is_some(), detail);
+        spec.field("template.spec.activeDeadlineSeconds").forbid(pod.active_deadline_seconds.is_some(), detail);
     }
-}
-
-/// As `selected_template`, for the kinds that also refuse a broken selector as a whole.
-fn replicated_template(spec: At<'_>, chosen: &LabelSelector, template: &PodTemplateSpec, claims: &[&str]) {
-    let sound = report(|at| selector::check(at, Some(chosen))).is_empty();
-    selected_template(spec, chosen, template, claims);
-    spec.field("selector").ensure(sound, chosen, "invalid label selector");
 }
 
 /// Checks the spec, or else an empty one, which Go cannot tell from none.
@@ -56,17 +55,16 @@ fn check_spec<T: Default>(root: At<'_>, spec: Option<&T>, checks: impl FnOnce(At
     checks(root.field("spec"), spec.unwrap_or(&T::default()));
 }
 
-pub fn deployment(object: &Deployment, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn deployment(object: &Deployment, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         check_spec(root, present(&object.spec), |at, spec: &DeploymentSpec| {
-            at.field("replicas").non_negative(spec.replicas);
-            at.field("minReadySeconds").non_negative(spec.min_ready_seconds);
-            at.field("revisionHistoryLimit").non_negative(spec.revision_history_limit);
             if let Some(deadline) = spec.progress_deadline_seconds {
                 let longer = deadline > spec.min_ready_seconds.unwrap_or(0);
                 at.field("progressDeadlineSeconds").ensure(longer, deadline, "must be greater than minReadySeconds");
             }
-            replicated_template(at, &spec.selector, &spec.template, &[]);
+            if replicated_template(at, &spec.selector, &spec.template, &[]) {
+                keeps_running(at, &spec.template);
+            }
             spec.strategy.iter().for_each(|strategy| deployment_strategy(at.field("strategy"), strategy));
         });
     })
@@ -75,8 +73,8 @@ pub fn deployment(object: &Deployment, _: &Context) -> Vec<FieldError> {
 fn deployment_strategy(at: At<'_>, strategy: &DeploymentStrategy) {
     at.one_of(strategy.type_.as_deref(), &["Recreate", "RollingUpdate"]);
     let (Some(rolling), at) = (&strategy.rolling_update, at.field("rollingUpdate")) else { return };
-    if text(&strategy.type_) == "Recreate" {
-        return at.forbid(true, "may not be specified when strategy `type` is 'Recreate'");
+    if let Some(kind) = strategy.type_.as_deref().filter(|kind| *kind != "RollingUpdate") {
+        return at.forbid(kind == "Recreate", "may not be specified when strategy `type` is 'Recreate'");
     }
     let unavailable = at.field("maxUnavailable").share(rolling.max_unavailable.as_ref());
     let surge = at.field("maxSurge").count_or_percent(rolling.max_surge.as_ref());
@@ -87,33 +85,42 @@ fn deployment_strategy(at: At<'_>, strategy: &DeploymentStrategy) {
     );
 }
 
-pub fn replica_set(object: &ReplicaSet, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn replica_set(object: &ReplicaSet, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         check_spec(root, present(&object.spec), |at, spec: &ReplicaSetSpec| {
-            at.field("replicas").non_negative(spec.replicas);
-            at.field("minReadySeconds").non_negative(spec.min_ready_seconds);
-            replicated_template(at, &spec.selector, spec.template.as_ref().unwrap_or(&PodTemplateSpec::default()), &[]);
-        });
-    })
-}
-
-pub fn replication_controller(object: &ReplicationController, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
-        check_spec(root, object.spec.as_ref(), |at, spec| {
-            at.field("replicas").non_negative(spec.replicas);
-            if at.field("template").require(spec.template.is_some(), "") {
-                pod::template(at.field("template"), spec.template.as_ref(), &[]);
+            let empty = PodTemplateSpec::default();
+            let template = spec.template.as_ref().unwrap_or(&empty);
+            if replicated_template(at, &spec.selector, template, &[]) {
+                keeps_running(at, template);
             }
         });
     })
 }
 
-pub fn daemon_set(object: &DaemonSet, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn replication_controller(object: &ReplicationController, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
+        check_spec(root, object.spec.as_ref(), |at, spec| {
+            let labels = spec.template.as_ref().and_then(|template| template.metadata.as_ref()?.labels.as_ref());
+            // The template's labels are the selector's default.
+            let chosen =
+                LabelSelector { match_labels: spec.selector.as_ref().or(labels).cloned(), ..Default::default() };
+            at.field("selector").require(!selector::is_empty(&chosen), "");
+            at.field("template").require(spec.template.is_some(), "");
+            if let Some(template) = &spec.template {
+                at.field("template.metadata.labels").ensure(selector::matches(&chosen, labels), labels, UNSELECTED);
+                pod::template(at.field("template"), Some(template), &[]);
+                keeps_running(at, template);
+            }
+        });
+    })
+}
+
+pub fn daemon_set(object: &DaemonSet, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         check_spec(root, present(&object.spec), |at, spec: &DaemonSetSpec| {
-            at.field("minReadySeconds").non_negative(spec.min_ready_seconds);
-            at.field("revisionHistoryLimit").non_negative(spec.revision_history_limit);
-            selected_template(at, &spec.selector, &spec.template, &[]);
+            selection(at, &spec.selector, &spec.template);
+            pod::template(at.field("template"), Some(&spec.template), &[]);
+            keeps_running(at, &spec.template);
             let kind = spec.update_strategy.as_ref().and_then(|strategy| strategy.type_.as_deref());
             at.field("updateStrategy").one_of(kind, &["RollingUpdate", "OnDelete"]);
             let rolling = spec.update_strategy.as_ref().and_then(|strategy| strategy.rolling_update.as_ref());
@@ -137,11 +144,9 @@ fn daemon_rollout(at: At<'_>, rolling: &RollingUpdateDaemonSet) {
     at.field("maxUnavailable").require(stops || surges, "cannot be 0 when maxSurge is 0");
 }
 
-pub fn stateful_set(object: &StatefulSet, _: &Context) -> Vec<FieldError> {
-    check(&object.metadata, |root| {
+pub fn stateful_set(object: &StatefulSet, cx: &Context) -> Vec<FieldError> {
+    check(&object.metadata, cx, |root| {
         check_spec(root, present(&object.spec), |at, spec: &StatefulSetSpec| {
-            at.field("replicas").non_negative(spec.replicas);
-            at.field("minReadySeconds").non_negative(spec.min_ready_seconds);
             let policy = spec.pod_management_policy.as_deref().unwrap_or("OrderedReady");
             let known = matches!(policy, "OrderedReady" | "Parallel");
             at.field("podManagementPolicy").ensure(known, policy, "must be 'OrderedReady' or 'Parallel'");
@@ -153,23 +158,38 @@ pub fn stateful_set(object: &StatefulSet, _: &Context) -> Vec<FieldError> {
                 let detail = "only allowed for updateStrategy 'RollingUpdate'";
                 at.field("updateStrategy.rollingUpdate").ensure(fits, &strategy.rolling_update, detail);
                 let partition = strategy.rolling_update.as_ref().and_then(|rolling| rolling.partition);
+                let partition = partition.filter(|_| kind == "RollingUpdate");
                 at.field("updateStrategy.rollingUpdate.partition").non_negative(partition);
             }
-            at.field("serviceName").optional_form(text(&spec.service_name), names::dns_label);
-            at.field("ordinals.start").non_negative(spec.ordinals.as_ref().and_then(|ordinals| ordinals.start));
             if let Some(policy) = &spec.persistent_volume_claim_retention_policy {
                 let at = at.field("persistentVolumeClaimRetentionPolicy");
                 at.field("whenDeleted").one_of(policy.when_deleted.as_deref(), &["Retain", "Delete"]);
                 at.field("whenScaled").one_of(policy.when_scaled.as_deref(), &["Retain", "Delete"]);
             }
-            for (at, claim) in at.items("volumeClaimTemplates", list(&spec.volume_claim_templates)) {
-                storage::claim_spec(at.field("spec"), claim.spec.as_ref());
+            let claims = list(&spec.volume_claim_templates);
+            // An update cannot change these, and is told only that.
+            if !cx.is_update() {
+                at.field("serviceName").optional_form(text(&spec.service_name), names::dns_label);
+                for (at, claim) in at.items("volumeClaimTemplates", claims) {
+                    storage::claim_spec(at.field("spec"), claim.spec.as_ref());
+                }
             }
-            let claims =
-                Vec::from_iter(list(&spec.volume_claim_templates).iter().map(|claim| text(&claim.metadata.name)));
-            replicated_template(at, &spec.selector, &spec.template, &claims);
+            let names = BTreeSet::from_iter(claims.iter().map(|claim| text(&claim.metadata.name)));
+            replicated_template(
+                at,
+                &spec.selector,
+                &spec.template,
+                &Vec::from_iter(names.into_iter().map(claim_volume)),
+            );
+            keeps_running(at, &spec.template);
         });
     })
+}
+
+/// The volume that each pod of a StatefulSet gets for a claim template.
+fn claim_volume(name: &str) -> Volume {
+    let claim = PersistentVolumeClaimVolumeSource { claim_name: name.into(), read_only: None };
+    Volume { name: name.into(), persistent_volume_claim: Some(claim), ..Volume::default() }
 }
 
 pub fn stateful_set_update(new: &StatefulSet, old: &StatefulSet, _: &Context) -> Vec<FieldError> {
@@ -186,7 +206,7 @@ pub fn stateful_set_update(new: &StatefulSet, old: &StatefulSet, _: &Context) ->
     report(|root| root.field("spec").forbid(!same, detail))
 }
 
-/// No count of pods is negative or above `replicas`, and no more are available than ready.
+/// No count of pods is above `replicas`, and no more are available than ready.
 fn replica_counts(
     replicas: i32,
     ready: Option<i32>,
@@ -195,9 +215,7 @@ fn replica_counts(
 ) -> Vec<FieldError> {
     report(|root| {
         let at = root.field("status");
-        at.field("replicas").non_negative(Some(replicas));
         for (name, count) in [("readyReplicas", ready), ("availableReplicas", available)].iter().chain(others) {
-            at.field(name).non_negative(*count);
             at.field(name).ensure(count.unwrap_or(0) <= replicas, count, "cannot be greater than status.replicas");
         }
         let fits = available.unwrap_or(0) <= ready.unwrap_or(0);

@@ -21,6 +21,17 @@ impl Condition {
         Program::compile(&source, &Node::default(), false, Kind::Bool).map(Self)
     }
 
+    /// Why Kubernetes would not store the expression. What this cannot be sure of passes.
+    pub fn fault(source: &str) -> Option<String> {
+        let is_name = |step: &str| step.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let mut steps = source.trim().split('.');
+        if matches!(steps.next(), Some("object" | "oldObject")) && steps.all(is_name) {
+            return Some("must evaluate to bool, and a field of the object may have any type".into());
+        }
+        let is_beyond_us = ["authorizer", "namespaceObject"].iter().any(|variable| source.contains(variable));
+        if is_beyond_us { None } else { Self::compile(source).err() }
+    }
+
     /// `variables` is a map of the three.
     pub fn holds(&self, variables: &Value) -> Result<bool, String> {
         let scope = library::scope(bind::value(&Node::default(), variables, None), None);

@@ -3,13 +3,18 @@
 //! The built-in kinds reach over 400 types. For each of them serde_json's own conversions compile several functions
 //! that never run, which would make this crate much slower to build.
 
+use std::sync::LazyLock;
+
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, forward_to_deserialize_any};
 use serde_json::{Error, Value, map};
 
 use crate::equality;
+use crate::go_types::time;
 use crate::registry::typed::Codec;
+
+static ZERO_TIME: LazyLock<Value> = LazyLock::new(|| time::ZERO.into());
 
 pub(super) struct Lean;
 
@@ -38,8 +43,10 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Error> {
+        // A time that k8s-openapi requires may be null in Go. Storing the object makes it null again.
+        let is_zero_time = self.0.is_null() && matches!(name, "Time" | "MicroTime");
+        visitor.visit_newtype_struct(if is_zero_time { Reader(&ZERO_TIME) } else { self })
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

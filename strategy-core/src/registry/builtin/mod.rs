@@ -6,6 +6,8 @@ mod codec;
 mod events;
 mod eviction;
 mod fields;
+#[cfg(feature = "fake")]
+mod match_conditions;
 mod rules;
 mod services;
 mod subresources;

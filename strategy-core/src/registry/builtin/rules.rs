@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::codec::Lean;
 use super::{Declared, fields, subresources};
 use crate::apply::{FieldSet, Path};
-use crate::builtin::validation::workload::blame_absent_selector;
 use crate::builtin::{BuiltinKind, Empties, PodStrategy, StrategicMergeError};
 use crate::registry::typed::{self, Codec, Run, Step};
 use crate::registry::{ApiError, Format, Kind, Subresource, json};
@@ -35,20 +34,15 @@ impl Rules {
 
     /// Runs a strategy, and then does to the object what storing and reading it back does.
     fn run(&self, run: Run, object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error> {
-        let mut outcome = run(object, step, cx);
-        if let Err(Error::Invalid { errors, .. }) = &mut outcome
-            && object["spec"]["selector"].is_null()
-        {
-            blame_absent_selector(self.declared.kind, &object["spec"]["template"]["metadata"]["labels"], errors);
-        }
-        if let (Err(Error::Invalid { errors, .. }), Step::Update(old)) = (&mut outcome, step)
-            && self.declared.kind == "EndpointSlice"
-            && object["endpoints"] == old["endpoints"]
-            && object["addressType"] != old["addressType"]
-        {
-            // Unchanged endpoints are not blamed for the new type.
-            errors.retain(|error| !error.path.as_str().starts_with("endpoints"));
-        }
+        let outcome = run(object, step, cx);
+        #[cfg(feature = "fake")]
+        let outcome = match super::match_conditions::faults(object, step.stored()) {
+            faults if faults.is_empty() => outcome,
+            faults => {
+                let others = outcome.as_ref().err().map(Error::field_errors).unwrap_or_default();
+                Err(Error::invalid(json::meta_str(object, "name"), others.iter().cloned().chain(faults)))
+            }
+        };
         let warnings = outcome?;
         self.table.normalize(object).map_err(|error| Error::BadRequest(error.to_string()))?;
         Ok(warnings)
