@@ -46,6 +46,7 @@ on_both!(
         stateful_sets::on_delete_leaves_the_current_revision_behind,
         stateful_sets::claims_go_as_the_retention_policy_says,
         stateful_sets::a_set_that_is_made_again_adopts_its_pods_unharmed,
+        stateful_sets::an_adopted_pod_that_lacks_a_claim_stops_the_set,
         jobs::a_job_runs_its_completions,
         jobs::an_indexed_job_tells_each_pod_its_index,
         jobs::a_suspended_job_stops_its_pods_and_counts_no_failure,

@@ -86,8 +86,8 @@ impl World {
         if let Some(fake) = &self.fake {
             return fake.fail_node(name).await.unwrap();
         }
-        let silent = json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}});
-        self.api("Node").0.patch_status(name, &PatchParams::default(), &Patch::Strategic(silent)).await.unwrap();
+        // The controller manager marks Pods as not ready only if it is the one to find the Node silent.
+        self.patch(&format!("Node/{name}"), json!({"metadata": {"annotations": {"example.com/silent": ""}}})).await;
     }
 
     /// A sorted row for each object, with the value at each of the `fields` and `-` for an absent one.

@@ -33,6 +33,27 @@ pub(super) fn mount(set: &Object, ordinal: i64, volumes: &mut Value) {
     *volumes = items(&claimed).iter().chain(others).cloned().collect();
 }
 
+/// Kubernetes tries to give a Pod that it has adopted the claims that it lacks. No Pod's volumes can change, so the set
+/// gets no further until that Pod is deleted.
+pub(super) async fn remount(pass: &Pass<'_>, set: &Object, ordinal: i64, pod: &Object) -> Synced {
+    let is_mounted = |template: &Value| {
+        let volume = item(&pod["spec"]["volumes"], "name", text(&template["metadata"]["name"]));
+        volume["persistentVolumeClaim"]["claimName"] == claim_name(set, template, ordinal)
+    };
+    if templates(set).iter().all(is_mounted) {
+        return Ok(());
+    }
+    provide(pass, set, ordinal).await?;
+    let mut remounted = Value::clone(pod);
+    mount(set, ordinal, &mut remounted["spec"]["volumes"]);
+    let updated = pass.update(pod, remounted).await;
+    if let Err(error) = &updated {
+        let message = format!("update Pod {} in StatefulSet {} failed error: {error}", pod.name(), set.name());
+        pass.warn(set, "FailedUpdate", &message).await;
+    }
+    updated.map(drop)
+}
+
 /// Creates the claims of one ordinal. Returns false while one from an earlier Pod is still on its way out.
 pub(super) async fn provide(pass: &Pass<'_>, set: &Object, ordinal: i64) -> Synced<bool> {
     let mut usable = true;

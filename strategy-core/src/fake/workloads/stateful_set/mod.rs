@@ -82,7 +82,10 @@ impl Members<'_> {
     async fn fill(&mut self) -> Synced<bool> {
         for ordinal in self.wanted.clone() {
             match self.pods.get(&ordinal) {
-                Some(pod) if self.is_healthy(pod) => continue,
+                Some(pod) if self.is_healthy(pod) => {
+                    claims::remount(self.pass, self.set, ordinal, pod).await?;
+                    continue;
+                }
                 Some(pod) if has_ended(pod) && !pod.is_deleted() => self.delete(ordinal).await?,
                 Some(pod) if pod["status"]["phase"] == "Pending" && !pod.is_deleted() => {
                     claims::provide(self.pass, self.set, ordinal).await?;

@@ -78,7 +78,7 @@ pub async fn the_pods_of_a_failed_node_are_replaced_elsewhere(world: World) {
     world.expect(SECOND, "spec.taints", &["-"]).await;
     world.set_spec("Node/node-1", json!({"unschedulable": true})).await;
     world.expect("Node/node-1", "spec.taints.*.effect", &["NoSchedule"]).await;
-    let brief = json!({"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 15});
+    let brief = json!({"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 30});
     world.create("Deployment/web", workload("v1", json!({"template": {"spec": {"tolerations": [brief]}}}))).await;
     let state = "spec.nodeName status.conditions.Ready.status metadata.deletionGracePeriodSeconds";
     world.expect("Pod", state, &["node-2 True -"]).await;
@@ -87,7 +87,7 @@ pub async fn the_pods_of_a_failed_node_are_replaced_elsewhere(world: World) {
     world.fail_node("node-2").await;
     world.expect("Pod", state, &["node-2 False -"]).await;
     world.expect(SECOND, "spec.taints.*.effect", &["NoExecute,NoSchedule"]).await;
-    world.let_pass(15).await;
+    world.let_pass(30).await;
     world.expect("Pod", state, &["node-1 True -", "node-2 False 30"]).await;
     world.delete(SECOND).await;
     world.let_pass(40).await;

@@ -110,3 +110,17 @@ pub async fn a_set_that_is_made_again_adopts_its_pods_unharmed(world: World) {
     let now = world.rows("Pod", "metadata.uid").await;
     assert!(pods.iter().all(|uid| now.contains(uid)), "{pods:?} became {now:?}");
 }
+
+pub async fn an_adopted_pod_that_lacks_a_claim_stops_the_set(world: World) {
+    start(&world, json!({})).await;
+    world.delete_with(DB, DeleteParams::orphan()).await;
+    world.expect("StatefulSet", "metadata.name", &[]).await;
+    let mut logs = claim("1Gi");
+    logs["metadata"]["name"] = "logs".into();
+    world.create(DB, database("v2", "1Gi", json!({"volumeClaimTemplates": [claim("1Gi"), logs]}))).await;
+    world.expect(CLAIMS, "metadata.name", &["data-db-0", "data-db-1", "data-db-2", "logs-db-0"]).await;
+    world.expect("Pod", PODS, &["db-0 v1", "db-1 v1", "db-2 v1"]).await;
+    world.delete("Pod/db-0").await;
+    world.expect("PersistentVolumeClaim/logs-db-1", "status.phase", &["Bound"]).await;
+    world.expect("Pod", PODS, &["db-0 v2", "db-1 v1", "db-2 v1"]).await;
+}
