@@ -1,5 +1,7 @@
 //! The example operator on the fake cluster.
 
+mod cluster_operator;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
