@@ -22,4 +22,5 @@ pages! {
     testing: "docs/testing.md",
     upgrade_check: "docs/upgrade-check.md",
     versions: "docs/versions.md",
+    workloads: "docs/workloads.md",
 }
