@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::Kind;
 use super::children::{new_pod, push};
-use super::object::{Object, Round, count, share};
+use super::object::{Object, Round, count, has_ended, share};
 use super::pass::{Pass, Synced};
-use super::pod::{has_ended, is_available, is_ready};
+use super::pod::{is_available, is_ready};
 use super::revisions::{History, REVISION_LABEL};
 use super::selector::{REQUIRED, untolerated, wants_node};
 use crate::builtin::prepare::TEMPLATE_GENERATION;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Kind;
-use super::object::{Object, entries, is_same};
+use super::object::{Object, entries, has_ended, is_same};
 use super::pass::{Pass, Synced};
-use super::pod::{has_ended, is_ready};
+use super::pod::is_ready;
 use super::selector::has_labels;
 use crate::json::{items, text};
 

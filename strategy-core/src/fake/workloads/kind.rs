@@ -2,11 +2,6 @@
 
 use std::sync::Arc;
 
-use super::agenda::Task;
-use super::pass::{Pass, Synced};
-use super::{
-    budget, cron_job, daemon_set, deployment, endpoints, job, namespace, node, pod, replica_set, stateful_set, storage,
-};
 use crate::registry::{ApiError, Registry, Resource};
 
 /// Work is done in this order, children before their owners. So an owner counts its Pods once after they have all
@@ -78,25 +73,5 @@ impl Kind {
 
     pub fn has_controller(self) -> bool {
         self <= Self::CronJob
-    }
-
-    pub async fn sync(self, pass: &Pass<'_>, task: &Task) -> Synced {
-        let Some(object) = &pass.peek(self, &task.namespace, &task.name) else { return Ok(()) };
-        match self {
-            Self::Namespace => namespace::sync(pass, object).await,
-            Self::Node => node::sync(pass, object).await,
-            Self::Volume => storage::sync_volume(pass, object).await,
-            Self::Claim => storage::sync_claim(pass, object).await,
-            Self::Pod => pod::sync(pass, object).await,
-            Self::Service => endpoints::sync(pass, object).await,
-            Self::Budget => budget::sync(pass, object).await,
-            Self::ReplicaSet => replica_set::sync(pass, object).await,
-            Self::Deployment => deployment::sync(pass, object).await,
-            Self::StatefulSet => stateful_set::sync(pass, object).await,
-            Self::DaemonSet => daemon_set::sync(pass, object).await,
-            Self::Job => job::sync(pass, object).await,
-            Self::CronJob => cron_job::sync(pass, object).await,
-            _ => Ok(()),
-        }
     }
 }

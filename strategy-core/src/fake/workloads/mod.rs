@@ -6,11 +6,14 @@
 mod agenda;
 mod behavior;
 mod budget;
+mod census;
 mod children;
 mod cron_job;
 mod daemon_set;
 mod deployment;
+mod dispatch;
 mod endpoints;
+mod hash;
 mod job;
 mod kind;
 mod namespace;
@@ -34,9 +37,9 @@ use jiff::Timestamp;
 use self::agenda::{Agenda, Task};
 use self::behavior::Behaviors;
 pub use self::behavior::{AppliedBehavior, PodBehavior};
+use self::census::Census;
 use self::kind::Kind;
 use self::pass::Pass;
-use self::pod::Census;
 pub(super) use self::pod::logs::answer as answer_with_log;
 use super::clock::Clock;
 use super::controller::{Controller, OwnClient};
@@ -139,7 +142,7 @@ impl Controller for Workloads {
         Box::pin(async move {
             let Some(task) = lock(&self.agenda).next(|| self.clock.now()) else { return };
             let pass = Pass::new(self, client.renamed(CONTROLLER_MANAGER), &task);
-            let result = task.kind.sync(&pass, &task).await;
+            let result = dispatch::sync(&pass, &task).await;
             if let Err(error) = &result {
                 tracing::debug!(%error, ?task, "cannot bring a workload on");
             }

@@ -85,6 +85,11 @@ pub(super) fn controller_of(object: &Value) -> &Value {
     owners.iter().find(|owner| owner["controller"] == true).unwrap_or(&Value::Null)
 }
 
+/// Of a Pod.
+pub(super) fn has_ended(pod: &Value) -> bool {
+    matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed")
+}
+
 /// The item of a list whose `key` has this value, or null.
 pub(super) fn item<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
     items(list).iter().find(|item| item[key] == value).unwrap_or(&Value::Null)

@@ -9,8 +9,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{DeleteOptions, Precondition
 use serde_json::{Value, json};
 
 use super::agenda::{Filter, Task};
+use super::hash::hash;
 use super::object::{Object, is_same, stamp};
-use super::revisions::hash;
 use super::{Kind, Workloads};
 use crate::fake::controller::OwnClient;
 use crate::fake::lock;

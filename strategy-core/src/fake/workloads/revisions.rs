@@ -1,27 +1,14 @@
-//! The history of a StatefulSet's or a DaemonSet's template, and the hashes that name templates.
+//! The history of a StatefulSet's or a DaemonSet's template.
 
 use serde_json::{Value, json};
 
 use super::Kind;
+use super::hash::{hash, hashed_name};
 use super::object::{Object, at_most, count, number};
 use super::pass::{Pass, Synced};
 
 /// The label by which a Pod names its revision.
 pub(super) const REVISION_LABEL: &str = "controller-revision-hash";
-
-/// FNV-1 of the JSON, in Kubernetes' alphabet without vowels.
-pub(super) fn hash(value: &Value, collisions: Option<i64>) -> String {
-    let mut sorted = value.clone();
-    sorted.sort_all_objects();
-    let text = format!("{sorted}{}", collisions.map(|count| count.to_string()).unwrap_or_default());
-    let sum = text.bytes().fold(0x811c_9dc5_u32, |sum, byte| sum.wrapping_mul(0x0100_0193) ^ u32::from(byte));
-    sum.to_string().bytes().map(|digit| char::from(b"456789bcdf"[usize::from(digit - b'0')])).collect()
-}
-
-/// `OWNER-HASH`, short enough for a name.
-pub(super) fn hashed_name(owner: &Object, hash: &str) -> String {
-    format!("{}-{hash}", &owner.name()[..owner.name().floor_char_boundary(223)])
-}
 
 pub(super) struct History {
     /// The revision of the owner's template.

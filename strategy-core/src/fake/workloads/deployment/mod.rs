@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 
 use self::status::Report;
 use super::Kind;
-use super::object::{Object, Round, at_most, count, entries, share};
+use super::hash::{hash, hashed_name};
+use super::object::{Object, Round, at_most, count, entries, has_ended, share};
 use super::pass::{Pass, Synced};
-use super::pod::has_ended;
-use super::revisions::{hash, hashed_name};
 
 const HASH_LABEL: &str = "pod-template-hash";
 const REVISION: &str = "deployment.kubernetes.io/revision";

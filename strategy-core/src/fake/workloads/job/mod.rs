@@ -1,5 +1,6 @@
 //! Runs Pods until enough have succeeded, or too many have failed.
 
+mod ending;
 mod indexes;
 mod per_index;
 mod tally;
@@ -10,24 +11,19 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::{Value, json};
 
+pub(super) use self::ending::finished_at;
+use self::ending::{FAILURE, SUCCESS, announced_end, back_off, ended_at};
 use self::indexes::Indexes;
 use self::tally::Tally;
 pub(super) use self::tally::release_if_abandoned;
 use super::Kind;
 use super::children::{new_pod, push};
-use super::object::{Object, at_most, condition, count, later, number, stamp, time};
+use super::object::{Object, at_most, condition, count, has_ended, later, number, stamp, time};
 use super::pass::{Pass, Synced};
-use super::pod::{container_statuses, has_ended, is_active, is_ready};
+use super::pod::{container_statuses, is_active, is_ready};
 use super::replica_set::sort_by_worth;
 use crate::condition::set_condition;
 use crate::json::{has_condition, items, text};
-
-/// The condition that announces each end, and the one that follows once all Pods have stopped.
-const FAILURE: [&str; 2] = ["FailureTarget", "Failed"];
-const SUCCESS: [&str; 2] = ["SuccessCriteriaMet", "Complete"];
-
-/// The seconds before a failed Pod is replaced, which double with each failure in a row.
-const BACK_OFF: std::ops::RangeInclusive<i64> = 10..=600;
 
 struct Run<'a> {
     pass: &'a Pass<'a>,
@@ -37,24 +33,6 @@ struct Run<'a> {
     terminating: i64,
     tally: Tally,
     status: Value,
-}
-
-pub(super) fn finished_at(job: &Value) -> Option<Timestamp> {
-    let end = [FAILURE, SUCCESS].into_iter().find(|[_, end]| has_condition(job, end))?;
-    Some(time(&condition(&job["status"], end[1])["lastTransitionTime"]).unwrap_or_default())
-}
-
-fn announced_end(job: &Value) -> Option<[&'static str; 2]> {
-    [FAILURE, SUCCESS].into_iter().find(|[announced, _]| has_condition(job, announced))
-}
-
-fn ended_at(pod: &Object) -> Option<Timestamp> {
-    container_statuses(pod).filter_map(|status| time(&status["state"]["terminated"]["finishedAt"])).max()
-}
-
-/// When to try again after the last of this many failures.
-fn back_off(last: Timestamp, failures: i64) -> Timestamp {
-    later(last, (BACK_OFF.start() << (failures - 1).clamp(0, 16)).min(*BACK_OFF.end()))
 }
 
 pub(super) async fn sync(pass: &Pass<'_>, job: &Object) -> Synced {

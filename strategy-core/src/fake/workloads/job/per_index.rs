@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::ending::{back_off, ended_at};
 use super::indexes::{self, Indexes};
-use super::{back_off, ended_at};
 use crate::fake::workloads::object::Object;
 use crate::fake::workloads::pod::is_active;
 use crate::json::text;

@@ -7,13 +7,13 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
+use super::ending::{announced_end, finished_at};
 use super::indexes::{self, Indexes};
 use super::per_index::PerIndex;
-use super::{announced_end, finished_at};
 use crate::fake::workloads::Kind;
-use crate::fake::workloads::object::{Object, condition, controller_of, count, number};
+use crate::fake::workloads::object::{Object, condition, controller_of, count, has_ended, number};
 use crate::fake::workloads::pass::{Pass, Synced};
-use crate::fake::workloads::pod::{container_statuses, has_ended};
+use crate::fake::workloads::pod::container_statuses;
 use crate::json::{items, text};
 
 pub(super) const FINALIZER: &str = "batch.kubernetes.io/job-tracking";

@@ -7,9 +7,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::container::{Container, LISTS};
-use super::{has_ended, needs, remove};
+use super::needs;
+use super::state::remove;
 use crate::condition::set_condition;
-use crate::fake::workloads::object::{Object, condition, item, later, stamp, time};
+use crate::fake::workloads::object::{Object, condition, has_ended, item, later, stamp, time};
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::json::{items, text};
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::{has_ended, set_one_condition};
+use super::state::set_one_condition;
 use crate::fake::lock;
 use crate::fake::workloads::Kind;
 use crate::fake::workloads::node::UNSCHEDULABLE;
-use crate::fake::workloads::object::Object;
+use crate::fake::workloads::object::{Object, has_ended};
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::fake::workloads::selector::{toleration, untolerated, wants_node};
 use crate::fake::workloads::storage::{claim_name, is_bound, waits_for_pod};

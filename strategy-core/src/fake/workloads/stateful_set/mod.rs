@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use super::Kind;
 use super::children::new_pod;
-use super::object::{Object, count, number};
+use super::object::{Object, count, has_ended, number};
 use super::pass::{Pass, Synced};
-use super::pod::{has_ended, is_available, is_ready};
+use super::pod::{is_available, is_ready};
 use super::revisions::{History, REVISION_LABEL};
 
 struct Members<'a> {
