@@ -71,6 +71,12 @@ async fn replicas_of_owners(pass: &Pass<'_>, pods: &[Object]) -> Result<i64, Str
         {
             owner = controller_of(&set).clone();
         }
+        let catalogue = pass.client.catalogue();
+        if let Some(resource) = catalogue.find_kind(text(&owner["apiVersion"]), text(&owner["kind"]))
+            && resource.subresource(Subresource::Scale.name()).is_none()
+        {
+            return Err(format!("{} does not implement the scale subresource", resource.collection));
+        }
         let wanted = scale(pass, pod.namespace(), &owner).await;
         let wanted = wanted.ok_or_else(|| format!("found no controllers for pod {:?}", pod.name()))?;
         replicas.insert(text(&owner["uid"]).to_owned(), wanted);

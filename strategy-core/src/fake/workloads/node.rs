@@ -135,10 +135,13 @@ pub(super) async fn sync(pass: &Pass<'_>, node: &Object) -> Synced {
     let missing = wanted.iter().filter(|wanted| !stored.iter().any(|taint| is(taint, **wanted)));
     let added = missing.map(|[key, effect]| json!({"key": key, "effect": effect, "timeAdded": stamp(pass.now)}));
     let taints: Vec<_> = kept.cloned().chain(added).collect();
+    let mut marked = Value::clone(node);
     if taints != stored {
-        let mut tainted = Value::clone(node);
-        tainted["spec"]["taints"] = taints.into();
-        pass.update(node, tainted).await?;
+        marked["spec"]["taints"] = taints.into();
     }
-    Ok(())
+    // Older manifests still select Nodes by these.
+    for key in ["kubernetes.io/os", "kubernetes.io/arch"].into_iter().filter(|key| !node.label(key).is_empty()) {
+        marked["metadata"]["labels"][format!("beta.{key}")] = node.label(key).into();
+    }
+    pass.update(node, marked).await.map(drop)
 }

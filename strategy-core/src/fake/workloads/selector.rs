@@ -8,15 +8,18 @@ pub(super) use crate::labels::{has_labels, selects};
 
 /// Whether a Pod's `nodeSelector` and required node affinity allow the Node.
 pub(super) fn wants_node(spec: &Value, node: &Value) -> bool {
-    let required = &spec["affinity"]["nodeAffinity"][REQUIRED];
+    has_labels(node, &spec["nodeSelector"]) && allows_node(&spec["affinity"]["nodeAffinity"][REQUIRED], node)
+}
+
+/// `required` is the node affinity of a Pod or a volume, if it has one.
+pub(super) fn allows_node(required: &Value, node: &Value) -> bool {
     let holds = |term: &Value| {
         let (expressions, fields) = (&term["matchExpressions"], &term["matchFields"]);
         items(expressions).len() + items(fields).len() > 0
             && all_hold(expressions, &node["metadata"]["labels"])
             && all_hold(fields, &json!({"metadata.name": node["metadata"]["name"]}))
     };
-    has_labels(node, &spec["nodeSelector"])
-        && (required.is_null() || items(&required["nodeSelectorTerms"]).iter().any(holds))
+    required.is_null() || items(&required["nodeSelectorTerms"]).iter().any(holds)
 }
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Kind;
 use super::object::{Object, stamp};
 use super::pass::{Pass, Synced};
-use super::selector::selects;
+use super::selector::{allows_node, selects};
 use crate::equality::quantity::Amount;
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
@@ -15,6 +15,10 @@ use crate::registry::Registry;
 
 const IS_DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
 const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
+const ASKED_OF: [&str; 2] =
+    ["volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner"];
+const BOUND_BY_CONTROLLER: &str = "pv.kubernetes.io/bound-by-controller";
+const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
 /// It is the default, unless the builder was given one.
@@ -46,9 +50,13 @@ fn class_of(pass: &Pass<'_>, claim: &Object) -> Option<Object> {
     pass.get(Kind::StorageClass, "", text(&claim["spec"]["storageClassName"]))
 }
 
-/// Whether the claim gets its volume only once a Pod that uses it has a Node.
+/// Whether the claim gets its volume only once the scheduler has chosen a Node for a Pod that uses it.
 pub(super) fn waits_for_pod(pass: &Pass<'_>, claim: &Object) -> bool {
     class_of(pass, claim).is_some_and(|class| class["volumeBindingMode"] == "WaitForFirstConsumer")
+}
+
+fn provisioned_name(claim: &Object) -> String {
+    format!("pvc-{}", claim.uid())
 }
 
 fn request(claim: &Value) -> &Value {
@@ -80,9 +88,7 @@ pub(super) async fn sync_claim(pass: &Pass<'_>, claim: &Object) -> Synced {
     };
 
     let mut bound = Value::clone(&volume);
-    if volume["spec"]["claimRef"]["uid"].is_null() {
-        bound["spec"]["claimRef"] = claim.reference();
-    }
+    keep_for(&mut bound, claim);
     if is_bound(claim) && amount(request(claim)) > amount(&volume["spec"]["capacity"]["storage"]) {
         bound["spec"]["capacity"]["storage"] = request(claim).clone();
     }
@@ -90,7 +96,12 @@ pub(super) async fn sync_claim(pass: &Pass<'_>, claim: &Object) -> Synced {
     let mut bound = Value::clone(claim);
     if named.is_none() {
         bound["spec"]["volumeName"] = volume.name().into();
-        bound["metadata"]["annotations"]["pv.kubernetes.io/bound-by-controller"] = "yes".into();
+        bound["metadata"]["annotations"][BOUND_BY_CONTROLLER] = "yes".into();
+        if volume.name() == provisioned_name(claim) {
+            for key in ASKED_OF {
+                bound["metadata"]["annotations"][key] = volume.annotation(PROVISIONED_BY).into();
+            }
+        }
     }
     bound["metadata"]["annotations"]["pv.kubernetes.io/bind-completed"] = "yes".into();
     let claim = pass.update(claim, bound).await?;
@@ -113,14 +124,10 @@ fn suits(volume: &Value, claim: &Value) -> bool {
 
 /// The volume that is kept for the claim, or the smallest that suits it, or a new one.
 async fn find_volume(pass: &Pass<'_>, claim: &Object) -> Synced<Option<Object>> {
-    if waits_for_pod(pass, claim) && !has_placed_user(pass, claim) {
-        return Ok(None);
-    }
-    let seeker = claim.clone();
-    let found = pass.select(Kind::Volume, "", Arc::new(move |it| is_kept_for(it, &seeker) || suits(it, &seeker)));
-    let rank = |volume: &Object| (!is_kept_for(volume, claim), amount(&volume["spec"]["capacity"]["storage"]));
-    if let Some(volume) = found.into_iter().min_by_key(rank) {
-        return Ok(Some(volume));
+    let waits = waits_for_pod(pass, claim);
+    let found = candidates(pass, claim).into_iter().find(|volume| !waits || is_kept_for(volume, claim));
+    if found.is_some() || (waits && claim.annotation(SELECTED_NODE).is_empty()) {
+        return Ok(found);
     }
     let spec = &claim["spec"];
     if spec["storageClassName"].is_null() {
@@ -132,8 +139,8 @@ async fn find_volume(pass: &Pass<'_>, claim: &Object) -> Synced<Option<Object>> 
         }
         return Ok(None);
     }
-    let Some(class) = class_of(pass, claim).filter(|it| it["provisioner"] != NO_PROVISIONER) else { return Ok(None) };
-    let name = format!("pvc-{}", claim.uid());
+    let Some(class) = provisioning_class(pass, claim) else { return Ok(None) };
+    let name = provisioned_name(claim);
     let volume = json!({
         "metadata": {"name": name, "annotations": {PROVISIONED_BY: class["provisioner"]}},
         "spec": {
@@ -145,13 +152,52 @@ async fn find_volume(pass: &Pass<'_>, claim: &Object) -> Synced<Option<Object>> 
     pass.create(Kind::Volume, "", volume).await.map(Some)
 }
 
-fn has_placed_user(pass: &Pass<'_>, claim: &Object) -> bool {
-    let name = Some(claim.name().to_owned());
-    let uses = move |pod: &Value| {
-        !pod["spec"]["nodeName"].is_null()
-            && items(&pod["spec"]["volumes"]).iter().any(|it| claim_name(pod, it) == name)
-    };
-    !pass.select(Kind::Pod, claim.namespace(), Arc::new(uses)).is_empty()
+/// The volumes that the claim could have: one that is kept for it, and then the smallest first.
+fn candidates(pass: &Pass<'_>, claim: &Object) -> Vec<Object> {
+    let seeker = claim.clone();
+    let mut found = pass.select(Kind::Volume, "", Arc::new(move |it| is_kept_for(it, &seeker) || suits(it, &seeker)));
+    found.sort_by_key(|volume| (!is_kept_for(volume, claim), amount(&volume["spec"]["capacity"]["storage"])));
+    found
+}
+
+fn provisioning_class(pass: &Pass<'_>, claim: &Object) -> Option<Object> {
+    class_of(pass, claim).filter(|class| class["provisioner"] != NO_PROVISIONER)
+}
+
+fn keep_for(volume: &mut Value, claim: &Object) {
+    if volume["spec"]["claimRef"].is_null() {
+        volume["metadata"]["annotations"][BOUND_BY_CONTROLLER] = "yes".into();
+    }
+    if volume["spec"]["claimRef"]["uid"].is_null() {
+        volume["spec"]["claimRef"] = claim.reference();
+    }
+}
+
+fn reaches(volume: &Value, node: &Value) -> bool {
+    allows_node(&volume["spec"]["nodeAffinity"]["required"], node)
+}
+
+/// Why no Pod on this Node can use the claim, which is bound or waits for a Pod.
+pub(super) fn objection_to_node(pass: &Pass<'_>, claim: &Object, node: &Value) -> Option<&'static str> {
+    if is_bound(claim) {
+        let volume = pass.get(Kind::Volume, "", text(&claim["spec"]["volumeName"]))?;
+        return (!reaches(&volume, node)).then_some("didn't match PersistentVolume's node affinity");
+    }
+    let has_volume = || candidates(pass, claim).iter().any(|volume| reaches(volume, node));
+    (provisioning_class(pass, claim).is_none() && !has_volume())
+        .then_some("didn't find available persistent volumes to bind")
+}
+
+/// The scheduler's part for a claim that waits for a Pod: it keeps a volume on the Node for it, or asks for a new one.
+pub(super) async fn reserve(pass: &Pass<'_>, claim: &Object, node: &Object) -> Synced {
+    if let Some(volume) = candidates(pass, claim).into_iter().find(|volume| reaches(volume, node)) {
+        let mut kept = Value::clone(&volume);
+        keep_for(&mut kept, claim);
+        return pass.update(&volume, kept).await.map(drop);
+    }
+    let mut placed = Value::clone(claim);
+    placed["metadata"]["annotations"][SELECTED_NODE] = node.name().into();
+    pass.update(claim, placed).await.map(drop)
 }
 
 pub(super) async fn sync_volume(pass: &Pass<'_>, volume: &Object) -> Synced {

@@ -210,6 +210,7 @@ async fn some_claims_wait_for_their_pod_and_some_go_with_it() {
     world.create("Pod/brief", pod("v1", json!({"volumes": [scratch]}))).await;
     world.expect("Pod", "status.phase", &["Running"; 2]).await;
     world.expect("PersistentVolumeClaim", "metadata.name status.phase", &["brief-scratch Bound", "data Bound"]).await;
+    world.expect("PersistentVolumeClaim", "metadata.annotations.selected-node", &["node-1"; 2]).await;
     world.delete("Pod/brief").await;
     world.expect("PersistentVolume", "spec.claimRef.name", &["data"]).await;
 }

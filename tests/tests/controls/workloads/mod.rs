@@ -61,10 +61,12 @@ on_both!(
         storage::a_pod_waits_for_its_claim_and_the_claim_for_a_volume,
         services::a_service_lists_its_pods_in_a_slice,
         services::a_budget_counts_pods_and_evictions_spend_it,
+        services::a_budget_cannot_count_the_pods_of_a_job,
         services::a_namespace_keeps_its_account_and_root_certificate,
     ],
     ALONE: [
         nodes::pods_are_placed_by_name_selector_affinity_taint_and_cordon,
+        nodes::a_pod_goes_where_its_local_volume_is,
         nodes::a_daemon_set_follows_the_nodes_and_rolls,
         nodes::the_pods_of_a_failed_node_are_replaced_elsewhere,
     ],

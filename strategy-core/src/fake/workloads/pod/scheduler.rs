@@ -11,7 +11,7 @@ use crate::fake::workloads::node::UNSCHEDULABLE;
 use crate::fake::workloads::object::{Object, has_ended};
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::fake::workloads::selector::{toleration, untolerated, wants_node};
-use crate::fake::workloads::storage::{claim_name, is_bound, waits_for_pod};
+use crate::fake::workloads::storage::{claim_name, is_bound, objection_to_node, reserve, waits_for_pod};
 use crate::json::{items, text};
 
 pub(super) async fn place(pass: &Pass<'_>, pod: &Object) -> Synced {
@@ -20,8 +20,13 @@ pub(super) async fn place(pass: &Pass<'_>, pod: &Object) -> Synced {
         return Ok(());
     }
     let nodes = pass.all(Kind::Node);
-    let message = match choose(pass, pod, &nodes) {
-        Ok(node) => {
+    let chosen = claims(pass, pod).and_then(|claims| Ok((choose(pass, pod, &claims, &nodes)?, claims)));
+    let message = match chosen {
+        Ok((node, claims)) => {
+            // The Pod has another turn once the claim is bound.
+            if let Some(claim) = claims.iter().find(|claim| !is_bound(claim)) {
+                return reserve(pass, claim, node).await;
+            }
             let binding = json!({
                 "apiVersion": "v1", "kind": "Binding", "metadata": {"name": pod.name(), "uid": pod.uid()},
                 "target": {"kind": "Node", "name": node.name()},
@@ -36,11 +41,11 @@ pub(super) async fn place(pass: &Pass<'_>, pod: &Object) -> Synced {
 }
 
 /// Of the Nodes that fit, the first with the fewest Pods of the same owner.
-fn choose<'a>(pass: &Pass<'_>, pod: &Object, nodes: &'a [Object]) -> Result<&'a Object, String> {
-    check_claims(pass, pod)?;
+fn choose<'a>(pass: &Pass<'_>, pod: &Object, claims: &[Object], nodes: &'a [Object]) -> Result<&'a Object, String> {
     let (mut fitting, mut objections) = (Vec::new(), BTreeMap::<_, usize>::new());
     for node in nodes {
-        match objection(pod, node) {
+        let of_volumes = || claims.iter().find_map(|claim| objection_to_node(pass, claim, node)).map(str::to_owned);
+        match objection(pod, node).or_else(of_volumes) {
             Some(why) => *objections.entry(why).or_default() += 1,
             None => fitting.push(node),
         }
@@ -53,18 +58,20 @@ fn choose<'a>(pass: &Pass<'_>, pod: &Object, nodes: &'a [Object]) -> Result<&'a 
     })
 }
 
-fn check_claims(pass: &Pass<'_>, pod: &Object) -> Result<(), String> {
+/// The Pod's claims, if each is bound or waits for it.
+fn claims(pass: &Pass<'_>, pod: &Object) -> Result<Vec<Object>, String> {
+    let mut claims = Vec::new();
     for name in items(&pod["spec"]["volumes"]).iter().filter_map(|volume| claim_name(pod, volume)) {
         match pass.get(Kind::Claim, pod.namespace(), &name) {
             None => return Err(format!("persistentvolumeclaim {name:?} not found")),
             Some(claim) if claim.is_deleted() => {
                 return Err(format!("persistentvolumeclaim {name:?} is being deleted"));
             }
-            Some(claim) if is_bound(&claim) || waits_for_pod(pass, &claim) => {}
+            Some(claim) if is_bound(&claim) || waits_for_pod(pass, &claim) => claims.push(claim),
             Some(_) => return Err("pod has unbound immediate PersistentVolumeClaims".into()),
         }
     }
-    Ok(())
+    Ok(claims)
 }
 
 fn objection(pod: &Object, node: &Object) -> Option<String> {

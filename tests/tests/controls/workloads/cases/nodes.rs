@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::workloads::world::{World, pod, workload};
+use crate::workloads::world::{World, claim, mounting_data, pod, workload};
 
 const SECOND: &str = "Node/node-2";
 const PLACES: &str = "metadata.name spec.nodeName status.conditions.PodScheduled.reason";
@@ -22,7 +22,7 @@ pub async fn pods_are_placed_by_name_selector_affinity_taint_and_cordon(world: W
     let tolerant = json!({"affinity": affinity, "tolerations": [{"key": "gpu", "value": "yes"}]});
     world.create("Pod/affine", pod("v1", tolerant)).await;
     world.create("Pod/named", pod("v1", json!({"nodeName": "node-2"}))).await;
-    world.create("Pod/plain", pod("v1", json!({}))).await;
+    world.create("Pod/plain", pod("v1", json!({"nodeSelector": {"beta.kubernetes.io/os": "linux"}}))).await;
     world.create("Pod/selective", pod("v1", json!({"nodeSelector": {"cores": "8"}}))).await;
     world
         .expect("Pod", PLACES, &["affine node-2 -", "named node-2 -", "plain node-1 -", "selective - Unschedulable"])
@@ -41,6 +41,53 @@ pub async fn pods_are_placed_by_name_selector_affinity_taint_and_cordon(world: W
     world.expect("Pod", PLACES, &["affine node-2 -", "plain node-1 -"]).await;
     world.delete("Pod/affine").await;
     world.expect("Pod", PLACES, &["plain node-1 -"]).await;
+    world.delete(SECOND).await;
+}
+
+pub async fn a_pod_goes_where_its_local_volume_is(world: World) {
+    const CLAIM: &str = "PersistentVolumeClaim/data";
+    let says = async |why: &str| {
+        world.expect("Pod/user", PLACES, &["user - Unschedulable"]).await;
+        let message = world.rows("Pod/user", "status.conditions.PodScheduled.message").await.remove(0);
+        assert!(message.contains(why), "{message}");
+    };
+    add_second(&world, json!({})).await;
+    world.expect(SECOND, "spec.taints", &["-"]).await;
+    let class = json!({"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"});
+    world.create("StorageClass/local", class).await;
+    let mut local = claim("1Gi");
+    local["spec"]["storageClassName"] = "local".into();
+    world.create(CLAIM, local).await;
+    world.expect(CLAIM, "status.phase", &["Pending"]).await;
+    world.create("Pod/user", pod("v1", mounting_data())).await;
+    says("2 node(s) didn't find available persistent volumes to bind").await;
+
+    // A Pod that names its Node passes the scheduler by, so nothing binds its claim.
+    world.delete("Pod/user").await;
+    let mut named = mounting_data();
+    named["nodeName"] = "node-2".into();
+    world.create("Pod/named", pod("v1", named)).await;
+    for (name, size) in [("node-2", "2Gi"), ("node-3", "1Gi")] {
+        let host = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [name]});
+        let spec = json!({
+            "capacity": {"storage": size}, "accessModes": ["ReadWriteOnce"], "storageClassName": "local",
+            "local": {"path": "/data"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [host]}]}},
+        });
+        world.create(&format!("PersistentVolume/{name}"), json!({"spec": spec})).await;
+    }
+    let state = "status.phase metadata.annotations.bound-by-controller";
+    world.expect("PersistentVolume/node-2", state, &["Available -"]).await;
+    world.delete("Pod/named").await;
+    world.create("Pod/user", pod("v1", mounting_data())).await;
+    world.expect("Pod", PLACES, &["user node-2 -"]).await;
+    world.expect("PersistentVolume/node-2", state, &["Bound yes"]).await;
+
+    world.delete("Pod/user").await;
+    world.set_spec(SECOND, json!({"unschedulable": true})).await;
+    world.expect("Pod", PLACES, &[]).await;
+    world.create("Pod/user", pod("v1", mounting_data())).await;
+    says("1 node(s) didn't match PersistentVolume's node affinity").await;
+    world.delete("Pod/user").await;
     world.delete(SECOND).await;
 }
 

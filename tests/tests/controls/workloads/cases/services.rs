@@ -3,7 +3,7 @@ use kube::Api;
 use serde_json::json;
 
 use crate::support::status_of;
-use crate::workloads::world::{World, pod, workload};
+use crate::workloads::world::{World, job, pod, workload};
 
 pub async fn a_service_lists_its_pods_in_a_slice(world: World) {
     let spec = json!({"selector": {"app": "shop"}, "clusterIP": "None", "ports": [{"port": 80, "targetPort": "http"}]});
@@ -48,6 +48,14 @@ pub async fn a_budget_counts_pods_and_evictions_spend_it(world: World) {
     world.expect(BUDGET, fields, &["3 2 2 0 InsufficientPods -"]).await;
     world.set_spec(BUDGET, json!({"minAvailable": null, "maxUnavailable": 2})).await;
     world.expect(BUDGET, fields, &["3 1 2 1 SufficientPods -"]).await;
+}
+
+pub async fn a_budget_cannot_count_the_pods_of_a_job(world: World) {
+    world.create("Job/task", job("endless", json!({}))).await;
+    let spec = json!({"selector": {"matchLabels": {"app": "shop"}}, "maxUnavailable": 1});
+    world.create("PodDisruptionBudget/shop", json!({"spec": spec})).await;
+    let fields = "status.disruptionsAllowed status.conditions.DisruptionAllowed.message";
+    world.expect("PodDisruptionBudget", fields, &["0 jobs.batch does not implement the scale subresource"]).await;
 }
 
 pub async fn a_namespace_keeps_its_account_and_root_certificate(world: World) {

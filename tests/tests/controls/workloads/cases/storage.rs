@@ -13,6 +13,10 @@ pub async fn a_claim_is_bound_grown_and_kept_while_in_use(world: World) {
     world.create("Pod/user", pod("v1", mounting_data())).await;
     world.expect("Pod", "status.phase", &["Running"]).await;
     let volume = format!("PersistentVolume/{}", world.rows(DATA, "spec.volumeName").await[0]);
+    let annotations = "metadata.annotations.bind-completed metadata.annotations.bound-by-controller";
+    world.expect(DATA, annotations, &["yes yes"]).await;
+    let provisioner = world.rows("StorageClass/standard", "provisioner").await;
+    assert_eq!(world.rows(DATA, "metadata.annotations.storage-provisioner").await, provisioner);
     world.set_spec(DATA, json!({"resources": {"requests": {"storage": "4294967296"}}})).await;
     world.expect(DATA, STATE, &["Bound 4294967296"]).await;
     world.expect(&volume, "status.phase spec.capacity.storage spec.claimRef.name", &["Bound 4294967296 data"]).await;
