@@ -31,6 +31,9 @@ use crate::storage::Encoded;
 /// How long an outage outlasts each step.
 const OUTAGE: Duration = Duration::from_secs(30);
 
+/// A Deployment counts its deadline in whole seconds, and reports it after that.
+const DEADLINE_SLACK: Duration = Duration::from_secs(5);
+
 /// Quiet times after which a step, or the work that follows it, is taken to be endless.
 const ENDLESS: u32 = 10;
 
@@ -254,7 +257,7 @@ impl Director {
         loop {
             let last_active = lock(&self.progress).pace.last_active.max(began);
             let deadline = self.rollout_deadline(limit / 2).filter(|_| lock(&self.progress).outage.is_none());
-            let quiet = quiet.max(deadline.unwrap_or_default() + BURST);
+            let quiet = quiet.max(deadline.map_or(BURST, |deadline| deadline + DEADLINE_SLACK));
             if last_active.elapsed() >= quiet {
                 return Ok(());
             }

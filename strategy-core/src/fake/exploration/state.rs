@@ -36,6 +36,9 @@ const INCIDENTAL: [&str; 9] = [
     "kubectl.kubernetes.io/last-applied-configuration",
 ];
 
+/// The rest is the object's identity, or the server's bookkeeping.
+const COMPARED_METADATA: [&str; 5] = ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp"];
+
 /// What is the same object in two runs.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Key {
@@ -138,7 +141,7 @@ pub(super) fn tidy(collection: &str, object: &Value, aliases: &[(String, String)
     let tidier = Tidier { aliases, generation: &object["metadata"]["generation"], now: Timestamp::now() };
     let mut tidied = tidier.value(decoded.as_ref().unwrap_or(object));
     if let Some(metadata) = tidied.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.retain(|name, _| !matches!(&**name, "generation" | "generateName" | "name" | "uid"));
+        metadata.retain(|name, _| COMPARED_METADATA.contains(&name.as_str()));
     }
     tidied
 }

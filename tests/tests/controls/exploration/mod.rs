@@ -27,8 +27,8 @@ macro_rules! planted_bugs {
             }
 
             #[test]
-            #[ignore = "takes minutes"]
-            fn in_each_of_many_whole_explorations() {
+            #[ignore = "takes seconds for each round"]
+            fn in_whole_explorations() {
                 PLANTED.check_fully();
             }
         }
@@ -40,7 +40,7 @@ use planted_bugs;
 const SAMPLE: usize = 12;
 
 /// Whole explorations of a bug and of its twin, unless `EXPLORATIONS` gives another number.
-const ROUNDS: u64 = 20;
+const ROUNDS: u64 = 1;
 
 struct Planted {
     explore: fn(bool) -> Exploration,

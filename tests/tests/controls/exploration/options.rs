@@ -249,6 +249,12 @@ fn edits_go_as_far_as_the_rules_allow() {
 }
 
 #[test]
+fn an_applied_object_is_made_again_as_it_was() {
+    let exploration = correct().explored().edits(&app(json!({"motto": "fresh"})), &app(json!({})));
+    assert_clean(&exploration.replay("create App: App deleted and made again").run());
+}
+
+#[test]
 fn the_edits_of_two_objects_are_judged_apart() {
     let named = |name: &str, changes| App::new(name, app(changes).spec);
     let exploration = Exploration::new(|| FakeCluster::builder().crd::<App>()).controller(|_| pending());
