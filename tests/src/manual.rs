@@ -16,6 +16,7 @@ pages! {
     crd_rules: "docs/crd-rules.md",
     #[cfg(feature = "etcd")]
     etcd: "docs/etcd.md",
+    exploration: "docs/exploration.md",
     limits: "docs/limits.md",
     real_clusters: "docs/real-clusters.md",
     server: "docs/server.md",
