@@ -124,7 +124,9 @@ impl WitnessSearch<'_> {
         let (named, others): (Vec<_>, _) = names.partition(|name| rule.is_some_and(|rule| rule.rule.contains(*name)));
         let names = if named.is_empty() { others } else { named };
         let least = old.least(path);
-        let edited: Vec<_> = least.iter().flat_map(|least| old.edits(path, least, &names)).take(CANDIDATES).collect();
+        let mut edited =
+            rule.zip(least.as_ref()).map_or_else(Vec::new, |(rule, least)| self.with_quoted_texts(rule, least, &names));
+        edited.extend(least.iter().flat_map(|least| old.edits(path, least, &names)).take(CANDIDATES));
         let all_named = least.clone().filter(Value::is_object).into_iter().flat_map(move |least| {
             let names = names.clone();
             (0..DRAWS).map(move |seed| {
@@ -140,7 +142,11 @@ impl WitnessSearch<'_> {
         let drawn = (0..DRAWS).filter(move |_| has_many_shapes).filter_map(move |seed| old.drawn(path, seed));
         let of_items = schema.is_some_and(|schema| schema.items.is_some() && rule.is_some()).then(|| {
             let items = WitnessSearch { path: &below(path, WireStep::Each), ..*self };
-            items.candidates(rule).take(CANDIDATES / 2).map(|item| json!([item])).collect::<Vec<_>>()
+            items
+                .candidates(rule)
+                .take(CANDIDATES / 2)
+                .flat_map(|it| [json!([it]), json!([it, it])])
+                .collect::<Vec<_>>()
         });
         let twice = drawn.clone().filter_map(|list| Some(json!([list.get(0)?, list.get(0)?])));
         let unnamed = schema.is_none().then(|| [json!("a"), json!(1)]).into_iter().flatten();
@@ -150,6 +156,28 @@ impl WitnessSearch<'_> {
             .chain(unnamed)
             .filter(move |value| old.takes_at(path, value))
             .take(CANDIDATES)
+    }
+
+    /// Each text that the rule quotes: as the value, or in one of its fields, alone and with one more field set.
+    fn with_quoted_texts(&self, rule: &ValidationRule, least: &Value, names: &[&String]) -> Vec<Value> {
+        let texts = rule.rule.split(['\'', '"']).skip(1).step_by(2).take(CANDIDATES).map(Value::from);
+        if !least.is_object() {
+            return texts.filter(|_| least.is_string()).collect();
+        }
+        let at = |name: &str| below(self.path, WireStep::Field(name.to_owned()));
+        let with = |value: &Value, name: &str, field: Value| {
+            let mut value = value.clone();
+            value[name] = field;
+            value
+        };
+        let named = || names.iter().map(|name| name.as_str()).filter(|name| rule.rule.contains(name));
+        let alone = named().flat_map(|name| texts.clone().map(move |text| (name, text)));
+        let alone = alone.filter(|(name, text)| self.old.takes_at(&at(name), text));
+        let alone: Vec<_> = alone.map(|(name, text)| with(least, name, text)).take(CANDIDATES / 4).collect();
+        let pairs = alone.iter().flat_map(|value| named().map(move |name| (value, name)));
+        let pairs = pairs.filter(|(value, name)| value.get(*name).is_none());
+        let beside = pairs.filter_map(|(value, name)| Some(with(value, name, self.old.least(&at(name))?)));
+        alone.iter().cloned().chain(beside).take(CANDIDATES / 4).collect()
     }
 
     /// A list, a map or an object of this size, whose items differ if they must.

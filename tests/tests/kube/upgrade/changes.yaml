@@ -83,7 +83,12 @@ changes:
     finds: rule
     shows: refused
   - {about: a field becomes immutable, both: {type: string}, new: {x-kubernetes-validations: [{rule: self == oldSelf}]}, finds: rule, shows: refused}
-  - {about: a space in a rule's text changes, both: {type: string}, old: {x-kubernetes-validations: [{rule: self != 'a b'}]}, new: {x-kubernetes-validations: [{rule: self != 'ab'}]}, finds: rule}
+  - {about: a space in a rule's text changes, both: {type: string}, old: {x-kubernetes-validations: [{rule: self != 'a b'}]}, new: {x-kubernetes-validations: [{rule: self != 'ab'}]}, finds: rule, shows: refused}
+  - about: a rule refuses one text beside another field
+    both: {type: array, maxItems: 8, items: {type: object, required: [b], properties: {b: {type: string, maxLength: 9}, c: {type: object}}}}
+    new: {x-kubernetes-validations: [{rule: "self.all(x, x.b in ['HTTP', 'TCP'] ? !has(x.c) : true)"}]}
+    finds: rule
+    shows: refused
 
   - {about: bounds loosen, both: {type: integer}, old: {minimum: 1, maximum: 5, multipleOf: 4}, new: {minimum: 0, multipleOf: 2}}
   - {about: a bound is respelt, both: {type: integer}, old: {minimum: 1}, new: {minimum: 0, exclusiveMinimum: true}}
