@@ -16,6 +16,22 @@ pub struct Path<R, T: ?Sized>(pub(in crate::derived) R, PhantomData<T>);
 
 type Longer<R, S> = Path<Then<R, S>, <S as Route>::End>;
 
+/// Gives `P` only once `Self` is known. After a misplaced bracket it is not, and rustc is silent on the later steps.
+pub trait Inferred<P> {
+    type Path;
+
+    fn pass(path: P) -> Self::Path;
+}
+
+impl<T, P> Inferred<P> for T {
+    type Path = P;
+
+    #[inline]
+    fn pass(path: P) -> P {
+        path
+    }
+}
+
 impl<T: ?Sized> Path<Here<T>, T> {
     pub const START: Self = Self(Here::NEW, PhantomData);
 }
@@ -36,21 +52,22 @@ impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
         self.then(Inspect(inspector(Type::NEW)))
     }
 
-    /// The item is a parameter, since a return type that needs the bound would hide the bound's message.
     #[inline]
-    pub fn each<Item>(self) -> Path<Then<R, Each<T>>, Item>
+    pub fn each<Item, Next>(self) -> Next
     where
         T: Items<Item = Item>,
+        Item: Inferred<Path<Then<R, Each<T>>, Item>, Path = Next>,
     {
-        self.then(Each { tape: None })
+        Item::pass(self.then(Each { tape: None }))
     }
 
     #[inline]
-    pub fn entry<Value>(self, key: &'static str) -> Path<Then<R, Entry<T>>, Value>
+    pub fn entry<Value, Next>(self, key: &'static str) -> Next
     where
         T: Lookup<Value = Value>,
+        Value: Inferred<Path<Then<R, Entry<T>>, Value>, Path = Next>,
     {
-        self.then(Entry { key, tape: None, is_gated: false, map: PhantomData })
+        Value::pass(self.then(Entry { key, tape: None, is_gated: false, map: PhantomData }))
     }
 
     #[inline]
