@@ -29,7 +29,9 @@ pub fn priority_class(class: &PriorityClass, cx: &Context) -> Vec<FieldError> {
         } else {
             root.field("value").forbid(value > 1_000_000_000, "a user's priority may be at most 1000000000");
         }
-        preemption_policy(root, &class.preemption_policy);
+        if !cx.is_update() {
+            preemption_policy(root, &class.preemption_policy);
+        }
     })
 }
 

@@ -13,7 +13,8 @@ use crate::{Context, FieldError};
 pub fn class(object: &StorageClass, cx: &Context) -> Vec<FieldError> {
     check(&object.metadata, cx, |root| {
         root.field("provisioner").required_form(&object.provisioner.to_lowercase(), names::qualified_name);
-        root.field("reclaimPolicy").one_of(object.reclaim_policy.as_deref(), &["Delete", "Retain"]);
+        let policy = object.reclaim_policy.as_deref().filter(|policy| !policy.is_empty());
+        root.field("reclaimPolicy").one_of(policy, &["Delete", "Retain"]);
         let modes = ["Immediate", "WaitForFirstConsumer"];
         root.field("volumeBindingMode").one_of(object.volume_binding_mode.as_deref(), &modes);
         let mut keys = object.parameters.iter().flat_map(BTreeMap::keys);
@@ -23,7 +24,8 @@ pub fn class(object: &StorageClass, cx: &Context) -> Vec<FieldError> {
 }
 
 fn topologies(root: At<'_>, terms: &[TopologySelectorTerm]) {
-    let mut seen = HashSet::new();
+    // Kubernetes calls an empty term a duplicate, even the first.
+    let mut seen = HashSet::from([BTreeMap::new()]);
     for (at, term) in root.items("allowedTopologies", terms) {
         let mut labels = BTreeMap::new();
         for (at, label) in at.items("matchLabelExpressions", list(&term.match_label_expressions)) {
