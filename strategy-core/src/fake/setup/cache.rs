@@ -18,6 +18,7 @@ use crate::server::kubernetes_kinds;
 use crate::storage::{MemoryStore, lock};
 
 /// What the builder was given.
+#[allow(clippy::large_enum_variant, reason = "one lives for a call, or in the cache behind an Arc")]
 pub(in crate::fake) enum Source<'a> {
     Text(Cow<'a, str>),
     Files(Files),

@@ -241,8 +241,8 @@ fn label_given_to_a_pod_once(bug: bool) -> Exploration {
     let operator = operator(bug, &["Pod", "StatefulSet"], async |turn| {
         turn.apply("StatefulSet", "shop", workload(&turn)).await?;
         let Some(pod) = turn.cache.find(|pod| pod.metadata.deletion_timestamp.is_none()) else { return Ok(()) };
-        let was_labelled = turn.memory.lock().unwrap().contains_key("shop-0");
-        if !pod.labels().contains_key("role") && !(turn.bug && was_labelled) {
+        let thinks_it_labelled = turn.bug && turn.memory.lock().unwrap().contains_key("shop-0");
+        if !pod.labels().contains_key("role") && !thinks_it_labelled {
             turn.merge("Pod", "shop-0", json!({"metadata": {"labels": {"role": "primary"}}})).await?;
             turn.remember("shop-0", String::new());
         }
