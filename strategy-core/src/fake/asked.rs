@@ -8,8 +8,8 @@ use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::request::Parts;
 
 use super::Verb;
-use super::client::Connection;
-use super::log::describe;
+use super::connection::Connection;
+use super::display::describe;
 use crate::registry::{Catalogue, Target, manager_of};
 use crate::server::route::{self, Query, Route};
 

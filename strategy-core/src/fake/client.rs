@@ -1,8 +1,7 @@
 //! The clients in the test's process.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 
 use http::HeaderValue;
 use http::header::USER_AGENT;
@@ -13,26 +12,9 @@ use tower::ServiceExt;
 use tower::retry::Retry;
 
 use super::asked::Sender;
+use super::connection::{ADMIN, Connection};
 use super::{Controls, FakeCluster, lock, service};
 use crate::server::Body;
-
-/// Whom a client acts as, unless it is given someone else.
-pub(super) static ADMIN: LazyLock<Arc<UserInfo>> = LazyLock::new(|| {
-    let groups = Some(vec!["system:masters".into(), "system:authenticated".into()]);
-    Arc::new(UserInfo { username: Some("admin".into()), groups, ..UserInfo::default() })
-});
-
-/// What the clients of one name share, until they are cut off.
-pub(super) struct Connection {
-    pub name: String,
-    cut_off: AtomicBool,
-}
-
-impl Connection {
-    pub fn is_cut_off(&self) -> bool {
-        self.cut_off.load(SeqCst)
-    }
-}
 
 /// By name.
 #[derive(Default)]
@@ -42,7 +24,7 @@ impl Controls {
     /// Returns whether such a client was connected.
     pub fn cut_off(&self, name: &str) -> bool {
         let Some(connection) = lock(&self.connections.0).remove(name) else { return false };
-        connection.cut_off.store(true, SeqCst);
+        connection.cut_off();
         self.watches.end_those_cut_off();
         self.activity.note();
         true
@@ -94,7 +76,7 @@ impl FakeCluster {
             panic!("{:?} cannot be a User-Agent", name.unwrap_or_default())
         };
         let sender = name.map_or(Sender::Unnamed, |name| {
-            let new = || Arc::new(Connection { name: name.to_owned(), cut_off: false.into() });
+            let new = || Arc::new(Connection::new(name));
             Sender::Named(lock(&self.controls.connections.0).entry(name.to_owned()).or_insert_with(new).clone())
         });
         let service =

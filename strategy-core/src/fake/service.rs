@@ -12,7 +12,7 @@ use tower::BoxError;
 use tower::util::{ServiceFn, service_fn};
 
 use super::asked::{Asked, Sender};
-use super::client::ADMIN;
+use super::connection::ADMIN;
 use super::intercept::Exchange;
 use super::{FakeCluster, Verb, watches, workloads};
 use crate::json::text;

@@ -90,7 +90,10 @@ impl Wake for Tap {
 pub(super) fn tap(controls: &Arc<Controls>, asked: Asked, events: Body) -> Body {
     let tap = Arc::new(Tap { asked, behind: false.into(), reader: AtomicWaker::new(), faults: Mutex::default() });
     let number = controls.watches.opened.fetch_add(1, SeqCst);
-    controls.faults.strike_new_watch(&tap, || drop(lock(&controls.watches.open).insert(number, tap.clone())));
+    controls.faults.strike_new_watch(&tap.asked, |struck| {
+        struck.into_iter().for_each(|armed| tap.afflict(armed.clone()));
+        lock(&controls.watches.open).insert(number, tap.clone());
+    });
     Body::new(Tapped { events: Some(events), waker: tap.clone().into(), tap, number, controls: controls.clone() })
 }
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::history::Line;
 use super::run::Run;
-use crate::fake::log::{HIDDEN, one_line, print_table};
+use crate::fake::display::one_line;
+use crate::fake::log::{HIDDEN, print_table};
 
 /// Of the symptoms of a finding, of the other disturbances with its cause, and of the entries of a footnote.
 const SHOWN: usize = 6;

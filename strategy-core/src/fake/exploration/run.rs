@@ -20,7 +20,7 @@ use super::history::{Actor, Checkpoint, History, Life, Loss};
 use super::pace::BURST;
 use super::report::{Problem, Symptom};
 use super::{Exploration, panics};
-use crate::fake::log::describe;
+use crate::fake::display::describe;
 use crate::fake::settle::{Alarm, Watchdog};
 use crate::fake::stored::Stored;
 use crate::fake::{Fault, Verb, lock};

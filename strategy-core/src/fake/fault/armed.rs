@@ -6,87 +6,40 @@ use std::sync::{Arc, Mutex};
 use super::effect::Stage;
 use super::{Asked, Effect, Fault};
 use crate::fake::asked::Sender;
-use crate::fake::watches::Tap;
-use crate::fake::{Controls, FakeCluster, lock};
+use crate::fake::lock;
 
 /// Different requests that are remembered, to show what a fault that never fired has missed.
 const MISSES: usize = 12;
-
-impl FakeCluster {
-    /// Arms a [`Fault`]. Of several that would end one request, the earliest strikes and the others wait.
-    pub fn inject(&self, fault: Fault) -> InjectedFault {
-        let controls = self.controls.clone();
-        let armed = Arc::new(Armed { fault, tally: Mutex::default() });
-        let mut faults = lock(&controls.faults.0);
-        if armed.effect().stage() == Stage::Events {
-            let limit = armed.fault.times.unwrap_or(usize::MAX);
-            let open = controls.watches.open();
-            open.iter().filter(|tap| armed.strikes(&tap.asked, limit)).for_each(|tap| tap.afflict(armed.clone()));
-        }
-        faults.push(armed.clone());
-        drop(faults);
-        InjectedFault { armed, controls }
-    }
-
-    /// Checks that each fault has fired, since a test whose fault missed has shown nothing.
-    ///
-    /// # Panics
-    ///
-    /// As [`InjectedFault::assert_fired`] does, for the first that never fired.
-    #[track_caller]
-    pub fn assert_faults_fired(&self) {
-        let waiting = lock(&self.controls.faults.0).clone();
-        for armed in waiting {
-            armed.assert_fired();
-        }
-    }
-}
-
-/// A fault that was [injected](FakeCluster::inject). Dropping this leaves the fault armed.
-#[derive(Clone)]
-pub struct InjectedFault {
-    armed: Arc<Armed>,
-    controls: Arc<Controls>,
-}
-
-impl InjectedFault {
-    /// How many requests or watches it has struck.
-    #[must_use]
-    pub fn fired(&self) -> usize {
-        lock(&self.armed.tally).fired
-    }
-
-    /// Checks that it has fired.
-    ///
-    /// # Panics
-    ///
-    /// If it has not, with the requests that it let pass.
-    #[track_caller]
-    pub fn assert_fired(&self) {
-        self.armed.assert_fired();
-    }
-
-    /// Ends the fault. Events that it held back are delivered.
-    pub fn lift(&self) {
-        let _faults = lock(&self.controls.faults.0);
-        lock(&self.armed.tally).lifted = true;
-        if self.armed.effect() == Effect::HoldEvents {
-            self.controls.watches.open().iter().for_each(|tap| tap.release(&self.armed));
-        }
-    }
-}
-
-impl fmt::Debug for InjectedFault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "InjectedFault({}; fired {})", self.armed.fault, self.fired())
-    }
-}
 
 /// Those that may yet fire, and those that never have.
 #[derive(Default)]
 pub(in crate::fake) struct Faults(Mutex<Vec<Arc<Armed>>>);
 
 impl Faults {
+    /// `meet_open_watches` runs for a fault of watches, while no watch can open.
+    pub fn arm(&self, fault: Fault, meet_open_watches: impl FnOnce(&Arc<Armed>)) -> Arc<Armed> {
+        let armed = Arc::new(Armed { fault, tally: Mutex::default() });
+        let mut faults = lock(&self.0);
+        if armed.effect().stage() == Stage::Events {
+            meet_open_watches(&armed);
+        }
+        faults.push(armed.clone());
+        armed
+    }
+
+    /// `release_watches` runs for a fault that holds events back, while no watch can open.
+    pub fn lift(&self, armed: &Armed, release_watches: impl FnOnce()) {
+        let _faults = lock(&self.0);
+        lock(&armed.tally).lifted = true;
+        if armed.effect() == Effect::HoldEvents {
+            release_watches();
+        }
+    }
+
+    pub fn waiting(&self) -> Vec<Arc<Armed>> {
+        lock(&self.0).clone()
+    }
+
     pub fn any_armed(&self) -> bool {
         let mut faults = lock(&self.0);
         faults.retain(|armed| !armed.is_done());
@@ -110,10 +63,8 @@ impl Faults {
     }
 
     /// `register` runs under the same lock, so that a fault which is injected meanwhile meets the watch just once.
-    pub fn strike_new_watch(&self, tap: &Tap, register: impl FnOnce()) {
-        let faults = lock(&self.0);
-        strike(&faults, &tap.asked, Stage::Events).into_iter().for_each(|armed| tap.afflict(armed.clone()));
-        register();
+    pub fn strike_new_watch(&self, asked: &Asked, register: impl FnOnce(Vec<&Arc<Armed>>)) {
+        register(strike(&lock(&self.0), asked, Stage::Events));
     }
 }
 
@@ -138,7 +89,7 @@ fn strike<'a>(faults: &'a [Arc<Armed>], asked: &Asked, stage: Stage) -> Vec<&'a 
 }
 
 pub(in crate::fake) struct Armed {
-    fault: Fault,
+    pub fault: Fault,
     tally: Mutex<Tally>,
 }
 
@@ -162,6 +113,14 @@ impl Tally {
 impl Armed {
     pub fn effect(&self) -> Effect {
         self.fault.effect
+    }
+
+    pub fn fired(&self) -> usize {
+        lock(&self.tally).fired
+    }
+
+    pub fn strikes_open_watch(&self, asked: &Asked) -> bool {
+        self.strikes(asked, self.fault.times.unwrap_or(usize::MAX))
     }
 
     fn limit(&self) -> usize {
@@ -190,7 +149,7 @@ impl Armed {
     }
 
     #[track_caller]
-    fn assert_fired(&self) {
+    pub fn assert_fired(&self) {
         let tally = lock(&self.tally);
         if tally.fired > 0 {
             return;

@@ -6,7 +6,6 @@ mod effect;
 use std::fmt;
 use std::time::Duration;
 
-pub use self::armed::InjectedFault;
 pub(super) use self::armed::{Armed, Faults};
 pub(super) use self::effect::Effect;
 use super::Verb;
@@ -101,7 +100,7 @@ impl Fault {
         Self::new(Effect::ExpireWatch)
     }
 
-    /// Watches, open and new, deliver nothing until the fault is [lifted](InjectedFault::lift), so caches go stale.
+    /// Watches, open and new, deliver nothing until the fault is [lifted](super::InjectedFault::lift), so caches go stale.
     pub fn hold_events() -> Self {
         Self::new(Effect::HoldEvents).always()
     }
@@ -168,7 +167,7 @@ impl Fault {
         Self { times: Some(requests), ..self }
     }
 
-    /// Strikes each request that fits, until it is [lifted](InjectedFault::lift).
+    /// Strikes each request that fits, until it is [lifted](super::InjectedFault::lift).
     pub fn always(self) -> Self {
         self.times(usize::MAX)
     }

@@ -10,7 +10,7 @@ pub(super) use self::diff::{Difference, differences, is_reordering};
 pub(super) use self::recorder::{Recorder, WriteFilter};
 pub(super) use self::requests::RequestRecorder;
 pub use self::requests::{LoggedRequest, RequestLog};
-pub(super) use self::table::{describe, list_paths, one_line, print_table, shorten};
+pub(super) use self::table::{list_paths, print_table, shorten};
 pub(super) use self::write::{HIDDEN, decode_secret, is_background, is_secret};
 pub use self::write::{Outcome, Write};
 use super::{FakeCluster, Verb};

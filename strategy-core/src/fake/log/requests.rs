@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde::de::DeserializeOwned;
 
-use super::table::{self, CELL_WIDTH, describe, one_line};
+use super::table;
 use super::write::{explain, is_secret};
 use crate::fake::asked::{Asked, Sender};
+use crate::fake::display::{CELL_WIDTH, describe, one_line};
 use crate::fake::{FakeCluster, Verb, lock};
 use crate::json::text;
 use crate::limits::{REQUEST_LOG_REQUESTS, REQUEST_LOG_TEXT_BYTES};

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug, Display};
 use serde_json::Value;
 
 use super::{Outcome, Write, WriteLog, is_reordering};
-use crate::registry::Target;
+use crate::fake::display::{CELL_WIDTH, describe, one_line};
 use crate::{Change, FieldPath};
 
 const HEADINGS: [&str; 7] = ["#", "VERB", "OBJECT", "MANAGER", "OUTCOME", "GENERATION", "DETAIL"];
@@ -13,9 +13,8 @@ const HEADINGS: [&str; 7] = ["#", "VERB", "OBJECT", "MANAGER", "OUTCOME", "GENER
 /// Fields that one row names.
 const FIELDS: usize = 4;
 
-/// Characters of a value, and of any cell.
+/// Characters of a value.
 const VALUE_WIDTH: usize = 100;
-pub(super) const CELL_WIDTH: usize = 300;
 
 impl Display for WriteLog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -100,14 +99,6 @@ pub(in crate::fake) fn list_paths(paths: &[FieldPath]) -> String {
     if paths.len() > FIELDS { format!("{named} and {} more", paths.len() - FIELDS) } else { named }
 }
 
-/// `Deployment shop/web (status)`.
-pub(in crate::fake) fn describe(target: &Target) -> String {
-    let place = [&*target.namespace, &*target.name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>();
-    let place = if target.name.is_empty() && !place.is_empty() { format!("in {}", place[0]) } else { place.join("/") };
-    let subresource = target.subresource.map(|part| format!(" ({})", part.name())).unwrap_or_default();
-    one_line(format!("{} {place}{subresource}", target.resource.kind).trim_end(), CELL_WIDTH)
-}
-
 /// A change on one line. Long values start shortly before they differ.
 pub(in crate::fake) fn shorten(change: &Change) -> String {
     let text = |value: &Option<Value>| value.as_ref().map_or_else(|| "(absent)".to_owned(), Value::to_string);
@@ -120,17 +111,4 @@ pub(in crate::fake) fn shorten(change: &Change) -> String {
     });
     let note = if is_reordering(change) { " (the same items in another order)" } else { "" };
     format!("{}: {old} -> {new}{note}", one_line(change.path.as_str(), CELL_WIDTH))
-}
-
-/// A user's text cannot start a row of its own, or steer the terminal.
-pub(in crate::fake) fn one_line(text: &str, width: usize) -> String {
-    let mut line = String::new();
-    for (index, character) in text.chars().enumerate() {
-        match character {
-            _ if index == width => return line + "...",
-            _ if character.is_control() => line.extend(character.escape_default()),
-            _ => line.push(character),
-        }
-    }
-    line
 }

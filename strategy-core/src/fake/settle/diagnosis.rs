@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::fake::log::{describe, is_reordering, shorten};
+use crate::fake::display::describe;
+use crate::fake::log::{is_reordering, shorten};
 use crate::fake::{Outcome, Write, WriteLog};
 use crate::registry::Target;
 use crate::{Change, FieldPath};

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::registered::{AdmissionWebhook, GROUP};
 use super::transport::{Endpoint, Unreachable};
 use crate::fake::Controls;
-use crate::fake::client::ADMIN;
+use crate::fake::connection::ADMIN;
 use crate::patch::JsonPatch;
 use crate::registry::{Admitted, ApiError, Attributes, Plugin};
 
