@@ -4,6 +4,8 @@ use std::{sync::LazyLock, vec};
 
 use serde_json::{Map, Value, map};
 
+pub(crate) type JsonMap = Map<String, Value>;
+
 /// The items of a list. Anything else has none.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

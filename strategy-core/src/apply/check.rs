@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     limits::NESTING_DEPTH,
-    schema::{List, Scalar, Schema, Shape, TypeId},
+    schema::{ListSchema, ScalarType, Schema, TypeId, ValueSchema},
 };
 
 /// More would only make the message long.
@@ -27,7 +27,7 @@ pub(super) enum Duplicates {
 }
 
 pub(super) fn check(schema: &Schema, object: &Value, duplicates: Duplicates, role: &'static str) -> Result<(), Error> {
-    let mut checker = Checker { schema, duplicates, problems: Vec::new() };
+    let mut checker = SchemaChecker { schema, duplicates, problems: Vec::new() };
     if object.is_null() {
         checker.expected("map", object);
     }
@@ -35,13 +35,13 @@ pub(super) fn check(schema: &Schema, object: &Value, duplicates: Duplicates, rol
     if checker.problems.is_empty() { Ok(()) } else { Err(Error::mismatch(role, object, checker.problems)) }
 }
 
-struct Checker<'a> {
+struct SchemaChecker<'a> {
     schema: &'a Schema,
     duplicates: Duplicates,
     problems: Vec<Problem>,
 }
 
-impl Checker<'_> {
+impl SchemaChecker<'_> {
     #[inline]
     fn value(&mut self, ty: TypeId, value: &Value, depth: usize) {
         if !matches!((ty, value), (TypeId::STRING, Value::String(_)) | (TypeId::NUMBER, Value::Number(_))) {
@@ -56,11 +56,11 @@ impl Checker<'_> {
         }
         match (shape, value) {
             (_, Value::Null)
-            | (Shape::Scalar(Scalar::String | Scalar::Any), Value::String(_))
-            | (Shape::Scalar(Scalar::Number | Scalar::Any), Value::Number(_))
-            | (Shape::Scalar(Scalar::Boolean | Scalar::Any), Value::Bool(_)) => {}
+            | (ValueSchema::Scalar(ScalarType::String | ScalarType::Any), Value::String(_))
+            | (ValueSchema::Scalar(ScalarType::Number | ScalarType::Any), Value::Number(_))
+            | (ValueSchema::Scalar(ScalarType::Boolean | ScalarType::Any), Value::Bool(_)) => {}
             (_, Value::Object(_) | Value::Array(_)) if depth == NESTING_DEPTH => self.report(Problem::too_deep),
-            (Shape::Map(map), Value::Object(object)) => {
+            (ValueSchema::Map(map), Value::Object(object)) => {
                 for (name, child) in object {
                     let known = self.problems.len();
                     match map.type_of(name) {
@@ -72,18 +72,18 @@ impl Checker<'_> {
                     }
                 }
             }
-            (Shape::List(list), Value::Array(items)) => self.list(list, items, depth),
-            (Shape::Map(_), _) => self.expected("map", value),
-            (Shape::List(_), _) => self.expected("list", value),
-            (Shape::Scalar(Scalar::String), _) => self.expected("string", value),
-            (Shape::Scalar(Scalar::Number), _) => self.expected("numeric (int or float)", value),
-            (Shape::Scalar(Scalar::Boolean), _) => self.expected("boolean", value),
-            (Shape::Scalar(Scalar::Any), _) => self.expected("any scalar", value),
+            (ValueSchema::List(list), Value::Array(items)) => self.list(list, items, depth),
+            (ValueSchema::Map(_), _) => self.expected("map", value),
+            (ValueSchema::List(_), _) => self.expected("list", value),
+            (ValueSchema::Scalar(ScalarType::String), _) => self.expected("string", value),
+            (ValueSchema::Scalar(ScalarType::Number), _) => self.expected("numeric (int or float)", value),
+            (ValueSchema::Scalar(ScalarType::Boolean), _) => self.expected("boolean", value),
+            (ValueSchema::Scalar(ScalarType::Any), _) => self.expected("any scalar", value),
         }
         self.duplicates = outside;
     }
 
-    fn list(&mut self, list: &List, items: &[Value], depth: usize) {
+    fn list(&mut self, list: &ListSchema, items: &[Value], depth: usize) {
         let before = self.problems.len();
         for (position, item) in items.iter().enumerate() {
             if let Some(fault) = items::fault(self.schema, list, item) {

@@ -8,9 +8,9 @@ use super::{
     FieldSet,
     field_set::{Branch, Level},
     items,
-    json::{self, Object},
+    json::{self, JsonMap},
 };
-use crate::schema::{Schema, Shape, TypeId};
+use crate::schema::{Schema, TypeId, ValueSchema};
 
 /// The least configuration that claims `owned` and changes no value.
 pub(super) fn configuration(schema: &Schema, object: &Value, owned: &FieldSet) -> Value {
@@ -46,8 +46,8 @@ impl Copier<'_> {
 
     fn part(self, ty: TypeId, value: &Value, wanted: Level<'_>) -> Value {
         match (self.schema.get(ty).shape(value), value) {
-            (Shape::Map(map), Value::Object(object)) if !map.atomic => {
-                let mut parts = Object::new();
+            (ValueSchema::Map(map), Value::Object(object)) if !map.atomic => {
+                let mut parts = JsonMap::new();
                 for (name, branch) in wanted.fields() {
                     let Some(child) = object.get(name) else { continue };
                     let part = self.branch(map.type_of(name).unwrap_or(TypeId::OPAQUE), child, branch);
@@ -57,7 +57,7 @@ impl Copier<'_> {
                 }
                 Value::Object(parts)
             }
-            (Shape::List(list), Value::Array(all)) if !list.is_atomic() => {
+            (ValueSchema::List(list), Value::Array(all)) if !list.is_atomic() => {
                 let copy = |(item, branch): (&Value, Branch<'_>)| {
                     let mut part = self.branch(list.item, item, branch);
                     // A key that has its default identifies the item unsent. Sending it would claim it.
@@ -87,8 +87,8 @@ fn remove_inside(schema: &Schema, ty: TypeId, value: &mut Value, unwanted: Level
         return;
     }
     let has_content = match (schema.get(ty).shape(value), &mut *value) {
-        (Shape::Scalar(_), _) => true,
-        (Shape::Map(map), Value::Object(object)) if !map.atomic => {
+        (ValueSchema::Scalar(_), _) => true,
+        (ValueSchema::Map(map), Value::Object(object)) if !map.atomic => {
             for (name, branch) in unwanted.fields() {
                 if branch.member {
                     object.remove(name);
@@ -98,7 +98,7 @@ fn remove_inside(schema: &Schema, ty: TypeId, value: &mut Value, unwanted: Level
             }
             !object.is_empty()
         }
-        (Shape::List(list), Value::Array(all)) if !list.is_atomic() => {
+        (ValueSchema::List(list), Value::Array(all)) if !list.is_atomic() => {
             let mut branches = items::branches(schema, list, all, unwanted).into_iter();
             all.retain_mut(|item| {
                 let branch = branches.next().unwrap_or_default();

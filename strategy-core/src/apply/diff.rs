@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{
     FieldSet,
-    items::{Index, Slot, write_step},
+    items::{Index, IndexSlot, write_step},
     json::{self, join},
 };
-use crate::schema::{List, Schema, Shape, Struct, TypeId};
+use crate::schema::{ListSchema, Schema, Struct, TypeId, ValueSchema};
 
 /// The order of list items is in neither set.
 #[derive(Default)]
@@ -46,10 +46,10 @@ impl Diff {
         let (mut by_key, mut by_item, mut whole) = (None, None, false);
         for shape in [ty.shape(old), ty.shape(new)] {
             match shape {
-                Shape::Map(map) if !map.atomic && (json::has_entries(old) || json::has_entries(new)) => {
+                ValueSchema::Map(map) if !map.atomic && (json::has_entries(old) || json::has_entries(new)) => {
                     by_key = Some(map);
                 }
-                Shape::List(list) if !list.is_atomic() && json::items(old).len() + json::items(new).len() > 0 => {
+                ValueSchema::List(list) if !list.is_atomic() && json::items(old).len() + json::items(new).len() > 0 => {
                     by_item = Some(list);
                 }
                 _ => whole = true,
@@ -82,7 +82,7 @@ impl Diff {
         }
     }
 
-    fn push_items(&mut self, schema: &Schema, list: &List, old: &[Value], new: &[Value]) {
+    fn push_items(&mut self, schema: &Schema, list: &ListSchema, old: &[Value], new: &[Value]) {
         let (old_index, new_index) = (Index::new(schema, list, old), Index::new(schema, list, new));
         let mut groups = Vec::with_capacity(old.len().max(new.len()));
         groups.extend(
@@ -92,7 +92,7 @@ impl Diff {
         groups.sort_by_cached_key(|(_, before, after)| before.iter().chain(*after).next().map(|slot| slot.position));
         let marks = (self.changed.mark(), self.removed.mark());
         for (step, before, after) in groups {
-            let is_same = |(a, b): (&Slot, &Slot)| json::equal(&old[a.position], &new[b.position]);
+            let is_same = |(a, b): (&IndexSlot, &IndexSlot)| json::equal(&old[a.position], &new[b.position]);
             match (before, after) {
                 _ if before.len() == after.len() && iter::zip(before, after).all(is_same) => {}
                 ([before], [after]) => {
@@ -124,7 +124,7 @@ fn push_entry(set: &mut FieldSet, schema: &Schema, map: &Struct, name: &str, val
 }
 
 /// Records the items under one step, if there are any, and all that is in a single one.
-fn push_item(set: &mut FieldSet, schema: &Schema, list: &List, step: &str, slots: &[Slot], items: &[Value]) {
+fn push_item(set: &mut FieldSet, schema: &Schema, list: &ListSchema, step: &str, slots: &[IndexSlot], items: &[Value]) {
     let node = set.open(step);
     if let [only] = slots {
         push_contents(set, schema, list.item, &items[only.position]);
@@ -134,10 +134,10 @@ fn push_item(set: &mut FieldSet, schema: &Schema, list: &List, step: &str, slots
 
 fn push_contents(set: &mut FieldSet, schema: &Schema, ty: TypeId, value: &Value) {
     match schema.get(ty).shape(value) {
-        Shape::Map(map) if !map.atomic => {
+        ValueSchema::Map(map) if !map.atomic => {
             json::entries(value).for_each(|(name, child)| push_entry(set, schema, map, name, child));
         }
-        Shape::List(list) if !list.is_atomic() => {
+        ValueSchema::List(list) if !list.is_atomic() => {
             let mark = set.mark();
             for item in json::items(value) {
                 let node = set.open_with(|step| write_step(step, schema, list, item));

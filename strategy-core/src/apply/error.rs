@@ -106,7 +106,7 @@ pub struct Conflict {
 impl Conflict {
     /// The message of this conflict's cause in a `Status`.
     pub fn cause(&self) -> String {
-        format!("conflict with {}", Owner(&self.owner))
+        format!("conflict with {}", ManagerDisplay(&self.owner))
     }
 }
 
@@ -132,16 +132,16 @@ impl fmt::Display for Conflicts {
             all => write!(f, "Apply failed with {} conflicts: ", all.len())?,
         }
         for (index, group) in self.chunk_by(|a, b| a.owner.identity() == b.owner.identity()).enumerate() {
-            write!(f, "{}conflicts with {}:", if index == 0 { "" } else { "\n" }, Owner(&group[0].owner))?;
+            write!(f, "{}conflicts with {}:", if index == 0 { "" } else { "\n" }, ManagerDisplay(&group[0].owner))?;
             group.iter().try_for_each(|conflict| write!(f, "\n- {}", conflict.path))?;
         }
         Ok(())
     }
 }
 
-struct Owner<'a>(&'a Entry);
+struct ManagerDisplay<'a>(&'a Entry);
 
-impl fmt::Display for Owner<'_> {
+impl fmt::Display for ManagerDisplay<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.0.manager())?;
         if !self.0.subresource().is_empty() {

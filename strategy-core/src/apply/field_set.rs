@@ -25,13 +25,13 @@ use super::{
 // offsets, so set operations copy or skip it whole and a set of any size takes two allocations.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct FieldSet {
-    nodes: Vec<Node>,
+    nodes: Vec<FieldSetNode>,
     text: String,
 }
 
 /// A node is a member, has descendants, or both.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Node {
+struct FieldSetNode {
     step_bytes: usize,
     descendant_bytes: usize,
     descendants: usize,
@@ -149,7 +149,7 @@ enum Operator {
 
 /// A node that is still receiving its children.
 #[must_use]
-pub(super) struct Open {
+pub(super) struct OpenNode {
     index: usize,
     text_start: usize,
 }
@@ -168,30 +168,34 @@ impl FieldSet {
         Self { nodes: Vec::with_capacity(30), text: String::with_capacity(512) }
     }
 
-    pub(super) fn open(&mut self, step: &str) -> Open {
+    pub(super) fn open(&mut self, step: &str) -> OpenNode {
         self.open_with(|text| text.push_str(step))
     }
 
-    pub(super) fn open_field(&mut self, name: &str) -> Open {
+    pub(super) fn open_field(&mut self, name: &str) -> OpenNode {
         self.open_with(|text| text.extend([FIELD, name]))
     }
 
     #[inline]
-    pub(super) fn open_with(&mut self, write_step: impl FnOnce(&mut String)) -> Open {
+    pub(super) fn open_with(&mut self, write_step: impl FnOnce(&mut String)) -> OpenNode {
         let text_start = self.text.len();
         write_step(&mut self.text);
         let step_bytes = self.text.len() - text_start;
-        self.nodes.push(Node { step_bytes, descendant_bytes: 0, descendants: 0, member: false });
-        Open { index: self.nodes.len() - 1, text_start }
+        self.nodes.push(FieldSetNode { step_bytes, descendant_bytes: 0, descendants: 0, member: false });
+        OpenNode { index: self.nodes.len() - 1, text_start }
     }
 
     /// Ends a node. It is dropped if it leads to no member.
-    pub(super) fn close(&mut self, Open { index, text_start }: Open, member: bool) {
+    pub(super) fn close(&mut self, OpenNode { index, text_start }: OpenNode, member: bool) {
         let descendants = self.nodes.len() - index - 1;
         if member || descendants > 0 {
             let node = &mut self.nodes[index];
-            *node =
-                Node { descendant_bytes: self.text.len() - text_start - node.step_bytes, descendants, member, ..*node };
+            *node = FieldSetNode {
+                descendant_bytes: self.text.len() - text_start - node.step_bytes,
+                descendants,
+                member,
+                ..*node
+            };
         } else {
             self.nodes.pop();
             self.text.truncate(text_start);
@@ -247,7 +251,7 @@ impl FieldSet {
 /// The children of one node, in the order of their steps.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Level<'a> {
-    nodes: &'a [Node],
+    nodes: &'a [FieldSetNode],
     text: &'a str,
 }
 

@@ -11,7 +11,7 @@ use super::{
     json,
     path::{FIELD, KEY},
 };
-use crate::schema::{Scalar, Schema, Shape, TypeId};
+use crate::schema::{ScalarType, Schema, TypeId, ValueSchema};
 
 /// What applying `object` claims.
 pub(super) struct Claim {
@@ -29,7 +29,7 @@ impl Claim {
     /// Returns whether `value` is atomic, and so has nothing inside to claim.
     fn push_inside(&mut self, schema: &Schema, ty: TypeId, value: &Value) -> bool {
         match schema.get(ty).shape(value) {
-            Shape::Map(map) if !map.atomic => {
+            ValueSchema::Map(map) if !map.atomic => {
                 for (name, child) in json::entries(value) {
                     let node = self.fields.open_field(name);
                     // A declared struct or list is claimed only through what is in it, so `[]` claims nothing.
@@ -48,7 +48,7 @@ impl Claim {
                 }
                 false
             }
-            Shape::List(list) if !list.is_atomic() => {
+            ValueSchema::List(list) if !list.is_atomic() => {
                 let mark = self.fields.mark();
                 for item in json::items(value) {
                     let node = self.fields.open_with(|step| write_step(step, schema, list, item));
@@ -102,9 +102,10 @@ pub(super) fn collapse_atomic(schema: &Schema, set: &FieldSet) -> Option<FieldSe
             let Some((child, _)) = follow(schema, ty, step) else { continue };
             steps.push(step);
             match schema.get(child).shape(&Value::Null) {
-                Shape::Scalar(_) => {}
+                ValueSchema::Scalar(_) => {}
                 // Kubernetes passes over free-form maps, even atomic ones.
-                Shape::Map(map) if !map.has_fields() && map.other.is_some_and(|other| is_untyped(schema, other)) => {}
+                ValueSchema::Map(map)
+                    if !map.has_fields() && map.other.is_some_and(|other| is_untyped(schema, other)) => {}
                 shape if shape.is_atomic() => found.push(Path::from_steps(steps)),
                 _ => find(schema, child, branch.children, steps, found),
             }
@@ -120,7 +121,7 @@ pub(super) fn collapse_atomic(schema: &Schema, set: &FieldSet) -> Option<FieldSe
 }
 
 fn is_untyped(schema: &Schema, ty: TypeId) -> bool {
-    schema.get(ty).scalar == Some(Scalar::Any)
+    schema.get(ty).scalar == Some(ScalarType::Any)
 }
 
 /// `path` up to the first atomic value on it, which is what a manager can own.

@@ -7,7 +7,7 @@ use super::{
     Error, FieldSet,
     error::Problem,
     field_set::Branch,
-    json::{self, Object},
+    json::{self, JsonMap},
     path::{FIELD, parse_step},
 };
 use crate::limits::NESTING_DEPTH;
@@ -79,7 +79,7 @@ fn keys(branch: Branch<'_>) -> impl Iterator<Item = (&str, Branch<'_>)> {
 }
 
 fn to_value(branch: Branch<'_>) -> Value {
-    let mut object = Object::new();
+    let mut object = JsonMap::new();
     for (key, child) in keys(branch) {
         object.insert(key.to_owned(), to_value(child));
     }

@@ -9,8 +9,8 @@ use super::{
     diff::Diff,
     fields::{ownable, without_key},
     json,
-    managed::Identity,
-    versions::Versions,
+    managed::ManagerIdentity,
+    versions::WriteVersions,
 };
 
 /// What an apply would do.
@@ -72,8 +72,8 @@ impl FieldManager<'_> {
     /// # Ok::<(), strategy_core::apply::Error>(())
     /// ```
     pub fn extract(&self, live: &ManagedObject) -> Result<Value, Error> {
-        let versions: Versions<'_> = self.versions;
-        let identity = Identity::new(self.name, Operation::Apply, versions.api_version, self.subresource);
+        let versions: WriteVersions<'_> = self.versions;
+        let identity = ManagerIdentity::new(self.name, Operation::Apply, versions.api_version, self.subresource);
         let entry = live.managed.iter().rfind(|entry| entry.identity() == identity);
         let entry = entry.filter(|entry| versions.schema_of(entry.api_version()).is_some());
         let version = entry.map_or(versions.api_version, Entry::api_version);
@@ -121,7 +121,7 @@ impl FieldManager<'_> {
 
     /// The fields of another version that vanish when the value at `steps` is taken out.
     fn counterpart(&self, live: &Value, steps: &[Arc<str>], api_version: &str) -> Result<FieldSet, Error> {
-        let versions: Versions<'_> = self.versions;
+        let versions: WriteVersions<'_> = self.versions;
         let whole = versions.load(live)?;
         let mut rest = Value::clone(&whole);
         let path = Path { steps: without_key(versions.schema, steps).to_vec() };

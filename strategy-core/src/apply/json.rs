@@ -2,12 +2,12 @@
 
 use std::{cmp::Ordering, fmt::Write, iter, vec};
 
-use serde_json::{Map, Number, Value};
+use serde_json::{Number, Value};
 
 use crate::json::Sorted;
 pub(super) use crate::json::{items, sorted};
 
-pub(super) type Object = Map<String, Value>;
+pub(super) use crate::json::JsonMap;
 
 /// The entries of `value` by key. Anything but a map has none.
 pub(super) fn entries(value: &Value) -> Sorted<'_> {

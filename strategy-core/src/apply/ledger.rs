@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Conflict, Conflicts, Entry, Error, FieldSet, ManagedFields, Operation, diff::Diff, fields::collapse_atomic,
-    lookup::Lookup, managed::Identity, versions::Versions,
+    lookup::FieldIndex, managed::ManagerIdentity, versions::WriteVersions,
 };
 use crate::limits::UPDATE_MANAGERS;
 
@@ -18,9 +18,9 @@ pub(super) struct Ledger {
 }
 
 /// The fields that a write took from each of their owners.
-pub(super) struct Taken(Vec<(Entry, FieldSet)>);
+pub(super) struct TakenFields(Vec<(Entry, FieldSet)>);
 
-impl Taken {
+impl TakenFields {
     pub(super) fn into_conflicts(self) -> Conflicts {
         let each = |(owner, fields): (Entry, FieldSet)| {
             fields.paths().map(move |path| Conflict { path, owner: owner.clone() })
@@ -31,7 +31,7 @@ impl Taken {
 
 impl Ledger {
     /// Brings entries up to date with today's schemas, and drops those whose version is gone.
-    pub(super) fn open(managed: &ManagedFields, versions: Versions<'_>) -> Self {
+    pub(super) fn open(managed: &ManagedFields, versions: WriteVersions<'_>) -> Self {
         let mut entries = managed.distinct();
         entries.retain_mut(|entry| {
             let Some(schema) = versions.schema_of(entry.api_version()) else { return false };
@@ -48,7 +48,7 @@ impl Ledger {
         ManagedFields::sorted(self.entries)
     }
 
-    pub(super) fn remove(&mut self, identity: Identity<'_>) -> Option<Entry> {
+    pub(super) fn remove(&mut self, identity: ManagerIdentity<'_>) -> Option<Entry> {
         let position = self.entries.iter().position(|entry| entry.identity() == identity)?;
         Some(self.entries.remove(position))
     }
@@ -57,11 +57,11 @@ impl Ledger {
     /// the version of the write. Only changed values count as taken: removing a field conflicts with nobody.
     pub(super) fn release(
         &mut self,
-        versions: Versions<'_>,
+        versions: WriteVersions<'_>,
         old: &Value,
         new: &Value,
         diff: &Diff,
-    ) -> Result<Taken, Error> {
+    ) -> Result<TakenFields, Error> {
         let mut other_diffs = BTreeMap::new();
         for version in self.entries.iter().map(|entry| &entry.api_version) {
             if **version != *versions.api_version && !other_diffs.contains_key(version) {
@@ -73,7 +73,7 @@ impl Ledger {
         for entry in &mut self.entries {
             let [changed, removed] = lookups.entry(Arc::clone(&entry.api_version)).or_insert_with(|| {
                 let diff = other_diffs.get(entry.api_version()).unwrap_or(diff);
-                [&diff.changed, &diff.removed].map(Lookup::new)
+                [&diff.changed, &diff.removed].map(FieldIndex::new)
             });
             let (changed, removed) = (changed.intersection(&entry.fields), removed.intersection(&entry.fields));
             if !changed.is_empty() {
@@ -86,13 +86,13 @@ impl Ledger {
             }
         }
         self.entries.retain(|entry| !entry.fields.is_empty());
-        Ok(Taken(taken))
+        Ok(TakenFields(taken))
     }
 
     /// Adds `fields` to an updater's entry.
     pub(super) fn credit(
         &mut self,
-        identity: Identity<'_>,
+        identity: ManagerIdentity<'_>,
         api_version: &str,
         time: Option<Timestamp>,
         fields: FieldSet,
@@ -143,7 +143,7 @@ impl Ledger {
             if state.bucket == Some(position) {
                 state.bucket = None;
             } else if let Some(bucket) = &mut updaters[*state.bucket.get_or_insert(state.oldest)] {
-                let identity = Identity::new(ANCIENT_CHANGES, Operation::Update, &entry.api_version, "");
+                let identity = ManagerIdentity::new(ANCIENT_CHANGES, Operation::Update, &entry.api_version, "");
                 *bucket = identity.entry(&entry.api_version, entry.time, Arc::new(bucket.fields.union(&entry.fields)));
             }
         }

@@ -3,15 +3,15 @@
 use super::{FieldSet, field_set::Level};
 
 /// A [`FieldSet`] can only be read from its start. Held against each of many managers, that would be quadratic.
-pub(super) struct Lookup<'a>(Vec<Child<'a>>);
+pub(super) struct FieldIndex<'a>(Vec<Child<'a>>);
 
 struct Child<'a> {
     step: &'a str,
     member: bool,
-    inside: Lookup<'a>,
+    inside: FieldIndex<'a>,
 }
 
-impl<'a> Lookup<'a> {
+impl<'a> FieldIndex<'a> {
     pub(super) fn new(set: &'a FieldSet) -> Self {
         Self::of(set.top())
     }

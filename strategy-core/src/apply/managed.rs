@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::Value;
 
-use super::{Error, FieldSet, error::Problem, fields_v1, json::Object};
+use super::{Error, FieldSet, error::Problem, fields_v1, json::JsonMap};
 
 const MANAGED_FIELDS: &str = "managedFields";
 const FIELDS_V1: &str = "FieldsV1";
@@ -48,14 +48,14 @@ pub struct Entry {
 
 /// What tells entries apart. An applier has one entry whatever version it uses, and an updater has one per version.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Identity<'a> {
+pub(super) struct ManagerIdentity<'a> {
     pub(super) manager: &'a str,
     operation: Operation,
     updated_version: &'a str,
     subresource: &'a str,
 }
 
-impl<'a> Identity<'a> {
+impl<'a> ManagerIdentity<'a> {
     pub(super) fn new(manager: &'a str, operation: Operation, api_version: &'a str, subresource: &'a str) -> Self {
         let updated_version = if operation == Operation::Update { api_version } else { "" };
         Self { manager, operation, updated_version, subresource }
@@ -99,8 +99,8 @@ impl Entry {
         &self.fields
     }
 
-    pub(super) fn identity(&self) -> Identity<'_> {
-        Identity::new(&self.manager, self.operation, &self.api_version, &self.subresource)
+    pub(super) fn identity(&self) -> ManagerIdentity<'_> {
+        ManagerIdentity::new(&self.manager, self.operation, &self.api_version, &self.subresource)
     }
 
     pub(super) fn seconds(&self) -> i64 {
@@ -132,7 +132,7 @@ impl Entry {
         };
         let fields = fields_v1::read(entry.get("fieldsV1").unwrap_or(&Value::Null));
         let fields = fields.map_err(|problem| problem.under(".fieldsV1"))?;
-        let identity = Identity::new(text("manager")?, operation, api_version, text("subresource")?);
+        let identity = ManagerIdentity::new(text("manager")?, operation, api_version, text("subresource")?);
         Ok(identity.entry(api_version, time, Arc::new(fields)))
     }
 
@@ -149,7 +149,7 @@ impl Entry {
     }
 
     fn to_value(&self) -> Value {
-        let mut entry = Object::new();
+        let mut entry = JsonMap::new();
         entry.extend(self.texts().map(|(key, text)| (key.to_owned(), text.into())));
         entry.extend(self.time.map(|time| ("time".to_owned(), time.to_string().into())));
         entry.insert("fieldsV1".to_owned(), self.fields.to_fields_v1());

@@ -5,7 +5,7 @@ use std::{fmt, sync::LazyLock};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Converter, Error, FieldSet, ManagedObject, Path, field_set::Level, json, versions::Versions};
+use super::{Converter, Error, FieldSet, ManagedObject, Path, field_set::Level, json, versions::WriteVersions};
 use crate::schema::Schema;
 
 /// Many manifests say `creationTimestamp: null`, which must not count as a change.
@@ -21,7 +21,7 @@ static KEPT_BY_SERVERS: LazyLock<FieldSet> = LazyLock::new(|| {
 pub struct FieldManager<'a> {
     pub(super) name: &'a str,
     pub(super) subresource: &'a str,
-    pub(super) versions: Versions<'a>,
+    pub(super) versions: WriteVersions<'a>,
     pub(super) blank: Option<&'a Value>,
     pub(super) time: Option<Timestamp>,
     pub(super) force: bool,
@@ -31,7 +31,7 @@ impl<'a> FieldManager<'a> {
     /// A manager that writes `api_version`, such as `example.com/v1`, which `schema` describes.
     pub fn new(name: &'a str, schema: &'a Schema, api_version: &'a str) -> Self {
         let name = if name.is_empty() { "unknown" } else { name };
-        let versions = Versions { api_version, schema, reset: None, converter: None };
+        let versions = WriteVersions { api_version, schema, reset: None, converter: None };
         Self { name, subresource: "", versions, blank: None, time: None, force: false }
     }
 
@@ -43,12 +43,12 @@ impl<'a> FieldManager<'a> {
     /// Names the fields that this write cannot change, such as `status` for the main resource. They keep their live
     /// values, and are neither owned nor in conflict.
     pub fn resetting(self, fields: &'a FieldSet) -> Self {
-        Self { versions: Versions { reset: (!fields.is_empty()).then_some(fields), ..self.versions }, ..self }
+        Self { versions: WriteVersions { reset: (!fields.is_empty()).then_some(fields), ..self.versions }, ..self }
     }
 
     /// Supplies the other versions of the kind. Without it, all versions share this manager's schema.
     pub fn converter(self, converter: &'a dyn Converter) -> Self {
-        Self { versions: Versions { converter: Some(converter), ..self.versions }, ..self }
+        Self { versions: WriteVersions { converter: Some(converter), ..self.versions }, ..self }
     }
 
     /// Sets what a create starts from, in place of `{}`. For a built-in kind that is its Go zero value, whose structs
@@ -138,7 +138,7 @@ fn restore(level: Level<'_>, old: &Value, new: &mut Value) {
             (None, _) if branch.member => _ = new.remove(name),
             (old, Some(new)) => restore(branch.children, old.unwrap_or(&Value::Null), new),
             (Some(old), None) => {
-                let mut parent = Value::Object(json::Object::new());
+                let mut parent = Value::Object(json::JsonMap::new());
                 restore(branch.children, old, &mut parent);
                 new.extend(json::has_entries(&parent).then(|| (name.to_owned(), parent)));
             }

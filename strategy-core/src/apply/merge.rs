@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{
     items::{self, Index},
-    json::{Object, join},
+    json::{JsonMap, join},
 };
-use crate::schema::{List, Schema, Shape, Struct, TypeId};
+use crate::schema::{ListSchema, Schema, Struct, TypeId, ValueSchema};
 
 pub(super) struct Merged {
     pub(super) object: Value,
@@ -35,14 +35,14 @@ impl Merger<'_> {
     fn value(&mut self, ty: TypeId, live: &Value, applied: &mut Value) {
         match (self.schema.get(ty).shape(applied), live, &mut *applied) {
             (shape, ..) if shape.is_atomic() => self.replace(live, applied),
-            (Shape::Map(map), Value::Object(live), Value::Object(applied)) if !applied.is_empty() => {
+            (ValueSchema::Map(map), Value::Object(live), Value::Object(applied)) if !applied.is_empty() => {
                 self.map(map, live, applied);
             }
-            (Shape::List(list), Value::Array(live), Value::Array(applied)) if !applied.is_empty() => {
+            (ValueSchema::List(list), Value::Array(live), Value::Array(applied)) if !applied.is_empty() => {
                 self.list(list, live, applied);
             }
-            (Shape::Map(_), Value::Object(entries), _) if !entries.is_empty() => self.fill(live, applied),
-            (Shape::List(_), Value::Array(items), _) if !items.is_empty() => self.fill(live, applied),
+            (ValueSchema::Map(_), Value::Object(entries), _) if !entries.is_empty() => self.fill(live, applied),
+            (ValueSchema::List(_), Value::Array(items), _) if !items.is_empty() => self.fill(live, applied),
             _ => self.replace(live, applied),
         }
     }
@@ -56,7 +56,7 @@ impl Merger<'_> {
         *blank = live.clone();
     }
 
-    fn map(&mut self, map: &Struct, live: &Object, applied: &mut Object) {
+    fn map(&mut self, map: &Struct, live: &JsonMap, applied: &mut JsonMap) {
         let mut entry = |name: &str, live: &Value, applied: &mut Value| match live {
             Value::Object(_) | Value::Array(_) => {
                 self.value(map.type_of(name).unwrap_or(TypeId::OPAQUE), live, applied)
@@ -78,7 +78,7 @@ impl Merger<'_> {
         self.is_live &= applied.len() == live.len();
     }
 
-    fn list(&mut self, list: &List, live: &[Value], applied: &mut Vec<Value>) {
+    fn list(&mut self, list: &ListSchema, live: &[Value], applied: &mut Vec<Value>) {
         if live == applied {
             return;
         }

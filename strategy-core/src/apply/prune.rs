@@ -9,7 +9,7 @@ use super::{
     cut::{excerpt, remove},
     fields::{Claim, with_declared_parents},
     merge::Merged,
-    versions::{Versioned, Versions},
+    versions::{VersionedObject, WriteVersions},
 };
 
 /// The entries that decide what stays.
@@ -23,7 +23,7 @@ pub(super) struct Owners<'a> {
 }
 
 /// Removes from `merged` what the applier held and nobody holds now.
-pub(super) fn prune(versions: Versions<'_>, mut merged: Merged, owners: Owners<'_>) -> Result<Merged, Error> {
+pub(super) fn prune(versions: WriteVersions<'_>, mut merged: Merged, owners: Owners<'_>) -> Result<Merged, Error> {
     let Owners { previous, current, others } = owners;
     let (schema, home) = (versions.schema, previous.api_version());
 
@@ -54,15 +54,16 @@ pub(super) fn prune(versions: Versions<'_>, mut merged: Merged, owners: Owners<'
 /// Sets from different versions cannot be compared, so the question is put to the object. It is cut down to what the
 /// applier never claimed, and regains what is owned, one version at a time. What the applier held and is still missing
 /// then is given up. Declared parents count as held, so they go with their last owned field.
-fn given_up(versions: Versions<'_>, merged: &Versioned<'_>, owners: Owners<'_>) -> Result<FieldSet, Error> {
+fn given_up(versions: WriteVersions<'_>, merged: &VersionedObject<'_>, owners: Owners<'_>) -> Result<FieldSet, Error> {
     let held = with_declared_parents(merged.schema, owners.previous.fields());
     let mut owned = BTreeMap::<_, Vec<_>>::new();
     for entry in owners.others.iter().chain([owners.current]) {
         owned.entry(entry.api_version()).or_default().push(entry.fields());
     }
 
-    let home = View::new(merged.borrowed(), &owned.remove(merged.api_version).unwrap_or_default());
-    let view = |(version, sets): (_, Vec<_>)| Ok(View::new(versions.convert(merged.borrowed(), version)?, &sets));
+    let home = OwnedInVersion::new(merged.borrowed(), &owned.remove(merged.api_version).unwrap_or_default());
+    let view =
+        |(version, sets): (_, Vec<_>)| Ok(OwnedInVersion::new(versions.convert(merged.borrowed(), version)?, &sets));
     let abroad = owned.into_iter().map(view).collect::<Result<Vec<_>, Error>>()?;
 
     let mut kept = without(merged, &held);
@@ -85,19 +86,19 @@ fn given_up(versions: Versions<'_>, merged: &Versioned<'_>, owners: Owners<'_>) 
 }
 
 /// The merged object in one version, and what is owned in that version.
-struct View<'a> {
-    whole: Versioned<'a>,
+struct OwnedInVersion<'a> {
+    whole: VersionedObject<'a>,
     present: FieldSet,
     owned: FieldSet,
 }
 
-impl<'a> View<'a> {
-    fn new(whole: Versioned<'a>, sets: &[&FieldSet]) -> Self {
+impl<'a> OwnedInVersion<'a> {
+    fn new(whole: VersionedObject<'a>, sets: &[&FieldSet]) -> Self {
         Self { present: present(&whole), owned: with_declared_parents(whole.schema, &union_of(sets)), whole }
     }
 
     /// The part of the whole that is in `kept` or is owned.
-    fn regain(&self, kept: &Versioned<'_>) -> Versioned<'a> {
+    fn regain(&self, kept: &VersionedObject<'_>) -> VersionedObject<'a> {
         without(&self.whole, &self.present.difference(&self.owned).difference(&present(kept)))
     }
 }
@@ -114,12 +115,12 @@ fn union_of<'a>(sets: &[&'a FieldSet]) -> Cow<'a, FieldSet> {
     }
 }
 
-fn present(versioned: &Versioned<'_>) -> FieldSet {
+fn present(versioned: &VersionedObject<'_>) -> FieldSet {
     with_declared_parents(versioned.schema, &Claim::of(versioned.schema, &versioned.object).fields)
 }
 
-fn without<'a>(versioned: &Versioned<'a>, unwanted: &FieldSet) -> Versioned<'a> {
+fn without<'a>(versioned: &VersionedObject<'a>, unwanted: &FieldSet) -> VersionedObject<'a> {
     let mut object = Value::clone(&versioned.object);
     remove(versioned.schema, &mut object, unwanted);
-    Versioned { object: Cow::Owned(object), ..*versioned }
+    VersionedObject { object: Cow::Owned(object), ..*versioned }
 }

@@ -72,7 +72,7 @@ pub trait Converter {
 
 /// The version of one write, and the way to the others. Without a converter they differ in name only.
 #[derive(Clone, Copy)]
-pub(super) struct Versions<'a> {
+pub(super) struct WriteVersions<'a> {
     pub(super) api_version: &'a str,
     pub(super) schema: &'a Schema,
     pub(super) reset: Option<&'a FieldSet>,
@@ -80,19 +80,19 @@ pub(super) struct Versions<'a> {
 }
 
 /// An object with the version that it is in.
-pub(super) struct Versioned<'a> {
+pub(super) struct VersionedObject<'a> {
     pub(super) object: Cow<'a, Value>,
     pub(super) api_version: &'a str,
     pub(super) schema: &'a Schema,
 }
 
-impl Versioned<'_> {
-    pub(super) fn borrowed(&self) -> Versioned<'_> {
-        Versioned { object: Cow::Borrowed(&self.object), ..*self }
+impl VersionedObject<'_> {
+    pub(super) fn borrowed(&self) -> VersionedObject<'_> {
+        VersionedObject { object: Cow::Borrowed(&self.object), ..*self }
     }
 }
 
-impl<'a> Versions<'a> {
+impl<'a> WriteVersions<'a> {
     pub(super) fn schema_of(self, api_version: &str) -> Option<&'a Schema> {
         match self.converter {
             Some(converter) if api_version != self.api_version => converter.schema(api_version),
@@ -105,8 +105,8 @@ impl<'a> Versions<'a> {
     }
 
     /// An object that is in the version of the write.
-    pub(super) fn current(self, object: Cow<'a, Value>) -> Versioned<'a> {
-        Versioned { object, api_version: self.api_version, schema: self.schema }
+    pub(super) fn current(self, object: Cow<'a, Value>) -> VersionedObject<'a> {
+        VersionedObject { object, api_version: self.api_version, schema: self.schema }
     }
 
     /// A stored object in the version of the write.
@@ -124,15 +124,15 @@ impl<'a> Versions<'a> {
         Ok(live)
     }
 
-    pub(super) fn convert(self, from: Versioned<'a>, api_version: &'a str) -> Result<Versioned<'a>, Error> {
+    pub(super) fn convert(self, from: VersionedObject<'a>, api_version: &'a str) -> Result<VersionedObject<'a>, Error> {
         if from.api_version == api_version || self.converter.is_none() {
-            return Ok(Versioned { api_version, ..from });
+            return Ok(VersionedObject { api_version, ..from });
         }
         let gone = || Error::Conversion { api_version: api_version.to_owned(), cause: "no such version".into() };
         let schema = self.schema_of(api_version).ok_or_else(gone)?;
         let object = self.run(from.object.into_owned(), api_version)?;
         check(schema, &object, Duplicates::Refused, "converted")?;
-        Ok(Versioned { object: Cow::Owned(object), api_version, schema })
+        Ok(VersionedObject { object: Cow::Owned(object), api_version, schema })
     }
 
     /// How two objects in the version of the write differ in another.

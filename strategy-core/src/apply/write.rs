@@ -14,10 +14,10 @@ use super::{
     json,
     last_applied::{self, KUBECTL},
     ledger::Ledger,
-    managed::{Identity, take_raw, whole_seconds},
+    managed::{ManagerIdentity, take_raw, whole_seconds},
     merge::{Merged, merge},
     prune::{Owners, prune},
-    versions::Versions,
+    versions::WriteVersions,
 };
 
 const BEFORE_FIRST_APPLY: &str = "before-first-apply";
@@ -40,7 +40,7 @@ static NEVER_OWNED: LazyLock<FieldSet> = LazyLock::new(|| {
 });
 
 static NOTHING: LazyLock<(Value, ManagedFields)> =
-    LazyLock::new(|| (Value::Object(json::Object::new()), ManagedFields::default()));
+    LazyLock::new(|| (Value::Object(json::JsonMap::new()), ManagedFields::default()));
 
 /// A stored object. Its `managedFields` are in `managed` and not in `object`.
 #[derive(Clone, Copy)]
@@ -83,7 +83,7 @@ impl<'a> FieldManager<'a> {
         configuration: Value,
         force: bool,
     ) -> Result<(ManagedObject, Conflicts), Error> {
-        let versions: Versions<'_> = self.versions;
+        let versions: WriteVersions<'_> = self.versions;
         let schema = versions.schema;
         let Live { object: old, managed } = live.unwrap_or_else(|| self.before_create());
         let claim = self.claim(&configuration, old)?;
@@ -93,7 +93,7 @@ impl<'a> FieldManager<'a> {
         if managed.is_empty() && live.is_some() {
             self.credit_changes(&mut ledger, BEFORE_FIRST_APPLY, self.before_create().object, &old)?;
         }
-        let identity = Identity::new(self.name, Operation::Apply, versions.api_version, self.subresource);
+        let identity = ManagerIdentity::new(self.name, Operation::Apply, versions.api_version, self.subresource);
         let previous = ledger.remove(identity).filter(|previous| !previous.fields.is_empty());
         let mut entry = identity.entry(versions.api_version, None, Arc::new(claim));
 
@@ -131,7 +131,7 @@ impl<'a> FieldManager<'a> {
 
     /// Checks a configuration, and returns the fields that it asks for.
     fn claim(&self, configuration: &Value, live: &Value) -> Result<FieldSet, Error> {
-        let Versions { api_version, schema, reset, .. } = self.versions;
+        let WriteVersions { api_version, schema, reset, .. } = self.versions;
         let kind = configuration["kind"].as_str();
         if configuration["apiVersion"] != api_version || live["kind"].as_str().is_some_and(|live| kind != Some(live)) {
             return Err(Error::BadConfiguration(format!("invalid object type: {}", describe_type(configuration))));
@@ -150,12 +150,12 @@ impl<'a> FieldManager<'a> {
 
     /// Moves what differs between `old` and `new` to the `Update` entry of `manager`.
     fn credit_changes(&self, ledger: &mut Ledger, manager: &str, old: &Value, new: &Value) -> Result<(), Error> {
-        let Versions { api_version, schema, reset, .. } = self.versions;
+        let WriteVersions { api_version, schema, reset, .. } = self.versions;
         let diff = Diff::between(schema, old, new).outside(reset);
         ledger.release(self.versions, old, new, &diff)?;
         let changed = diff.changed.difference(&NEVER_OWNED);
         if !changed.is_empty() {
-            let identity = Identity::new(manager, Operation::Update, api_version, self.subresource);
+            let identity = ManagerIdentity::new(manager, Operation::Update, api_version, self.subresource);
             ledger.credit(identity, api_version, Some(self.now()), changed);
         }
         ledger.cap_updaters();

@@ -15,12 +15,12 @@ const ADDRESSES: RangeInclusive<Ipv4Addr> = Ipv4Addr::new(10, 0, 0, 2)..=Ipv4Add
 const NODE_PORTS: RangeInclusive<i32> = 30_000..=32_767;
 
 /// What the other Services hold.
-pub(crate) struct Taken {
+pub(crate) struct Allocated {
     addresses: Pool,
     ports: Pool,
 }
 
-impl Default for Taken {
+impl Default for Allocated {
     fn default() -> Self {
         let addresses = Pool::new(ADDRESSES.start().to_bits().into()..=ADDRESSES.end().to_bits().into());
         Self { addresses, ports: Pool::new((*NODE_PORTS.start()).into()..=(*NODE_PORTS.end()).into()) }
@@ -75,7 +75,7 @@ struct PortClaims<'a> {
     free: Box<dyn Iterator<Item = i64> + 'a>,
 }
 
-impl Taken {
+impl Allocated {
     pub fn add(&mut self, other: &ServiceSpec) {
         self.for_each_held(other, Pool::hold);
     }

@@ -24,12 +24,12 @@ const RULE_FIELDS: [&str; 4] = ["policies", "selectPolicy", "stabilizationWindow
 
 /// Whether a metric is what is aimed at or what was measured, as the start of the names of its figures.
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+enum MetricSide {
     Target,
     Current,
 }
 
-impl Side {
+impl MetricSide {
     fn name(self) -> &'static str {
         if self == Self::Target { "target" } else { "current" }
     }
@@ -118,18 +118,18 @@ pub(crate) fn to_v1(autoscaler: &mut Value) {
     let [current, conditions] = ["currentMetrics", "conditions"].map(|field| take(autoscaler, &["status", field]));
     let (metrics, current) = (items(&metrics), items(&current));
 
-    let target = metrics.iter().find_map(|metric| Side::Target.cpu_utilization(metric));
+    let target = metrics.iter().find_map(|metric| MetricSide::Target.cpu_utilization(metric));
     put(autoscaler, &["spec", "targetCPUUtilizationPercentage"], json!(target));
-    let measured = current.iter().rev().find_map(|metric| Side::Current.cpu_utilization(metric));
+    let measured = current.iter().rev().find_map(|metric| MetricSide::Current.cpu_utilization(metric));
     put(autoscaler, &["status", "currentCPUUtilizationPercentage"], json!(measured));
     if autoscaler["status"].is_object() && autoscaler["status"]["currentReplicas"].is_null() {
         put(autoscaler, &["status", "currentReplicas"], 0.into());
     }
 
-    let others = metrics.iter().filter(|metric| Side::Target.cpu_utilization(metric).is_none());
+    let others = metrics.iter().filter(|metric| MetricSide::Target.cpu_utilization(metric).is_none());
     let annotations = [
-        (METRICS, others.map(|metric| Side::Target.metric_to_v1(metric)).collect()),
-        (CURRENT_METRICS, current.iter().map(|metric| Side::Current.metric_to_v1(metric)).collect()),
+        (METRICS, others.map(|metric| MetricSide::Target.metric_to_v1(metric)).collect()),
+        (CURRENT_METRICS, current.iter().map(|metric| MetricSide::Current.metric_to_v1(metric)).collect()),
         (BEHAVIOR, if behavior.is_null() { behavior } else { behavior_to_v1(behavior) }),
         (CONDITIONS, conditions),
     ];
@@ -148,15 +148,15 @@ pub(crate) fn to_v2(autoscaler: &mut Value) {
     if autoscaler["metadata"]["annotations"] == json!({}) {
         take(autoscaler, &["metadata", "annotations"]);
     }
-    let cpu = |side: Side, percentage: Value| {
+    let cpu = |side: MetricSide, percentage: Value| {
         let figure = format!("{}AverageUtilization", side.name());
         percentage.is_number().then(|| json!({"type": "Resource", "resource": {"name": "cpu", figure: percentage}}))
     };
-    let target = cpu(Side::Target, take(autoscaler, &["spec", "targetCPUUtilizationPercentage"]));
-    let measured = cpu(Side::Current, take(autoscaler, &["status", "currentCPUUtilizationPercentage"]));
-    let metrics = items(&others).iter().chain(&target).map(|metric| Side::Target.metric_to_v2(metric));
+    let target = cpu(MetricSide::Target, take(autoscaler, &["spec", "targetCPUUtilizationPercentage"]));
+    let measured = cpu(MetricSide::Current, take(autoscaler, &["status", "currentCPUUtilizationPercentage"]));
+    let metrics = items(&others).iter().chain(&target).map(|metric| MetricSide::Target.metric_to_v2(metric));
     let current = if current.is_array() { items(&current) } else { measured.as_slice() };
-    let current = current.iter().map(|metric| Side::Current.metric_to_v2(metric));
+    let current = current.iter().map(|metric| MetricSide::Current.metric_to_v2(metric));
     put(autoscaler, &["spec", "metrics"], metrics.collect());
     put(autoscaler, &["spec", "behavior"], renamed(behavior, uncapitalized));
     put(autoscaler, &["status", "currentMetrics"], current.collect());

@@ -2,26 +2,25 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::image;
 use super::prepare::TEMPLATE_GENERATION;
 use super::quantities::{Claimed, HUGE_PAGES, is_pod_level, totals};
-use super::table::{Absent, Shape, Type};
-
-type Object = Map<String, Value>;
+use super::table::{GoStruct, GoType, WhenAbsent};
+use crate::json::JsonMap;
 
 /// Fills in the defaults of a decoded value.
-pub(super) fn fill(value: &mut Value, shape: &Shape) {
+pub(super) fn fill(value: &mut Value, shape: &GoType) {
     match (shape, value) {
-        (Shape::Struct(of), Value::Object(object)) => fill_struct(object, of),
-        (Shape::List(item), Value::Array(items)) => items.iter_mut().for_each(|value| fill(value, item)),
-        (Shape::Map(entry), Value::Object(entries)) => entries.values_mut().for_each(|value| fill(value, entry)),
+        (GoType::Struct(of), Value::Object(object)) => fill_struct(object, of),
+        (GoType::List(item), Value::Array(items)) => items.iter_mut().for_each(|value| fill(value, item)),
+        (GoType::Map(entry), Value::Object(entries)) => entries.values_mut().for_each(|value| fill(value, entry)),
         _ => {}
     }
 }
 
-fn fill_struct(object: &mut Object, of: &Type) {
+fn fill_struct(object: &mut JsonMap, of: &GoStruct) {
     match of.name {
         "meta.v1.ObjectMeta" => return,
         "apps.v1.DaemonSet" => within(object, "metadata", template_generation),
@@ -57,7 +56,7 @@ fn fill_struct(object: &mut Object, of: &Type) {
         _ => {}
     }
     for field in of.filled_fields() {
-        if let Absent::Default(default) = &field.absent
+        if let WhenAbsent::Default(default) = &field.absent
             && !object.contains_key(field.name)
         {
             object.insert(field.name.to_owned(), default.clone());
@@ -71,20 +70,20 @@ fn fill_struct(object: &mut Object, of: &Type) {
 }
 
 /// Sets a field unless it has a value.
-fn set(object: &mut Object, key: &str, default: impl Into<Value>) {
+fn set(object: &mut JsonMap, key: &str, default: impl Into<Value>) {
     if !object.contains_key(key) {
         object.insert(key.to_owned(), default.into());
     }
 }
 
-fn copy(object: &mut Object, from: &str, to: &str) {
+fn copy(object: &mut JsonMap, from: &str, to: &str) {
     if let Some(value) = object.get(from).cloned() {
         set(object, to, value);
     }
 }
 
 /// Gives the map `to` each entry of the map `from` that it lacks.
-fn copy_entries(object: &mut Object, from: &str, to: &str) {
+fn copy_entries(object: &mut JsonMap, from: &str, to: &str) {
     if let Some(Value::Object(entries)) = object.get(from).cloned()
         && let Value::Object(target) = object.entry(to).or_insert_with(|| json!({}))
     {
@@ -92,33 +91,33 @@ fn copy_entries(object: &mut Object, from: &str, to: &str) {
     }
 }
 
-fn text<'a>(object: &'a Object, key: &str) -> &'a str {
+fn text<'a>(object: &'a JsonMap, key: &str) -> &'a str {
     object.get(key).and_then(Value::as_str).unwrap_or_default()
 }
 
-fn within(object: &mut Object, key: &str, fill: impl FnOnce(&mut Object)) {
+fn within(object: &mut JsonMap, key: &str, fill: impl FnOnce(&mut JsonMap)) {
     if let Some(Value::Object(inner)) = object.get_mut(key) {
         fill(inner);
     }
 }
 
-fn items<'a>(object: &'a mut Object, key: &str) -> impl Iterator<Item = &'a mut Object> + use<'a> {
+fn items<'a>(object: &'a mut JsonMap, key: &str) -> impl Iterator<Item = &'a mut JsonMap> + use<'a> {
     object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut)
 }
 
-fn rolling_update(strategy: &mut Object, empty: Value) {
+fn rolling_update(strategy: &mut JsonMap, empty: Value) {
     if matches!(text(strategy, "type"), "" | "RollingUpdate") {
         set(strategy, "rollingUpdate", empty);
     }
 }
 
 /// Go keeps this annotation in a number, so it is never absent.
-fn template_generation(metadata: &mut Object) {
+fn template_generation(metadata: &mut JsonMap) {
     set(metadata, "annotations", json!({}));
     within(metadata, "annotations", |annotations| set(annotations, TEMPLATE_GENERATION, "0"));
 }
 
-fn stateful_set(spec: &mut Object) {
+fn stateful_set(spec: &mut JsonMap) {
     for claim in items(spec, "volumeClaimTemplates") {
         claim.insert("apiVersion".into(), "v1".into());
         claim.insert("kind".into(), "PersistentVolumeClaim".into());
@@ -126,9 +125,9 @@ fn stateful_set(spec: &mut Object) {
 }
 
 /// Rules that are given in part are completed from the default rules of their direction.
-fn scaling_behavior(behavior: &mut Object, of: &Type) {
+fn scaling_behavior(behavior: &mut JsonMap, of: &GoStruct) {
     for direction in of.filled_fields() {
-        if let Absent::Default(Value::Object(defaults)) = &direction.absent {
+        if let WhenAbsent::Default(Value::Object(defaults)) = &direction.absent {
             within(behavior, direction.name, |rules| {
                 defaults.iter().for_each(|(key, value)| set(rules, key, value.clone()));
             });
@@ -136,7 +135,7 @@ fn scaling_behavior(behavior: &mut Object, of: &Type) {
     }
 }
 
-fn job(spec: &mut Object) {
+fn job(spec: &mut JsonMap) {
     if !spec.contains_key("parallelism") {
         set(spec, "completions", 1);
     }
@@ -149,12 +148,12 @@ fn job(spec: &mut Object) {
     set(spec, "podReplacementPolicy", replacement);
 }
 
-fn image_pull_policy(container: &mut Object) {
+fn image_pull_policy(container: &mut JsonMap) {
     let latest = image::is_latest(text(container, "image"));
     set(container, "imagePullPolicy", if latest { "Always" } else { "IfNotPresent" });
 }
 
-fn limit_range(item: &mut Object) {
+fn limit_range(item: &mut JsonMap) {
     if text(item, "type") == "Container" {
         copy_entries(item, "max", "default");
         copy_entries(item, "default", "defaultRequest");
@@ -162,7 +161,7 @@ fn limit_range(item: &mut Object) {
     }
 }
 
-fn name_label(metadata: &mut Object) {
+fn name_label(metadata: &mut JsonMap) {
     if let Some(name) = metadata.get("name").cloned() {
         set(metadata, "labels", json!({}));
         within(metadata, "labels", |labels| drop(labels.insert("kubernetes.io/metadata.name".into(), name)));
@@ -170,7 +169,7 @@ fn name_label(metadata: &mut Object) {
 }
 
 /// Keeps an old single field and the list that succeeded it in step. Where they disagree, the single field wins.
-fn first_of_list(object: &mut Object, single: &str, list: &str) {
+fn first_of_list(object: &mut JsonMap, single: &str, list: &str) {
     match (object.get(single).cloned(), object.get(list).and_then(|items| items.get(0)).cloned()) {
         (Some(value), first) if first.as_ref() != Some(&value) => _ = object.insert(list.into(), json!([value])),
         (None, Some(first)) => set(object, single, first),
@@ -178,7 +177,7 @@ fn first_of_list(object: &mut Object, single: &str, list: &str) {
     }
 }
 
-fn pod_ips(status: &mut Object) {
+fn pod_ips(status: &mut JsonMap) {
     match (status.get("podIP").cloned(), status.get("podIPs").and_then(|ips| ips.pointer("/0/ip")).cloned()) {
         (Some(ip), first) if first.as_ref() != Some(&ip) => _ = status.insert("podIPs".into(), json!([{"ip": ip}])),
         (None, Some(first)) => set(status, "podIP", first),
@@ -186,13 +185,13 @@ fn pod_ips(status: &mut Object) {
     }
 }
 
-fn persistent_volume(spec: &mut Object) {
+fn persistent_volume(spec: &mut JsonMap) {
     set(spec, "persistentVolumeReclaimPolicy", "Retain");
     set(spec, "volumeMode", "Filesystem");
 }
 
 /// The defaults that a Pod gets and a pod template does not.
-fn pod(spec: &mut Object) {
+fn pod(spec: &mut JsonMap) {
     set(spec, "enableServiceLinks", true);
     let host_network = spec.get("hostNetwork").is_some_and(|on| on == true);
     for list in ["containers", "initContainers"] {
@@ -212,7 +211,7 @@ fn pod(spec: &mut Object) {
 }
 
 /// What a Pod as a whole does not say follows from its containers, or else from its limits.
-fn pod_resources(spec: &mut Object) {
+fn pod_resources(spec: &mut JsonMap) {
     let (limits, requests) = (container_totals(spec, "limits"), container_totals(spec, "requests"));
     within(spec, "resources", |own| {
         for (name, total) in limits.into_iter().filter(|(name, _)| name.starts_with(HUGE_PAGES)) {
@@ -228,7 +227,7 @@ fn pod_resources(spec: &mut Object) {
     });
 }
 
-fn container_totals(spec: &Object, field: &str) -> Vec<(String, Value)> {
+fn container_totals(spec: &JsonMap, field: &str) -> Vec<(String, Value)> {
     let claims = ["initContainers", "containers"].into_iter().flat_map(|list| {
         spec.get(list).and_then(Value::as_array).into_iter().flatten().flat_map(move |container| {
             let ends_early = list == "initContainers" && container["restartPolicy"] != "Always";
@@ -239,25 +238,25 @@ fn container_totals(spec: &Object, field: &str) -> Vec<(String, Value)> {
     totals(claims).into_iter().filter_map(|(name, total)| Some((name.to_owned(), total.text()?.into()))).collect()
 }
 
-fn set_entry(object: &mut Object, map: &str, key: &str, default: Value) {
+fn set_entry(object: &mut JsonMap, map: &str, key: &str, default: Value) {
     set(object, map, json!({}));
     within(object, map, |entries| set(entries, key, default));
 }
 
-fn service_account(spec: &mut Object) {
+fn service_account(spec: &mut JsonMap) {
     copy(spec, "serviceAccount", "serviceAccountName");
     spec.remove("serviceAccount");
     copy(spec, "serviceAccountName", "serviceAccount");
 }
 
-fn replication_controller(controller: &mut Object) {
+fn replication_controller(controller: &mut JsonMap) {
     if let Some(labels) = controller.get("spec").and_then(|spec| spec.pointer("/template/metadata/labels")).cloned() {
         within(controller, "spec", |spec| set(spec, "selector", labels.clone()));
         within(controller, "metadata", |metadata| set(metadata, "labels", labels));
     }
 }
 
-fn string_data(secret: &mut Object) {
+fn string_data(secret: &mut JsonMap) {
     if let Some(Value::Object(entries)) = secret.remove("stringData")
         && let Value::Object(data) = secret.entry("data").or_insert_with(|| json!({}))
     {
@@ -267,7 +266,7 @@ fn string_data(secret: &mut Object) {
     }
 }
 
-fn service(service: &mut Object) {
+fn service(service: &mut JsonMap) {
     let mut balanced = false;
     within(service, "spec", |spec| {
         set(spec, "type", "ClusterIP");
@@ -301,14 +300,14 @@ fn service(service: &mut Object) {
     });
 }
 
-fn target_port(port: &mut Object) {
+fn target_port(port: &mut JsonMap) {
     if port.get("targetPort").is_some_and(|target| target == 0 || target == "") {
         port.remove("targetPort");
     }
     copy(port, "port", "targetPort");
 }
 
-fn policy_types(spec: &mut Object) {
+fn policy_types(spec: &mut JsonMap) {
     let has_items = |key| spec.get(key).and_then(Value::as_array).is_some_and(|items| !items.is_empty());
     if !has_items("policyTypes") {
         let types = if has_items("egress") { json!(["Ingress", "Egress"]) } else { json!(["Ingress"]) };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::decode::{DecodeError, Decoder, Empties};
 use super::strategic::StrategicMergeError;
-use super::table::{RESOURCES, Shape};
+use super::table::{GoType, RESOURCES};
 use super::{defaults, schema, strategic};
 use crate::schema::Schema;
 
@@ -38,7 +38,7 @@ pub struct BuiltinKind {
     /// The name and the comma-separated items of each list that the resource has.
     #[cfg_attr(not(feature = "server"), expect(dead_code))]
     lists: Vec<(&'static str, &'static str)>,
-    shape: OnceLock<Shape>,
+    shape: OnceLock<GoType>,
     schema: OnceLock<Schema>,
 }
 
@@ -62,8 +62,8 @@ impl BuiltinKind {
         KINDS.iter().find(|known| known.kind == kind && known.api_version == api_version)
     }
 
-    fn shape(&self) -> &Shape {
-        self.shape.get_or_init(|| Shape::parse(self.type_name))
+    fn shape(&self) -> &GoType {
+        self.shape.get_or_init(|| GoType::parse(self.type_name))
     }
 
     /// How server-side apply merges the kind, for use with [`apply`](crate::apply).

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::go_types::table::{Field, Leaf, Ownership, Shape, Type};
+use crate::go_types::table::{GoField, GoScalar, GoStruct, GoType, Ownership};
 
 /// The name under which Kubernetes publishes a type.
-fn name(of: &Type) -> String {
+fn name(of: &GoStruct) -> String {
     let package = match of.name.split('.').next() {
         Some("meta") => "apimachinery.pkg.apis",
         Some("apiextensions") => "apiextensions-apiserver.pkg.apis",
@@ -16,14 +16,14 @@ fn name(of: &Type) -> String {
 }
 
 /// The schemas of `root`, marked with its group, version and kind, and of every type within it.
-pub(super) fn schemas(root: &Type, identity: Value) -> Map<String, Value> {
+pub(super) fn schemas(root: &GoStruct, identity: Value) -> Map<String, Value> {
     let mut schemas = Map::new();
     add_schemas(root, &mut schemas);
     schemas[&name(root)]["x-kubernetes-group-version-kind"] = vec![identity].into();
     schemas
 }
 
-fn add_schemas(root: &Type, schemas: &mut Map<String, Value>) {
+fn add_schemas(root: &GoStruct, schemas: &mut Map<String, Value>) {
     if schemas.contains_key(&name(root)) {
         return;
     }
@@ -38,7 +38,7 @@ fn add_schemas(root: &Type, schemas: &mut Map<String, Value>) {
     }
 }
 
-fn property(field: &Field) -> Value {
+fn property(field: &GoField) -> Value {
     let mut schema = describe(&field.shape);
     match (field.ownership, &field.shape) {
         (Ownership::Keys(keys), _) => {
@@ -46,7 +46,7 @@ fn property(field: &Field) -> Value {
             schema["x-kubernetes-list-map-keys"] = keys.split(',').collect();
         }
         (Ownership::Set, _) => schema["x-kubernetes-list-type"] = "set".into(),
-        (_, Shape::List(_)) => schema["x-kubernetes-list-type"] = "atomic".into(),
+        (_, GoType::List(_)) => schema["x-kubernetes-list-type"] = "atomic".into(),
         (Ownership::Atomic, _) => schema["x-kubernetes-map-type"] = "atomic".into(),
         (Ownership::Granular, _) => schema["x-kubernetes-map-type"] = "granular".into(),
         (Ownership::Usual, _) => {}
@@ -60,23 +60,23 @@ fn property(field: &Field) -> Value {
     schema
 }
 
-fn describe(shape: &Shape) -> Value {
+fn describe(shape: &GoType) -> Value {
     match shape {
-        Shape::Struct(held) => json!({"allOf": [{"$ref": format!("#/components/schemas/{}", name(held))}]}),
-        Shape::List(item) => json!({"type": "array", "items": describe(item)}),
-        Shape::Map(value) => json!({"type": "object", "additionalProperties": describe(value)}),
-        Shape::Leaf(Leaf::String) => json!({"type": "string"}),
-        Shape::Leaf(Leaf::Bool) => json!({"type": "boolean"}),
-        Shape::Leaf(Leaf::Int32) => json!({"type": "integer", "format": "int32"}),
-        Shape::Leaf(Leaf::Int64) => json!({"type": "integer", "format": "int64"}),
-        Shape::Leaf(Leaf::Float) => json!({"type": "number", "format": "double"}),
-        Shape::Leaf(Leaf::Bytes) => json!({"type": "string", "format": "byte"}),
-        Shape::Leaf(Leaf::Time | Leaf::MicroTime) => json!({"type": "string", "format": "date-time"}),
-        Shape::Leaf(Leaf::Quantity) => json!({"oneOf": [{"type": "string"}, {"type": "number"}]}),
-        Shape::Leaf(Leaf::IntOrString) => {
+        GoType::Struct(held) => json!({"allOf": [{"$ref": format!("#/components/schemas/{}", name(held))}]}),
+        GoType::List(item) => json!({"type": "array", "items": describe(item)}),
+        GoType::Map(value) => json!({"type": "object", "additionalProperties": describe(value)}),
+        GoType::Leaf(GoScalar::String) => json!({"type": "string"}),
+        GoType::Leaf(GoScalar::Bool) => json!({"type": "boolean"}),
+        GoType::Leaf(GoScalar::Int32) => json!({"type": "integer", "format": "int32"}),
+        GoType::Leaf(GoScalar::Int64) => json!({"type": "integer", "format": "int64"}),
+        GoType::Leaf(GoScalar::Float) => json!({"type": "number", "format": "double"}),
+        GoType::Leaf(GoScalar::Bytes) => json!({"type": "string", "format": "byte"}),
+        GoType::Leaf(GoScalar::Time | GoScalar::MicroTime) => json!({"type": "string", "format": "date-time"}),
+        GoType::Leaf(GoScalar::Quantity) => json!({"oneOf": [{"type": "string"}, {"type": "number"}]}),
+        GoType::Leaf(GoScalar::IntOrString) => {
             json!({"format": "int-or-string", "oneOf": [{"type": "integer"}, {"type": "string"}]})
         }
-        Shape::Either(..) => json!({}),
-        Shape::Leaf(Leaf::Any) => json!({"type": "object"}),
+        GoType::Either(..) => json!({}),
+        GoType::Leaf(GoScalar::Any) => json!({"type": "object"}),
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use crate::go_types::decode::zero;
-use crate::go_types::table::{self, Absent, Leaf, Ownership, Shape};
-use crate::schema::{Builder, Field, List, ListKind, Schema, Struct, Type, TypeId};
+use crate::go_types::table::{self, GoScalar, GoType, Ownership, WhenAbsent};
+use crate::schema::{Builder, ListKind, ListSchema, Schema, SchemaField, SchemaType, Struct, TypeId};
 
-pub(super) fn of(root: &Shape) -> Schema {
+pub(super) fn of(root: &GoType) -> Schema {
     let mut translator = Translator { builder: Builder::new(), structs: HashMap::new() };
     let root = translator.shape(root, Ownership::Usual);
     translator.builder.finish(root)
@@ -19,35 +19,37 @@ struct Translator {
 }
 
 impl Translator {
-    fn shape(&mut self, shape: &Shape, ownership: Ownership) -> TypeId {
+    fn shape(&mut self, shape: &GoType, ownership: Ownership) -> TypeId {
         match shape {
-            Shape::Leaf(Leaf::String | Leaf::Bytes) => TypeId::STRING,
-            Shape::Leaf(Leaf::Bool) => TypeId::BOOLEAN,
-            Shape::Leaf(Leaf::Int32 | Leaf::Int64 | Leaf::Float) => TypeId::NUMBER,
-            Shape::Leaf(Leaf::Quantity | Leaf::Time | Leaf::MicroTime | Leaf::IntOrString) => TypeId::SCALAR,
-            Shape::Leaf(Leaf::Any) | Shape::Either(..) => TypeId::OPAQUE,
+            GoType::Leaf(GoScalar::String | GoScalar::Bytes) => TypeId::STRING,
+            GoType::Leaf(GoScalar::Bool) => TypeId::BOOLEAN,
+            GoType::Leaf(GoScalar::Int32 | GoScalar::Int64 | GoScalar::Float) => TypeId::NUMBER,
+            GoType::Leaf(GoScalar::Quantity | GoScalar::Time | GoScalar::MicroTime | GoScalar::IntOrString) => {
+                TypeId::SCALAR
+            }
+            GoType::Leaf(GoScalar::Any) | GoType::Either(..) => TypeId::OPAQUE,
             // It holds itself, and lies in an atomic list, so nothing merges inside it.
-            Shape::Struct(of) if of.name == "apiextensions.v1.JSONSchemaProps" => TypeId::OPAQUE,
-            Shape::Struct(of) => {
+            GoType::Struct(of) if of.name == "apiextensions.v1.JSONSchemaProps" => TypeId::OPAQUE,
+            GoType::Struct(of) => {
                 self.of_struct(of, ownership == Ownership::Atomic || (of.atomic && ownership == Ownership::Usual))
             }
-            Shape::Map(value) => {
+            GoType::Map(value) => {
                 let value = self.shape(value, Ownership::Usual);
                 self.add_map(Struct::new(Vec::new(), Some(value), ownership == Ownership::Atomic))
             }
-            Shape::List(item) => {
+            GoType::List(item) => {
                 let kind = match ownership {
                     Ownership::Keys(keys) => ListKind::Map(keys.split(',').map(Into::into).collect()),
                     Ownership::Set => ListKind::Set,
                     _ => ListKind::Atomic,
                 };
                 let item = self.shape(item, Ownership::Usual);
-                self.builder.add(Type { scalar: None, list: Some(List { item, kind }), map: None })
+                self.builder.add(SchemaType { scalar: None, list: Some(ListSchema { item, kind }), map: None })
             }
         }
     }
 
-    fn of_struct(&mut self, of: &'static table::Type, atomic: bool) -> TypeId {
+    fn of_struct(&mut self, of: &'static table::GoStruct, atomic: bool) -> TypeId {
         if let Some(&known) = self.structs.get(&(of.name, atomic)) {
             return known;
         }
@@ -57,17 +59,17 @@ impl Translator {
         id
     }
 
-    fn field(&mut self, field: &table::Field) -> Field {
+    fn field(&mut self, field: &table::GoField) -> SchemaField {
         // It counts only where the field is a key of a list.
         let default = match (&field.absent, &field.shape) {
-            (Absent::Default(default), Shape::Leaf(_)) => Some(default.clone()),
-            (Absent::Zero, leaf @ Shape::Leaf(_)) => Some(zero(leaf)),
+            (WhenAbsent::Default(default), GoType::Leaf(_)) => Some(default.clone()),
+            (WhenAbsent::Zero, leaf @ GoType::Leaf(_)) => Some(zero(leaf)),
             (_, leaf) => field.key_zero.then(|| zero(leaf)),
         };
-        Field { default, ..Field::new(field.name, self.shape(&field.shape, field.ownership)) }
+        SchemaField { default, ..SchemaField::new(field.name, self.shape(&field.shape, field.ownership)) }
     }
 
     fn add_map(&mut self, map: Struct) -> TypeId {
-        self.builder.add(Type { scalar: None, list: None, map: Some(map) })
+        self.builder.add(SchemaType { scalar: None, list: None, map: Some(map) })
     }
 }

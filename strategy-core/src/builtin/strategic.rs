@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::mem::take;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::go_types::table::{Field, Leaf, Shape};
+use crate::go_types::table::{GoField, GoScalar, GoType};
+use crate::json::JsonMap;
 
 const PATCH: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";
@@ -26,11 +27,10 @@ pub enum StrategicMergeError {
 
 use StrategicMergeError::{Malformed, Mismatched};
 
-type Object = Map<String, Value>;
-type Merged<T = ()> = Result<T, StrategicMergeError>;
+type MergeResult<T = ()> = Result<T, StrategicMergeError>;
 
 /// On an error `object` is left half patched.
-pub(super) fn merge(object: &mut Value, patch: Value, shape: &Shape) -> Merged {
+pub(super) fn merge(object: &mut Value, patch: Value, shape: &GoType) -> MergeResult {
     match (object, patch) {
         (Value::Object(object), Value::Object(patch)) => merge_object(object, patch, shape),
         _ => Err(Malformed("a strategic merge patch and its target must be JSON objects".into())),
@@ -39,19 +39,19 @@ pub(super) fn merge(object: &mut Value, patch: Value, shape: &Shape) -> Merged {
 
 /// What the table knows of one member of an object.
 #[derive(Clone, Copy)]
-struct Member<'a> {
+struct PatchMetadata<'a> {
     name: &'a str,
-    shape: &'a Shape,
-    field: Option<&'a Field>,
+    shape: &'a GoType,
+    field: Option<&'a GoField>,
 }
 
-impl<'a> Member<'a> {
-    fn of(parent: &'a Shape, name: &'a str) -> Self {
-        let field = if let Shape::Struct(parent) = parent { parent.field(name) } else { None };
+impl<'a> PatchMetadata<'a> {
+    fn of(parent: &'a GoType, name: &'a str) -> Self {
+        let field = if let GoType::Struct(parent) = parent { parent.field(name) } else { None };
         let shape = match (field, parent) {
             (Some(field), _) => &field.shape,
-            (None, Shape::Map(value)) => value,
-            (None, _) => &Shape::Leaf(Leaf::Any),
+            (None, GoType::Map(value)) => value,
+            (None, _) => &GoType::Leaf(GoScalar::Any),
         };
         Self { name, shape, field }
     }
@@ -65,18 +65,18 @@ impl<'a> Member<'a> {
     }
 
     /// What tells an item of this list from the others: its merge key, or else the item itself.
-    fn identity(self, item: &Value) -> Merged<Value> {
+    fn identity(self, item: &Value) -> MergeResult<Value> {
         let Some(key) = self.merge_key() else { return Ok(item.clone()) };
         let missing = || Mismatched(format!("an item of {} does not contain declared merge key: {key}", self.name));
         item.get(key).cloned().ok_or_else(missing)
     }
 
-    fn identities(self, items: &[Value]) -> Merged<Vec<Value>> {
+    fn identities(self, items: &[Value]) -> MergeResult<Vec<Value>> {
         items.iter().map(|item| self.identity(item)).collect()
     }
 }
 
-fn merge_object(object: &mut Object, mut patch: Object, shape: &Shape) -> Merged {
+fn merge_object(object: &mut JsonMap, mut patch: JsonMap, shape: &GoType) -> MergeResult {
     if let Some(directive) = patch.remove(PATCH) {
         match directive.as_str() {
             Some("replace") => *object = patch,
@@ -89,11 +89,11 @@ fn merge_object(object: &mut Object, mut patch: Object, shape: &Shape) -> Merged
         retain_keys(object, &retained, &patch)?;
     }
     for (name, order) in take_directives(&mut patch, SET_ORDER)? {
-        merge_in_order(object, patch.remove(&name), &order, Member::of(shape, &name))?;
+        merge_in_order(object, patch.remove(&name), &order, PatchMetadata::of(shape, &name))?;
     }
     let deletions = take_directives(&mut patch, DELETE_FROM_LIST)?;
     for (name, value) in patch {
-        merge_member(object, value, Member::of(shape, &name))?;
+        merge_member(object, value, PatchMetadata::of(shape, &name))?;
     }
     for (name, unwanted) in deletions {
         if let (Some(Value::Array(items)), Value::Array(unwanted)) = (object.get_mut(&name), unwanted) {
@@ -109,7 +109,7 @@ fn unknown_directive(directive: &Value) -> StrategicMergeError {
 }
 
 /// Removes each `DIRECTIVE/name` from the patch, and returns the names with their values.
-fn take_directives(patch: &mut Object, directive: &str) -> Merged<Vec<(String, Value)>> {
+fn take_directives(patch: &mut JsonMap, directive: &str) -> MergeResult<Vec<(String, Value)>> {
     let keys: Vec<String> = patch.keys().filter(|key| key.starts_with(directive)).cloned().collect();
     let take_one = |key: String| match key[directive.len()..].strip_prefix('/') {
         Some(name) => Ok((name.to_owned(), patch.remove(&key).unwrap_or_default())),
@@ -118,7 +118,7 @@ fn take_directives(patch: &mut Object, directive: &str) -> Merged<Vec<(String, V
     keys.into_iter().map(take_one).collect()
 }
 
-fn retain_keys(object: &mut Object, retained: &Value, patch: &Object) -> Merged {
+fn retain_keys(object: &mut JsonMap, retained: &Value, patch: &JsonMap) -> MergeResult {
     let retained = retained.as_array().ok_or_else(|| Malformed(format!("{RETAIN_KEYS} must be a list")))?;
     let retained: HashSet<&str> = retained.iter().filter_map(Value::as_str).collect();
     let is_directive = |key: &str| key.starts_with(SET_ORDER) || key.starts_with(DELETE_FROM_LIST);
@@ -131,7 +131,7 @@ fn retain_keys(object: &mut Object, retained: &Value, patch: &Object) -> Merged 
     Ok(())
 }
 
-fn merge_member(object: &mut Object, patch: Value, member: Member<'_>) -> Merged {
+fn merge_member(object: &mut JsonMap, patch: Value, member: PatchMetadata<'_>) -> MergeResult {
     match (object.get_mut(member.name), patch) {
         (Some(Value::Object(old)), Value::Object(patch)) if member.has_strategy("replace") => *old = patch,
         (Some(Value::Object(old)), Value::Object(patch)) => merge_object(old, patch, member.shape)?,
@@ -161,8 +161,12 @@ fn is_content(value: &mut Value) -> bool {
 }
 
 /// Returns the identities of the merged items as they stood before sorting: survivors first, then additions.
-fn merge_list(items: &mut Vec<Value>, mut patch: Vec<Value>, list: Member<'_>) -> Merged<Option<Vec<Value>>> {
-    let (Shape::List(item_shape), true) = (list.shape, list.has_strategy("merge")) else {
+fn merge_list(
+    items: &mut Vec<Value>,
+    mut patch: Vec<Value>,
+    list: PatchMetadata<'_>,
+) -> MergeResult<Option<Vec<Value>>> {
+    let (GoType::List(item_shape), true) = (list.shape, list.has_strategy("merge")) else {
         *items = patch;
         return Ok(None);
     };
@@ -191,7 +195,7 @@ fn merge_list(items: &mut Vec<Value>, mut patch: Vec<Value>, list: Member<'_>) -
 }
 
 /// Carries out the items of `patch` that hold a `$patch`, and leaves the others.
-fn obey_list_directives(items: &mut Vec<Value>, patch: &mut Vec<Value>, list: Member<'_>) -> Merged {
+fn obey_list_directives(items: &mut Vec<Value>, patch: &mut Vec<Value>, list: PatchMetadata<'_>) -> MergeResult {
     let (mut deleted, mut replace) = (HashSet::new(), false);
     for item in take(patch) {
         match item.get(PATCH) {
@@ -210,9 +214,9 @@ fn obey_list_directives(items: &mut Vec<Value>, patch: &mut Vec<Value>, list: Me
 }
 
 /// Merges a list for which the patch has a `$setElementOrder`.
-fn merge_in_order(object: &mut Object, patch: Option<Value>, order: &Value, list: Member<'_>) -> Merged {
+fn merge_in_order(object: &mut JsonMap, patch: Option<Value>, order: &Value, list: PatchMetadata<'_>) -> MergeResult {
     let not_a_list = || Mismatched(format!("{SET_ORDER}/{0} and the field {0} must be lists", list.name));
-    let (Shape::List(_), Value::Array(order)) = (list.shape, order) else { return Err(not_a_list()) };
+    let (GoType::List(_), Value::Array(order)) = (list.shape, order) else { return Err(not_a_list()) };
     let order = list.identities(order)?;
     let patch = match patch {
         Some(Value::Array(patch)) => Some(patch),
@@ -248,7 +252,7 @@ fn merge_in_order(object: &mut Object, patch: Option<Value>, order: &Value, list
 }
 
 /// The patch's items must come in the order that its directive gives.
-fn check_order(patch: &[Value], order: &[Value], list: Member<'_>) -> Merged {
+fn check_order(patch: &[Value], order: &[Value], list: PatchMetadata<'_>) -> MergeResult {
     let mut remaining = order.iter();
     for item in patch.iter().filter(|item| !order.is_empty() && item[PATCH] != "delete") {
         // Kubernetes passes over another directive only while some of the order is left.
@@ -267,7 +271,7 @@ fn positions(identities: &[Value]) -> HashMap<&Value, usize> {
 }
 
 /// Puts the items named in `order` in that order. Each other item goes ahead of those that it preceded `before`.
-fn sort(items: &mut Vec<Value>, order: &[Value], before: &[Value], list: Member<'_>) -> Merged {
+fn sort(items: &mut Vec<Value>, order: &[Value], before: &[Value], list: PatchMetadata<'_>) -> MergeResult {
     let (order, before) = (positions(order), positions(before));
     let (mut named, mut others) = (Vec::new(), Vec::new());
     for item in take(items) {

@@ -18,7 +18,7 @@ type UserFunction = dyn Fn(&Value) -> Result<Value, String> + Send + Sync;
 
 /// One of the user's functions.
 #[derive(Clone)]
-pub(crate) struct Way {
+pub(crate) struct ConversionFunction {
     pub(crate) from: String,
     pub(crate) to: String,
     convert: Arc<UserFunction>,
@@ -26,7 +26,7 @@ pub(crate) struct Way {
 
 /// All that is known about the versions of one kind.
 pub(crate) struct Routes<'a> {
-    pub(crate) ways: &'a [Way],
+    pub(crate) ways: &'a [ConversionFunction],
     /// The `openAPIV3Schema` of each `apiVersion`.
     pub(crate) schemas: Vec<(&'a str, &'a Value)>,
     /// Whole objects, of any version, that the functions are known to take.
@@ -35,7 +35,7 @@ pub(crate) struct Routes<'a> {
     pub(crate) takes_parts: bool,
 }
 
-impl Way {
+impl ConversionFunction {
     pub(crate) fn new<A, B, E: Display>(convert: impl Fn(A) -> Result<B, E> + Send + Sync + 'static) -> Self
     where
         A: Resource<DynamicType = ()> + DeserializeOwned,
@@ -62,7 +62,7 @@ impl Routes<'_> {
         route.into_iter().try_fold(object, |object, way| self.follow(way, object))
     }
 
-    fn follow(&self, way: &Way, mut object: Value) -> Result<Value, String> {
+    fn follow(&self, way: &ConversionFunction, mut object: Value) -> Result<Value, String> {
         if !object["metadata"].is_object() {
             object["metadata"] = json!({});
         }
@@ -79,7 +79,7 @@ impl Routes<'_> {
     }
 
     /// The function's result, with no null where Rust has `None`.
-    fn run(&self, way: &Way, object: &Value) -> Result<Value, String> {
+    fn run(&self, way: &ConversionFunction, object: &Value) -> Result<Value, String> {
         let mut converted = way.run(object)?;
         drop_null_fields(&mut converted, self.schema(&way.to));
         Ok(converted)
@@ -90,7 +90,7 @@ impl Routes<'_> {
     }
 
     /// The fewest ways that lead from one version to another.
-    fn route(&self, from: &str, to: &str) -> Option<Vec<&Way>> {
+    fn route(&self, from: &str, to: &str) -> Option<Vec<&ConversionFunction>> {
         let mut reached = vec![(from, Vec::new())];
         for index in 0.. {
             let (here, route) = reached.get(index)?.clone();

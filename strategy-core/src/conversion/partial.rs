@@ -8,9 +8,9 @@ use serde_json::value::Index;
 use serde_json::{Value, json};
 
 use super::holes::{Filling, Holes, StandIn, items};
-use super::{Routes, Way};
+use super::{ConversionFunction, Routes};
 
-pub(super) fn convert(routes: &Routes<'_>, way: &Way, given: &Value) -> Result<Value, String> {
+pub(super) fn convert(routes: &Routes<'_>, way: &ConversionFunction, given: &Value) -> Result<Value, String> {
     let schema = routes.schema(&way.from);
     let made_up = [0, 1, 2].map(|variation| StandIn { donor: &Value::Null, variation });
     let (filled, holes) = fill(given, schema, Filling::new(made_up[0]));
@@ -72,7 +72,7 @@ fn fill(object: &Value, schema: &Value, filling: Filling<'_>) -> (Value, Holes) 
 }
 
 /// Whole objects that the function is likely to take. The way back writes text in the form that the way there parses.
-fn donors(routes: &Routes<'_>, way: &Way, made_up: [StandIn<'_>; 3]) -> Vec<Value> {
+fn donors(routes: &Routes<'_>, way: &ConversionFunction, made_up: [StandIn<'_>; 3]) -> Vec<Value> {
     let examples_of =
         |api_version: &str| Vec::from_iter(routes.examples.iter().filter(|it| it["apiVersion"] == api_version));
     let mut donors: Vec<_> = examples_of(&way.from).into_iter().cloned().collect();

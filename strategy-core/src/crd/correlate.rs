@@ -8,9 +8,9 @@ use super::node::{ListType, Node};
 use crate::json;
 
 /// What makes an item the same item: its keys in a map list, all of it in a set.
-pub(super) type Identity<'a> = Vec<Option<&'a Value>>;
+pub(super) type ItemIdentity<'a> = Vec<Option<&'a Value>>;
 
-pub(super) fn identity<'a>(list_type: &ListType, item: &'a Value) -> Identity<'a> {
+pub(super) fn identity<'a>(list_type: &ListType, item: &'a Value) -> ItemIdentity<'a> {
     match list_type {
         ListType::Map(keys) => keys.iter().map(|key| item.get(key)).collect(),
         ListType::Set | ListType::Atomic => vec![Some(item)],
@@ -20,7 +20,7 @@ pub(super) fn identity<'a>(list_type: &ListType, item: &'a Value) -> Identity<'a
 /// The items of a stored list. Only those of a map list have successors.
 pub(super) struct OldItems<'a> {
     list_type: &'a ListType,
-    by_identity: HashMap<Identity<'a>, &'a Value>,
+    by_identity: HashMap<ItemIdentity<'a>, &'a Value>,
 }
 
 impl<'a> OldItems<'a> {

@@ -18,12 +18,12 @@ macro_rules! fits {
 }
 
 #[derive(Debug)]
-pub(super) struct Format {
+pub(super) struct StringFormat {
     name: String,
     accepts: fn(&str) -> bool,
 }
 
-impl Format {
+impl StringFormat {
     pub(super) fn named(name: &str) -> Option<Self> {
         let accepts: fn(&str) -> bool = match name.replace('-', "").as_str() {
             "bsonobjectid" => |text| is_hex(text, 24),

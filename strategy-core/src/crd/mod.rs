@@ -22,7 +22,7 @@ use serde_json::Value;
 #[cfg(feature = "fake")]
 pub(crate) use self::cel::condition::Condition;
 use self::node::Node;
-pub(crate) use self::verdict::Verdict;
+pub(crate) use self::verdict::Validation;
 use self::verdict::or_nil;
 pub(crate) use crate::go_types::drop_fractions;
 use crate::limits::DEFAULTED_BYTES;
@@ -70,7 +70,7 @@ impl CustomVersion {
     }
 
     /// Checks a create, or an update of `old`. An update is not blamed for values that it leaves as they were.
-    pub(crate) fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict {
+    pub(crate) fn validate(&self, new: &Value, old: Option<&Value>) -> Validation {
         let mut errors = values::validate(&self.root, new, old, &FieldPath::default());
         errors.extend(self.scale_errors(new, &["specReplicasPath", "statusReplicasPath", "labelSelectorPath"]));
         errors.extend(invariants::embedded_resources(&self.root, new, Place::Root));
@@ -78,7 +78,7 @@ impl CustomVersion {
     }
 
     /// Checks a write to the status subresource.
-    pub(crate) fn validate_status(&self, new: &Value, old: &Value) -> Verdict {
+    pub(crate) fn validate_status(&self, new: &Value, old: &Value) -> Validation {
         let mut errors = match (self.root.properties.get("status"), new.get("status")) {
             // To Kubernetes an absent status is an old null, so a new null is excused as unchanged.
             (Some(node), Some(status)) => values::validate(node, status, Some(&old["status"]), &"status".into()),
@@ -88,19 +88,19 @@ impl CustomVersion {
         self.finish(errors, new, Some(old))
     }
 
-    fn finish(&self, mut errors: Vec<FieldError>, new: &Value, old: Option<&Value>) -> Verdict {
+    fn finish(&self, mut errors: Vec<FieldError>, new: &Value, old: Option<&Value>) -> Validation {
         let duplicates = invariants::duplicates(&self.root, new);
         if !duplicates.is_empty() && old.is_none_or(|old| invariants::duplicates(&self.root, old).is_empty()) {
             errors.extend(duplicates);
         }
         if !self.root.has_rules {
-            return Verdict { errors, warnings: Vec::new() };
+            return Validation { errors, warnings: Vec::new() };
         }
         if errors.iter().any(undermines_rules) {
             let detail = "some validation rules were not checked because the object was invalid; \
                           correct the existing errors to complete validation";
             errors.push(FieldError::invalid(or_nil(FieldPath::default()), (), detail));
-            return Verdict { errors, warnings: Vec::new() };
+            return Validation { errors, warnings: Vec::new() };
         }
         let mut verdict = cel::validate(&self.root, new, old, Place::Root);
         verdict.errors.splice(..0, errors);

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::format::Format;
+use super::format::StringFormat;
 use super::pattern::Pattern;
-use super::rule::Rule;
+use super::rule::ValidationRule;
 use crate::cel_cost::Extent;
 use crate::cel_name;
 use crate::json::{items, text};
@@ -16,7 +16,7 @@ use crate::place::Place;
 pub(super) const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Type {
+pub(super) enum JsonType {
     #[default]
     Any,
     Array,
@@ -28,7 +28,7 @@ pub(super) enum Type {
     String,
 }
 
-impl Type {
+impl JsonType {
     pub(super) const DECLARABLE: [Self; 6] =
         [Self::Array, Self::Boolean, Self::Integer, Self::Number, Self::Object, Self::String];
 
@@ -64,7 +64,7 @@ pub(super) enum Additional {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Bound {
+pub(super) struct NumberBound {
     pub(super) limit: f64,
     pub(super) exclusive: bool,
 }
@@ -78,7 +78,7 @@ pub(super) struct Size {
 
 #[derive(Debug, Default)]
 pub(super) struct Node {
-    pub(super) ty: Type,
+    pub(super) ty: JsonType,
     pub(super) nullable: bool,
     pub(super) default: Option<Value>,
     pub(super) properties: BTreeMap<String, Node>,
@@ -91,10 +91,10 @@ pub(super) struct Node {
 
     pub(super) required: Vec<String>,
     pub(super) choices: Vec<Value>,
-    pub(super) format: Option<Format>,
+    pub(super) format: Option<StringFormat>,
     pub(super) pattern: Option<Pattern>,
-    pub(super) minimum: Option<Bound>,
-    pub(super) maximum: Option<Bound>,
+    pub(super) minimum: Option<NumberBound>,
+    pub(super) maximum: Option<NumberBound>,
     pub(super) multiple_of: Option<f64>,
     pub(super) length: Size,
     pub(super) item_count: Size,
@@ -103,7 +103,7 @@ pub(super) struct Node {
     pub(super) any_of: Vec<Node>,
     pub(super) one_of: Vec<Node>,
     pub(super) not: Option<Box<Node>>,
-    pub(super) rules: Vec<Rule>,
+    pub(super) rules: Vec<ValidationRule>,
 
     /// The properties that have a default.
     pub(super) defaulted: Vec<String>,
@@ -130,7 +130,7 @@ impl Node {
             node.read(keyword, value, schema);
         }
         if schema["x-kubernetes-int-or-string"] == true {
-            node.ty = Type::IntOrString;
+            node.ty = JsonType::IntOrString;
         }
         let defaulted = node.properties.iter().filter(|(_, property)| property.default.is_some());
         node.defaulted = defaulted.map(|(name, _)| name.clone()).collect();
@@ -147,9 +147,9 @@ impl Node {
     fn read(&mut self, keyword: &str, value: &Value, schema: &Value) {
         let nested = || value.is_object().then(|| Box::new(Self::new(value)));
         let alternatives = || items(value).iter().map(Self::new).collect();
-        let bound = |flag: &str| value.as_f64().map(|limit| Bound { limit, exclusive: schema[flag] == true });
+        let bound = |flag: &str| value.as_f64().map(|limit| NumberBound { limit, exclusive: schema[flag] == true });
         match keyword {
-            "type" => self.ty = Type::DECLARABLE.into_iter().find(|ty| value == ty.name()).unwrap_or_default(),
+            "type" => self.ty = JsonType::DECLARABLE.into_iter().find(|ty| value == ty.name()).unwrap_or_default(),
             "nullable" => self.nullable = value == true,
             "default" => self.default = Some(value.clone()).filter(|value| !value.is_null()),
             "properties" => {
@@ -162,7 +162,7 @@ impl Node {
             "items" => self.items = nested(),
             "required" => self.required = strings(value),
             "enum" => self.choices = items(value).to_vec(),
-            "format" => self.format = value.as_str().and_then(Format::named),
+            "format" => self.format = value.as_str().and_then(StringFormat::named),
             "pattern" => self.pattern = value.as_str().map(Pattern::new),
             "minimum" => self.minimum = bound("exclusiveMinimum"),
             "maximum" => self.maximum = bound("exclusiveMaximum"),
@@ -183,21 +183,21 @@ impl Node {
             "x-kubernetes-list-type" if value == "map" => {
                 self.list_type = ListType::Map(strings(&schema["x-kubernetes-list-map-keys"]));
             }
-            "x-kubernetes-validations" => self.rules = items(value).iter().map(Rule::new).collect(),
+            "x-kubernetes-validations" => self.rules = items(value).iter().map(ValidationRule::new).collect(),
             _ => {}
         }
     }
 
     fn measure(&self, format: Option<&str>) -> Option<Extent> {
         Some(match (self.ty, self.entries()) {
-            (Type::Any, _) => return None,
-            (Type::Boolean, _) => Extent::BOOLEAN,
-            (Type::Integer | Type::Number, _) => Extent::NUMBER,
-            (Type::IntOrString, _) => Extent::int_or_string(self.length.max),
-            (Type::String, _) => Extent::string(format, self.length.max, self.choices.iter()),
-            (Type::Array, _) => Extent::list(self.items.as_ref()?.extent?, self.item_count.max),
-            (Type::Object, Some(value)) => Extent::map(value.extent?, self.entry_count.max),
-            (Type::Object, None) => {
+            (JsonType::Any, _) => return None,
+            (JsonType::Boolean, _) => Extent::BOOLEAN,
+            (JsonType::Integer | JsonType::Number, _) => Extent::NUMBER,
+            (JsonType::IntOrString, _) => Extent::int_or_string(self.length.max),
+            (JsonType::String, _) => Extent::string(format, self.length.max, self.choices.iter()),
+            (JsonType::Array, _) => Extent::list(self.items.as_ref()?.extent?, self.item_count.max),
+            (JsonType::Object, Some(value)) => Extent::map(value.extent?, self.entry_count.max),
+            (JsonType::Object, None) => {
                 let required = BTreeSet::from_iter(&self.required).into_iter();
                 let required = required.filter_map(|name| self.properties.get_key_value(name));
                 let written = required.filter(|(_, field)| field.default.is_none());
@@ -234,7 +234,7 @@ impl Node {
 
     /// Whether this is an object with fields rather than a map.
     pub(super) fn is_struct(&self) -> bool {
-        self.ty == Type::Object && matches!(self.additional, Additional::Unspecified)
+        self.ty == JsonType::Object && matches!(self.additional, Additional::Unspecified)
     }
 
     /// The place of a field or of a map's entry.

@@ -8,13 +8,13 @@ use serde_json::Value;
 
 /// One rule, compiled on first use.
 #[derive(Debug)]
-pub(super) struct Rule {
+pub(super) struct ValidationRule {
     pub(super) source: Value,
-    pub(super) condition: OnceLock<Result<Program, String>>,
-    pub(super) message: OnceLock<Option<Result<Program, String>>>,
+    pub(super) condition: OnceLock<Result<CelProgram, String>>,
+    pub(super) message: OnceLock<Option<Result<CelProgram, String>>>,
 }
 
-impl Rule {
+impl ValidationRule {
     pub(super) fn new(source: &Value) -> Self {
         Self { source: source.clone(), condition: OnceLock::new(), message: OnceLock::new() }
     }
@@ -22,7 +22,7 @@ impl Rule {
 
 /// One compiled expression.
 #[derive(Debug)]
-pub(super) struct Program {
+pub(super) struct CelProgram {
     pub(super) tree: IdedExpr,
     pub(super) depth: usize,
     /// The only fields that it can read, if it pays to hide the others.

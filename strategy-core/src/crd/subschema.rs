@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 pub(crate) use super::cel::presence::holds_without;
-use super::format::Format;
+use super::format::StringFormat;
 use super::pattern::Pattern;
 use super::{CustomVersion, cel, invariants, shape, values};
 use crate::equality::WireStep;
@@ -30,7 +30,7 @@ impl CustomVersion {
 
 /// Whether Kubernetes refuses any string for this format.
 pub(crate) fn is_enforced_format(name: &str) -> bool {
-    name != "password" && Format::named(name).is_some()
+    name != "password" && StringFormat::named(name).is_some()
 }
 
 /// A pattern of Go in the syntax of the `regex` crate, if it is well formed and within the limits.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Number, Value};
 
 use super::correlate::{OldItems, unchanged};
-use super::node::{Additional, Node, Size, Type};
+use super::node::{Additional, JsonType, Node, Size};
 use super::verdict::or_nil;
 use crate::FieldErrorKind::{self, Invalid, TooLong, TooMany, TypeInvalid};
 use crate::limits::{SCHEMA_ERRORS, SCHEMA_STEPS};
@@ -22,7 +22,7 @@ const EXACT_INTEGERS: f64 = ((1_u64 << 53) - 1) as f64;
 /// Checks a value that lies at `base`. What is wrong with an unchanged part of `old` is excused.
 pub(super) fn validate(node: &Node, value: &Value, old: Option<&Value>, base: &FieldPath) -> Vec<FieldError> {
     let steps = Cell::new(0);
-    let mut check = Check::new(base, &steps);
+    let mut check = ValueValidator::new(base, &steps);
     check.ratcheted(node, value, old, Place::Root);
     if steps.get() > SCHEMA_STEPS {
         let detail = format!("checking it against its schema takes more than {SCHEMA_STEPS} steps");
@@ -33,7 +33,7 @@ pub(super) fn validate(node: &Node, value: &Value, old: Option<&Value>, base: &F
     check.errors
 }
 
-struct Check<'a> {
+struct ValueValidator<'a> {
     base: &'a FieldPath,
     /// Shared with the checks of alternatives.
     steps: &'a Cell<usize>,
@@ -42,7 +42,7 @@ struct Check<'a> {
     relevance: usize,
 }
 
-impl<'a> Check<'a> {
+impl<'a> ValueValidator<'a> {
     fn new(base: &'a FieldPath, steps: &'a Cell<usize>) -> Self {
         Self { base, steps, errors: Vec::new(), relevance: 0 }
     }
@@ -101,12 +101,12 @@ impl<'a> Check<'a> {
         let is_whole = |float: f64| float.fract() == 0.0 && float.abs() <= EXACT_INTEGERS;
         let is_integer = value.is_i64() || value.as_f64().is_some_and(is_whole);
         let fits = match node.ty {
-            Type::Any => true,
-            Type::Number => value.is_number(),
-            Type::Integer => is_integer,
-            Type::IntOrString => is_integer || value.is_string(),
+            JsonType::Any => true,
+            JsonType::Number => value.is_number(),
+            JsonType::Integer => is_integer,
+            JsonType::IntOrString => is_integer || value.is_string(),
             // Kubernetes skips the type check for a list where the schema has a format.
-            Type::String if node.format.is_some() && value.is_array() => true,
+            JsonType::String if node.format.is_some() && value.is_array() => true,
             ty => ty.name() == found,
         };
         if !fits {
@@ -117,7 +117,7 @@ impl<'a> Check<'a> {
     fn combinations(&mut self, node: &Node, value: &Value, old: Option<&Value>, place: Place<'_>) {
         let (base, steps) = (self.base, self.steps);
         let attempt = |alternative| {
-            let mut check = Check::new(base, steps);
+            let mut check = ValueValidator::new(base, steps);
             check.value(alternative, value, old, place);
             check
         };
@@ -125,7 +125,7 @@ impl<'a> Check<'a> {
             if alternatives.is_empty() {
                 continue;
             }
-            let (valid, failed): (Vec<_>, Vec<_>) = alternatives.iter().map(attempt).partition(Check::passed);
+            let (valid, failed): (Vec<_>, Vec<_>) = alternatives.iter().map(attempt).partition(ValueValidator::passed);
             match (keyword, valid.len()) {
                 ("anyOf", 0) => self.refuse_whole(place, "must validate at least one schema (anyOf)"),
                 ("anyOf", _) | (_, 1) => {}
@@ -231,7 +231,7 @@ impl<'a> Check<'a> {
         self.errors.is_empty()
     }
 
-    fn absorb(&mut self, other: Check<'_>) {
+    fn absorb(&mut self, other: ValueValidator<'_>) {
         self.errors.extend(other.errors);
         self.relevance += other.relevance;
     }

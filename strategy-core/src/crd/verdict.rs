@@ -2,7 +2,7 @@ use crate::{FieldError, FieldPath};
 
 /// What validation found.
 #[derive(Debug, Default)]
-pub(crate) struct Verdict {
+pub(crate) struct Validation {
     pub(crate) errors: Vec<FieldError>,
     /// Broken CEL rules that are excused because the value is unchanged.
     pub(crate) warnings: Vec<String>,

@@ -10,13 +10,13 @@ mod holder;
 mod idle;
 mod model;
 mod probe;
+mod recording;
 mod resolve;
 mod root;
 mod route;
 mod status;
 mod summary;
 mod tracked;
-mod trail;
 mod visit;
 
 pub use std::mem::take;
@@ -27,6 +27,7 @@ pub use idle::{Idle, TaggedType};
 pub use inventory;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 pub use model::{Field, Model, Representation, Role, Tracking, Variant, Visitor};
+pub use recording::Name;
 pub use root::{HasMetadata, Metadata, TwinFallback};
 pub use route::{Path, PathFallback, Route, read_only};
 pub use serde;
@@ -38,7 +39,6 @@ pub use tracked::{
     Cache, Declared, Tracked, TrackedByDefault, changes, check_rules, check_transitions, next_generation,
     same_but_for_metadata,
 };
-pub use trail::Name;
 pub use visit::drop_gated;
 #[cfg(feature = "kube")]
 pub(crate) use {

@@ -1,9 +1,9 @@
 //! What a derived type states about itself.
 
 use super::ability::Abilities;
+use super::recording::Name;
 use super::route::{Operand, Route};
 use super::summary::{Depth, Summarize};
-use super::trail::Name;
 use crate::Gate;
 use crate::rules::tags::RuleTag;
 

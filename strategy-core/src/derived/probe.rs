@@ -46,7 +46,7 @@ pub(super) enum Shape {
 
 impl Shape {
     pub(super) fn of<T: Serialize + ?Sized>(value: &T) -> Self {
-        value.serialize(Probe).unwrap_or_else(|Stop(variant)| variant.map_or(Self::Other, Self::Variant))
+        value.serialize(ShapeSerializer).unwrap_or_else(|ProbeStop(variant)| variant.map_or(Self::Other, Self::Variant))
     }
 
     /// The keys that the value adds to its parent if it is flattened.
@@ -58,7 +58,7 @@ impl Shape {
         }
     }
 
-    fn zero_if(is_zero: bool) -> Outcome {
+    fn zero_if(is_zero: bool) -> ProbeResult {
         Ok(if is_zero { Self::Zero } else { Self::Other })
     }
 }
@@ -66,21 +66,21 @@ impl Shape {
 /// Ends a probe early, with the name of the variant if it met one.
 #[derive(Debug, thiserror::Error)]
 #[error("the probe has seen enough")]
-struct Stop(Option<&'static str>);
+struct ProbeStop(Option<&'static str>);
 
-impl ser::Error for Stop {
+impl ser::Error for ProbeStop {
     fn custom<T: Display>(_: T) -> Self {
         Self(None)
     }
 }
 
-type Outcome<T = Shape> = Result<T, Stop>;
-type Unread = Impossible<Shape, Stop>;
+type ProbeResult<T = Shape> = Result<T, ProbeStop>;
+type Unread = Impossible<Shape, ProbeStop>;
 
-struct Probe;
+struct ShapeSerializer;
 
 #[derive(Default)]
-struct Entries {
+struct EntryRecorder {
     found: Vec<(String, Identity)>,
     skipped: Vec<&'static str>,
     key: String,
@@ -88,7 +88,7 @@ struct Entries {
 
 macro_rules! scalars {
     ($($method:ident: $type:ty),*) => {$(
-        fn $method(self, value: $type) -> Outcome {
+        fn $method(self, value: $type) -> ProbeResult {
             Shape::zero_if(value == <$type>::default())
         }
     )*};
@@ -96,21 +96,21 @@ macro_rules! scalars {
 
 macro_rules! unread {
     ($($method:ident($($type:ty),*)),*) => {$(
-        fn $method(self, $(_: $type),*) -> Outcome<Unread> {
-            Err(Stop(None))
+        fn $method(self, $(_: $type),*) -> ProbeResult<Unread> {
+            Err(ProbeStop(None))
         }
     )*};
 }
 
-impl Serializer for Probe {
+impl Serializer for ShapeSerializer {
     type Ok = Shape;
-    type Error = Stop;
+    type Error = ProbeStop;
     type SerializeSeq = Unread;
     type SerializeTuple = Unread;
     type SerializeTupleStruct = Unread;
     type SerializeTupleVariant = Unread;
-    type SerializeMap = Entries;
-    type SerializeStruct = Entries;
+    type SerializeMap = EntryRecorder;
+    type SerializeStruct = EntryRecorder;
     type SerializeStructVariant = Unread;
 
     scalars!(serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64, serialize_f32: f32);
@@ -118,39 +118,39 @@ impl Serializer for Probe {
     scalars!(serialize_bool: bool, serialize_char: char, serialize_str: &str, serialize_bytes: &[u8]);
     unread!(serialize_seq(Option<usize>), serialize_tuple(usize), serialize_tuple_struct(&str, usize));
 
-    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Outcome<Unread> {
-        Err(Stop(Some(variant)))
+    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> ProbeResult<Unread> {
+        Err(ProbeStop(Some(variant)))
     }
 
-    fn serialize_struct_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Outcome<Unread> {
-        Err(Stop(Some(variant)))
+    fn serialize_struct_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> ProbeResult<Unread> {
+        Err(ProbeStop(Some(variant)))
     }
 
-    fn collect_seq<I: IntoIterator>(self, items: I) -> Outcome {
+    fn collect_seq<I: IntoIterator>(self, items: I) -> ProbeResult {
         Shape::zero_if(items.into_iter().next().is_none())
     }
 
-    fn serialize_none(self) -> Outcome {
+    fn serialize_none(self) -> ProbeResult {
         Ok(Shape::Zero)
     }
 
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> ProbeResult {
         value.serialize(self)
     }
 
-    fn serialize_unit(self) -> Outcome {
+    fn serialize_unit(self) -> ProbeResult {
         Ok(Shape::Zero)
     }
 
-    fn serialize_unit_struct(self, _: &str) -> Outcome {
+    fn serialize_unit_struct(self, _: &str) -> ProbeResult {
         Ok(Shape::Zero)
     }
 
-    fn serialize_unit_variant(self, _: &str, _: u32, variant: &'static str) -> Outcome {
+    fn serialize_unit_variant(self, _: &str, _: u32, variant: &'static str) -> ProbeResult {
         Ok(Shape::Variant(variant))
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Outcome {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> ProbeResult {
         value.serialize(self)
     }
 
@@ -160,54 +160,54 @@ impl Serializer for Probe {
         _: u32,
         variant: &'static str,
         _: &T,
-    ) -> Outcome {
+    ) -> ProbeResult {
         Ok(Shape::Variant(variant))
     }
 
-    fn serialize_map(self, _: Option<usize>) -> Outcome<Entries> {
-        Ok(Entries::default())
+    fn serialize_map(self, _: Option<usize>) -> ProbeResult<EntryRecorder> {
+        Ok(EntryRecorder::default())
     }
 
-    fn serialize_struct(self, _: &str, _: usize) -> Outcome<Entries> {
-        Ok(Entries::default())
+    fn serialize_struct(self, _: &str, _: usize) -> ProbeResult<EntryRecorder> {
+        Ok(EntryRecorder::default())
     }
 }
 
-impl SerializeStruct for Entries {
+impl SerializeStruct for EntryRecorder {
     type Ok = Shape;
-    type Error = Stop;
+    type Error = ProbeStop;
 
-    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Outcome<()> {
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> ProbeResult<()> {
         self.found.push((name.to_owned(), Identity::of(value)));
         Ok(())
     }
 
-    fn skip_field(&mut self, name: &'static str) -> Outcome<()> {
+    fn skip_field(&mut self, name: &'static str) -> ProbeResult<()> {
         self.skipped.push(name);
         Ok(())
     }
 
-    fn end(self) -> Outcome {
+    fn end(self) -> ProbeResult {
         Ok(Shape::Entries { written: self.found, skipped: Some(self.skipped) })
     }
 }
 
-impl SerializeMap for Entries {
+impl SerializeMap for EntryRecorder {
     type Ok = Shape;
-    type Error = Stop;
+    type Error = ProbeStop;
 
-    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome<()> {
-        let key = serde_json::to_value(key).map_err(|_| Stop(None))?;
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> ProbeResult<()> {
+        let key = serde_json::to_value(key).map_err(|_| ProbeStop(None))?;
         self.key = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
         Ok(())
     }
 
-    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome<()> {
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> ProbeResult<()> {
         self.found.push((std::mem::take(&mut self.key), Identity::of(value)));
         Ok(())
     }
 
-    fn end(self) -> Outcome {
+    fn end(self) -> ProbeResult {
         Ok(Shape::Entries { written: self.found, skipped: None })
     }
 }

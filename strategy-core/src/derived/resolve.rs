@@ -1,10 +1,10 @@
-//! Turns the steps of a trail into wire names. Serde is asked only about types that do not derive `Strategy`.
+//! Turns the steps of a recording into wire names. Serde is asked only about types that do not derive `Strategy`.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::probe::{Identity, Shape};
-use super::trail::{Name, Sample, Step, Trail};
+use super::recording::{Name, RecordedStep, Recording, Sample};
 use crate::equality::WireStep;
 use crate::rules::Content;
 
@@ -34,7 +34,7 @@ pub(super) enum Flattened {
     ItsHolder,
 }
 
-enum Answer<'a> {
+enum SerdeName<'a> {
     Named(&'a str),
     Flattened,
     Absent,
@@ -43,16 +43,16 @@ enum Answer<'a> {
     ParentIsOpaque,
 }
 
-impl Trail {
+impl Recording {
     pub(super) fn resolve(&self, steps: Range<usize>, end: Flattened) -> Resolved {
         let levels = self.samples.get(steps.start..).unwrap_or_default();
         resolve(self.steps.get(steps).unwrap_or_default(), levels, end)
     }
 
-    /// The path of each list and set that the trail steps into.
+    /// The path of each list and set that the recording steps into.
     pub(super) fn lists(&self) -> impl Iterator<Item = (Vec<WireStep>, Content)> {
         let lists = self.steps.iter().enumerate().filter_map(|(index, step)| match step {
-            Step::Each(content) if *content != Content::Map => Some((index, *content)),
+            RecordedStep::Each(content) if *content != Content::Map => Some((index, *content)),
             _ => None,
         });
         lists.flat_map(|(index, content)| {
@@ -67,10 +67,10 @@ impl Trail {
             let sample = self.samples.get(level + 1)?.get(index)?;
             index = sample.parent;
             path.extend(match (step, &self.samples.get(level)?.get(index)?.shape) {
-                (Step::Each(Content::Map), Shape::Entries { written, .. }) => {
+                (RecordedStep::Each(Content::Map), Shape::Entries { written, .. }) => {
                     Some(WireStep::Key(written.get(sample.position)?.0.clone()))
                 }
-                (Step::Each(_), _) => Some(WireStep::Key(sample.position.to_string())),
+                (RecordedStep::Each(_), _) => Some(WireStep::Key(sample.position.to_string())),
                 (step, _) => resolve(&[*step], &[], Flattened::ItsHolder).paths.concat().pop(),
             });
         }
@@ -80,8 +80,8 @@ impl Trail {
 
     /// For people to read. A name that serde has not told is taken to follow Kubernetes' convention.
     pub(super) fn guess(&self, steps: Range<usize>) -> Vec<WireStep> {
-        let guess = |step: &Step| match *step {
-            Step::Field(Name::Ask(name)) => Some(WireStep::Field(camel_case(name))),
+        let guess = |step: &RecordedStep| match *step {
+            RecordedStep::Field(Name::Ask(name)) => Some(WireStep::Field(camel_case(name))),
             step => resolve(&[step], &[], Flattened::ItsHolder).paths.concat().pop(),
         };
         match self.resolve(steps.clone(), Flattened::ItsKeys) {
@@ -101,7 +101,7 @@ fn camel_case(name: &str) -> String {
     })
 }
 
-fn resolve(steps: &[Step], levels: &[Vec<Sample>], end: Flattened) -> Resolved {
+fn resolve(steps: &[RecordedStep], levels: &[Vec<Sample>], end: Flattened) -> Resolved {
     let level = |index: usize| levels.get(index).map_or(&[][..], Vec::as_slice);
     let (mut path, mut certainty) = (Vec::new(), Certainty::Always);
     // The samples of a flattened field that the path has not yet gone into.
@@ -109,41 +109,43 @@ fn resolve(steps: &[Step], levels: &[Vec<Sample>], end: Flattened) -> Resolved {
     for (index, step) in steps.iter().enumerate() {
         let (parents, samples) = (level(index), level(index + 1));
         let (wire_step, answer) = match (*step, flattened) {
-            (Step::Each(_), Some(maps)) => {
+            (RecordedStep::Each(_), Some(maps)) => {
                 let rest = resolve(&steps[index + 1..], levels.get(index + 1..).unwrap_or_default(), end);
                 return under_each_key(path, maps, rest);
             }
-            (Step::Each(_), None) => (Some(WireStep::Each), None),
-            (Step::Key(key), _) => (Some(WireStep::Key(key.to_owned())), None),
-            (Step::Field(Name::Position(index)), _) => (Some(WireStep::Key(index.to_string())), None),
-            (Step::Field(Name::Transparent), _) => (None, None),
-            (Step::Field(Name::Target), _) => {
+            (RecordedStep::Each(_), None) => (Some(WireStep::Each), None),
+            (RecordedStep::Key(key), _) => (Some(WireStep::Key(key.to_owned())), None),
+            (RecordedStep::Field(Name::Position(index)), _) => (Some(WireStep::Key(index.to_string())), None),
+            (RecordedStep::Field(Name::Transparent), _) => (None, None),
+            (RecordedStep::Field(Name::Target), _) => {
                 if samples.is_empty() {
                     certainty = Certainty::InSamples(path.clone());
                 }
-                (None, target(parents, samples).map(Answer::Named))
+                (None, target(parents, samples).map(SerdeName::Named))
             }
-            (Step::Field(Name::Known(name)), _) => (None, Some(Answer::Named(name))),
-            (Step::Field(Name::Flattened), _) => (None, Some(Answer::Flattened)),
-            (Step::Field(Name::Skipped), _) => (None, Some(Answer::Skipped)),
-            (Step::Field(Name::Ask(rust_name)), _) => (None, Some(ask(parents, samples, rust_name))),
+            (RecordedStep::Field(Name::Known(name)), _) => (None, Some(SerdeName::Named(name))),
+            (RecordedStep::Field(Name::Flattened), _) => (None, Some(SerdeName::Flattened)),
+            (RecordedStep::Field(Name::Skipped), _) => (None, Some(SerdeName::Skipped)),
+            (RecordedStep::Field(Name::Ask(rust_name)), _) => (None, Some(ask(parents, samples, rust_name))),
         };
         flattened = flattened.filter(|_| wire_step.is_none() && answer.is_none());
         path.extend(wire_step);
         let (paths, certainty) = match answer {
             None => continue,
-            Some(Answer::Named(name)) => {
+            Some(SerdeName::Named(name)) => {
                 path.push(WireStep::Field(name.to_owned()));
                 continue;
             }
-            Some(Answer::Flattened) => {
+            Some(SerdeName::Flattened) => {
                 flattened = Some(samples);
                 continue;
             }
-            Some(Answer::Absent) => (Vec::new(), Certainty::InSamples(path)),
-            Some(Answer::Skipped) => (Vec::new(), Certainty::NeverWritten(path)),
-            Some(Answer::Among(names)) => (names.iter().map(|it| joined(&path, it, &[])).collect(), Certainty::Within),
-            Some(Answer::ParentIsOpaque) => (vec![path], Certainty::Within),
+            Some(SerdeName::Absent) => (Vec::new(), Certainty::InSamples(path)),
+            Some(SerdeName::Skipped) => (Vec::new(), Certainty::NeverWritten(path)),
+            Some(SerdeName::Among(names)) => {
+                (names.iter().map(|it| joined(&path, it, &[])).collect(), Certainty::Within)
+            }
+            Some(SerdeName::ParentIsOpaque) => (vec![path], Certainty::Within),
         };
         return Resolved { paths, certainty };
     }
@@ -178,12 +180,12 @@ fn target<'a>(parents: &'a [Sample], samples: &[Sample]) -> Option<&'a str> {
 }
 
 /// The first sample that has the field decides.
-fn ask<'a>(parents: &'a [Sample], samples: &'a [Sample], rust_name: &str) -> Answer<'a> {
-    let mut unwritten = Answer::Absent;
+fn ask<'a>(parents: &'a [Sample], samples: &'a [Sample], rust_name: &str) -> SerdeName<'a> {
+    let mut unwritten = SerdeName::Absent;
     for answer in samples.iter().filter_map(|sample| Some(ask_one(parents.get(sample.parent)?, sample, rust_name))) {
         match answer {
-            Answer::Absent => {}
-            Answer::Skipped => unwritten = answer,
+            SerdeName::Absent => {}
+            SerdeName::Skipped => unwritten = answer,
             found => return found,
         }
     }
@@ -191,11 +193,11 @@ fn ask<'a>(parents: &'a [Sample], samples: &'a [Sample], rust_name: &str) -> Ans
 }
 
 /// From the surest sign to the weakest. A name comes late, since the keys of a flattened map are the client's to choose.
-fn ask_one<'a>(parent: &'a Sample, field: &Sample, rust_name: &str) -> Answer<'a> {
+fn ask_one<'a>(parent: &'a Sample, field: &Sample, rust_name: &str) -> SerdeName<'a> {
     let (entries, skipped) = match &parent.shape {
         Shape::Entries { written, skipped } => (written, skipped),
-        Shape::Zero => return Answer::Absent,
-        Shape::Variant(_) | Shape::Other => return Answer::ParentIsOpaque,
+        Shape::Zero => return SerdeName::Absent,
+        Shape::Variant(_) | Shape::Other => return SerdeName::ParentIsOpaque,
     };
     let names = |matches: &dyn Fn(&str, Identity) -> bool| -> Vec<&'a str> {
         entries.iter().filter(|(name, seen)| matches(name, *seen)).map(|(name, _)| name.as_str()).collect()
@@ -206,35 +208,35 @@ fn ask_one<'a>(parent: &'a Sample, field: &Sample, rust_name: &str) -> Answer<'a
         field.identities.contains(&seen) || (seen.is_stand_in() && spelt_alike(name, rust_name))
     };
     if let [name, ..] = names(&is_field)[..] {
-        return Answer::Named(name);
+        return SerdeName::Named(name);
     }
     let (own_keys, is_some) = (field.shape.keys(), field.identities.len() > 1);
     if !is_some && own_keys.is_empty() && !matches!(field.shape, Shape::Other) {
-        return Answer::Absent;
+        return SerdeName::Absent;
     }
     let parent_keys: HashSet<_> = parent.shape.keys().into_iter().collect();
     if !own_keys.is_empty() && own_keys.iter().all(|key| parent_keys.contains(key)) {
-        return Answer::Flattened;
+        return SerdeName::Flattened;
     }
     let renamed_parts = names(&|_, seen| lies_in(field, seen));
     if !renamed_parts.is_empty() {
-        return Answer::Among(renamed_parts);
+        return SerdeName::Among(renamed_parts);
     }
     if matches!(&field.shape, Shape::Entries { written: own, .. } if own.is_empty()) {
-        return Answer::Absent;
+        return SerdeName::Absent;
     }
     if let [name, ..] = names(&|name, _| spelt_alike(name, rust_name))[..] {
-        return Answer::Named(name);
+        return SerdeName::Named(name);
     }
     match names(&|_, seen| seen.is_stand_in()) {
-        stand_ins if !stand_ins.is_empty() => Answer::Among(stand_ins),
+        stand_ins if !stand_ins.is_empty() => SerdeName::Among(stand_ins),
         // serde was handed a copy of the parent, as by `into`.
-        _ if !entries.is_empty() && names(&|_, seen| lies_in(parent, seen)).is_empty() => Answer::ParentIsOpaque,
+        _ if !entries.is_empty() && names(&|_, seen| lies_in(parent, seen)).is_empty() => SerdeName::ParentIsOpaque,
         // Of a field that it leaves out only for this value, serde gives notice.
         _ if skipped.as_ref().is_some_and(|all| !all.iter().any(|name| spelt_alike(name, rust_name))) => {
-            Answer::Skipped
+            SerdeName::Skipped
         }
-        _ => Answer::Absent,
+        _ => SerdeName::Absent,
     }
 }
 

@@ -6,20 +6,20 @@ use serde::{Serialize, ser};
 
 use super::{
     Pairing, Selection, Tape,
-    encoder::{Encoder, Outcome},
+    encoder::{EncodeResult, Encoder},
     tape::{END, END_OF_TEXT, tag},
     tree::key_text,
 };
 
 /// A collection that has been begun.
-struct Open<'a> {
+struct OpenCollection<'a> {
     tape: &'a mut Tape,
     selection: &'a Selection,
     start: usize,
     first_mark: usize,
 }
 
-impl<'a> Open<'a> {
+impl<'a> OpenCollection<'a> {
     #[inline]
     fn new(Encoder { tape, selection }: Encoder<'a>, tag: u8) -> Self {
         let (start, first_mark) = (tape.bytes.len(), tape.marks.len());
@@ -28,7 +28,7 @@ impl<'a> Open<'a> {
     }
 
     #[inline]
-    fn close(self, counts_when_empty: bool) -> Outcome {
+    fn close(self, counts_when_empty: bool) -> EncodeResult {
         if counts_when_empty || self.tape.bytes.len() > self.start + 1 {
             self.tape.bytes.push(END);
         } else {
@@ -38,15 +38,15 @@ impl<'a> Open<'a> {
     }
 }
 
-pub(super) struct List<'a> {
-    open: Open<'a>,
+pub(super) struct ListEncoder<'a> {
+    open: OpenCollection<'a>,
     pairing: &'a Pairing,
     index: usize,
     /// The end of the last item that counts.
     end: usize,
 }
 
-impl<'a> List<'a> {
+impl<'a> ListEncoder<'a> {
     #[inline]
     pub(super) fn new(Encoder { tape, selection }: Encoder<'a>, is_set: bool) -> Self {
         let (pairing, tag, selection) = match selection.pairing() {
@@ -55,13 +55,13 @@ impl<'a> List<'a> {
             _ if tape.form.keeps_order => (&Pairing::Value, tag::SET, selection),
             _ => (&Pairing::Value, tag::LIST, tape.whole_or_nothing(selection)),
         };
-        let open = Open::new(Encoder { tape, selection }, tag);
+        let open = OpenCollection::new(Encoder { tape, selection }, tag);
         Self { end: open.start + 1, open, pairing, index: 0 }
     }
 
     #[inline]
-    pub(super) fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
-        let Open { tape, selection, .. } = &mut self.open;
+    pub(super) fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> EncodeResult {
+        let OpenCollection { tape, selection, .. } = &mut self.open;
         let (start, item) = (tape.bytes.len(), selection.item(self.index));
         self.index += 1;
         tape.watch::<T>(selection);
@@ -88,7 +88,7 @@ impl<'a> List<'a> {
         Ok(())
     }
 
-    pub(super) fn close(self) -> Outcome {
+    pub(super) fn close(self) -> EncodeResult {
         let Self { open, end, .. } = self;
         open.tape.bytes.truncate(end);
         if !open.tape.form.keeps_order {
@@ -110,8 +110,8 @@ fn write_key<T: Serialize + ?Sized>(tape: &mut Tape, item: &T, fields: &Selectio
     tape.form.exact = exact;
 }
 
-pub(super) struct Fields<'a> {
-    open: Open<'a>,
+pub(super) struct StructEncoder<'a> {
+    open: OpenCollection<'a>,
     /// The [`rank`] of the last field, or the highest once two fields may be out of order.
     last_rank: u64,
     /// The last two marks, held back so that a small struct whose fields are in order leaves none.
@@ -126,15 +126,15 @@ fn rank(name: &str) -> u64 {
     u64::from_be_bytes(std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0)))
 }
 
-impl<'a> Fields<'a> {
+impl<'a> StructEncoder<'a> {
     #[inline]
     pub(super) fn new(encoder: Encoder<'a>, is_number: bool) -> Self {
-        Self { open: Open::new(encoder, tag::STRUCT), last_rank: 0, held: (None, None), is_number }
+        Self { open: OpenCollection::new(encoder, tag::STRUCT), last_rank: 0, held: (None, None), is_number }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Outcome {
-        let Open { tape, selection, .. } = &mut self.open;
+    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> EncodeResult {
+        let OpenCollection { tape, selection, .. } = &mut self.open;
         let mut selection = *selection;
         if self.is_number {
             tape.selected_value(value, Selection::ALL);
@@ -164,7 +164,7 @@ impl<'a> Fields<'a> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn sorted(self) -> Open<'a> {
+    fn sorted(self) -> OpenCollection<'a> {
         let Self { open, last_rank, held, .. } = self;
         if last_rank == u64::MAX {
             open.tape.mark_field(held.0);
@@ -176,7 +176,7 @@ impl<'a> Fields<'a> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn close(self) -> Outcome {
+    fn close(self) -> EncodeResult {
         if self.is_number {
             return rewrite_as_number(self.open.tape, self.open.start);
         }
@@ -188,7 +188,7 @@ impl<'a> Fields<'a> {
 
 /// Reads the digits as serde_json does without `arbitrary_precision`, which any crate of a build can turn on.
 #[cold]
-fn rewrite_as_number(tape: &mut Tape, start: usize) -> Outcome {
+fn rewrite_as_number(tape: &mut Tape, start: usize) -> EncodeResult {
     let Some([tag::STRUCT, tag::STRING, digits @ .., END_OF_TEXT]) = tape.bytes.get(start..) else {
         return Err(fmt::Error);
     };
@@ -201,8 +201,8 @@ fn rewrite_as_number(tape: &mut Tape, start: usize) -> Outcome {
     }
 }
 
-pub(super) struct Entries<'a> {
-    open: Open<'a>,
+pub(super) struct MapEncoder<'a> {
+    open: OpenCollection<'a>,
     /// Otherwise it is a struct with `#[serde(flatten)]`, which serde announces as a map of unknown length.
     is_map: bool,
     /// The start of the key that awaits its value.
@@ -211,11 +211,11 @@ pub(super) struct Entries<'a> {
     is_data: bool,
 }
 
-impl<'a> Entries<'a> {
+impl<'a> MapEncoder<'a> {
     #[inline]
     pub(super) fn new(Encoder { tape, selection }: Encoder<'a>, is_map: bool) -> Self {
         let selection = tape.whole_or_nothing(selection);
-        let open = Open::new(Encoder { tape, selection }, if is_map { tag::MAP } else { tag::STRUCT });
+        let open = OpenCollection::new(Encoder { tape, selection }, if is_map { tag::MAP } else { tag::STRUCT });
         Self { key: open.start + 1, open, is_map, is_data: is_map }
     }
 
@@ -238,12 +238,12 @@ fn rewrite_as_text(tape: &mut Tape, start: usize) {
     tape.text(&text);
 }
 
-impl ser::SerializeMap for Entries<'_> {
+impl ser::SerializeMap for MapEncoder<'_> {
     type Ok = ();
     type Error = fmt::Error;
 
     #[inline]
-    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome {
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> EncodeResult {
         self.key = self.open.tape.bytes.len();
         // serde hands over the name of a field as a `str`, and the keys of a flattened map are sized.
         self.is_data = self.is_map || size_of::<&T>() == size_of::<usize>();
@@ -253,7 +253,7 @@ impl ser::SerializeMap for Entries<'_> {
     }
 
     #[inline]
-    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> EncodeResult {
         let tape = &mut *self.open.tape;
         let Some([name @ .., END_OF_TEXT]) = tape.bytes.get(self.key..) else { return Err(fmt::Error) };
         let (key, selection) = (self.key..self.key + name.len(), self.open.selection.entry(name));
@@ -274,7 +274,7 @@ impl ser::SerializeMap for Entries<'_> {
     }
 
     #[inline]
-    fn end(self) -> Outcome {
+    fn end(self) -> EncodeResult {
         let Self { open, is_map, .. } = self;
         open.tape.sort_from(open.first_mark);
         let counts_when_empty = open.selection.counts() && (open.tape.form.exact || !is_map);
@@ -283,14 +283,14 @@ impl ser::SerializeMap for Entries<'_> {
 }
 
 /// The content of an enum's variant, inside a struct whose one field is that variant.
-pub(super) struct Variant<C> {
+pub(super) struct VariantEncoder<C> {
     pub(super) content: C,
     /// Where the struct starts, if the variant counts only for what it holds.
     pub(super) start: Option<usize>,
 }
 
-impl Open<'_> {
-    fn close_variant(self, start: Option<usize>) -> Outcome {
+impl OpenCollection<'_> {
+    fn close_variant(self, start: Option<usize>) -> EncodeResult {
         match start.filter(|_| self.tape.bytes.len() == self.start + 1) {
             Some(start) => self.tape.bytes.truncate(start),
             None => self.tape.bytes.frame([END], &[], [END]),
@@ -306,12 +306,12 @@ macro_rules! collections {
             type Error = fmt::Error;
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Outcome {
+            fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> EncodeResult {
                 self.$target($($name,)? value)
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn end(self) -> Outcome {
+            fn end(self) -> EncodeResult {
                 self.close()
             }
         }
@@ -319,35 +319,35 @@ macro_rules! collections {
 }
 
 collections! {
-    List: SerializeSeq::serialize_element() => item,
-    List: SerializeTuple::serialize_element() => item,
-    List: SerializeTupleStruct::serialize_field() => item,
-    Fields: SerializeStruct::serialize_field(name) => field,
+    ListEncoder: SerializeSeq::serialize_element() => item,
+    ListEncoder: SerializeTuple::serialize_element() => item,
+    ListEncoder: SerializeTupleStruct::serialize_field() => item,
+    StructEncoder: SerializeStruct::serialize_field(name) => field,
 }
 
-impl ser::SerializeTupleVariant for Variant<List<'_>> {
+impl ser::SerializeTupleVariant for VariantEncoder<ListEncoder<'_>> {
     type Ok = ();
     type Error = fmt::Error;
 
-    fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> EncodeResult {
         self.content.item(value)
     }
 
-    fn end(self) -> Outcome {
+    fn end(self) -> EncodeResult {
         self.content.open.tape.bytes.truncate(self.content.end);
         self.content.open.close_variant(self.start)
     }
 }
 
-impl ser::SerializeStructVariant for Variant<Fields<'_>> {
+impl ser::SerializeStructVariant for VariantEncoder<StructEncoder<'_>> {
     type Ok = ();
     type Error = fmt::Error;
 
-    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Outcome {
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> EncodeResult {
         self.content.field(name, value)
     }
 
-    fn end(self) -> Outcome {
+    fn end(self) -> EncodeResult {
         self.content.sorted().close_variant(self.start)
     }
 }

@@ -46,9 +46,9 @@ pub(crate) fn diff(tapes: &dyn Fn(Form) -> [Tape; 2], exact: bool) -> Vec<Change
 }
 
 /// Both sides as compared, then both as written.
-type Sides<'a> = [Option<&'a Tree<'a>>; 4];
+type ComparedTrees<'a> = [Option<&'a Tree<'a>>; 4];
 
-fn descend(sides: Sides, path: &FieldPath, changes: &mut Vec<Change>) {
+fn descend(sides: ComparedTrees, path: &FieldPath, changes: &mut Vec<Change>) {
     let [new, old, new_written, old_written] = sides;
     if new == old {
         return;

@@ -6,11 +6,11 @@ use serde::{Serialize, Serializer};
 
 use super::{
     Selection, Tape,
-    collections::{Entries, Fields, List, Variant},
+    collections::{ListEncoder, MapEncoder, StructEncoder, VariantEncoder},
     tape::{END, END_OF_TEXT, tag},
 };
 
-pub(super) type Outcome<T = ()> = Result<T, fmt::Error>;
+pub(super) type EncodeResult<T = ()> = Result<T, fmt::Error>;
 
 pub(super) struct Encoder<'a> {
     pub(super) tape: &'a mut Tape,
@@ -32,7 +32,7 @@ impl Encoder<'_> {
     }
 
     #[inline]
-    fn integer<T: TryInto<i64> + fmt::Display + Copy>(self, value: T) -> Outcome {
+    fn integer<T: TryInto<i64> + fmt::Display + Copy>(self, value: T) -> EncodeResult {
         if let Ok(small) = value.try_into() {
             self.tape.scalar(tag::INTEGER, small.to_le_bytes());
         } else {
@@ -60,7 +60,7 @@ fn is_hash_set<I>() -> bool {
 macro_rules! integers {
     ($($method:ident: $type:ty),*) => {$(
         #[inline]
-        fn $method(self, value: $type) -> Outcome {
+        fn $method(self, value: $type) -> EncodeResult {
             self.integer(value)
         }
     )*};
@@ -69,29 +69,29 @@ macro_rules! integers {
 impl<'a> Serializer for Encoder<'a> {
     type Ok = ();
     type Error = fmt::Error;
-    type SerializeSeq = List<'a>;
-    type SerializeTuple = List<'a>;
-    type SerializeTupleStruct = List<'a>;
-    type SerializeTupleVariant = Variant<List<'a>>;
-    type SerializeMap = Entries<'a>;
-    type SerializeStruct = Fields<'a>;
-    type SerializeStructVariant = Variant<Fields<'a>>;
+    type SerializeSeq = ListEncoder<'a>;
+    type SerializeTuple = ListEncoder<'a>;
+    type SerializeTupleStruct = ListEncoder<'a>;
+    type SerializeTupleVariant = VariantEncoder<ListEncoder<'a>>;
+    type SerializeMap = MapEncoder<'a>;
+    type SerializeStruct = StructEncoder<'a>;
+    type SerializeStructVariant = VariantEncoder<StructEncoder<'a>>;
 
     integers!(serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64, serialize_i128: i128);
     integers!(serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64, serialize_u128: u128);
 
     #[inline]
-    fn serialize_bool(self, value: bool) -> Outcome {
+    fn serialize_bool(self, value: bool) -> EncodeResult {
         self.tape.bytes.push(if value { tag::TRUE } else { tag::FALSE });
         Ok(())
     }
 
-    fn serialize_f32(self, value: f32) -> Outcome {
+    fn serialize_f32(self, value: f32) -> EncodeResult {
         // As JSON spells it: widening the bits would turn 0.2 into 0.20000000298.
         self.serialize_f64(value.to_string().parse().map_err(|_| fmt::Error)?)
     }
 
-    fn serialize_f64(self, value: f64) -> Outcome {
+    fn serialize_f64(self, value: f64) -> EncodeResult {
         if !value.is_finite() {
             self.serialize_unit()
         } else if value.fract() == 0.0 && value.abs() < i64::MAX as f64 {
@@ -102,44 +102,44 @@ impl<'a> Serializer for Encoder<'a> {
         }
     }
 
-    fn serialize_char(self, value: char) -> Outcome {
+    fn serialize_char(self, value: char) -> EncodeResult {
         self.serialize_str(value.encode_utf8(&mut [0; 4]))
     }
 
     #[inline]
-    fn serialize_str(self, value: &str) -> Outcome {
+    fn serialize_str(self, value: &str) -> EncodeResult {
         self.tape.bytes.frame([tag::STRING], value.as_bytes(), [END_OF_TEXT]);
         Ok(())
     }
 
-    fn serialize_bytes(self, value: &[u8]) -> Outcome {
+    fn serialize_bytes(self, value: &[u8]) -> EncodeResult {
         self.collect_seq(value)
     }
 
     #[inline]
-    fn serialize_none(self) -> Outcome {
+    fn serialize_none(self) -> EncodeResult {
         Ok(())
     }
 
     #[inline]
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> EncodeResult {
         value.serialize(self)
     }
 
-    fn serialize_unit(self) -> Outcome {
+    fn serialize_unit(self) -> EncodeResult {
         Ok(())
     }
 
-    fn serialize_unit_struct(self, _: &'static str) -> Outcome {
+    fn serialize_unit_struct(self, _: &'static str) -> EncodeResult {
         Ok(())
     }
 
-    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Outcome {
+    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> EncodeResult {
         if self.selection.is_selected() { self.serialize_str(variant) } else { Ok(()) }
     }
 
     #[inline]
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Outcome {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> EncodeResult {
         let start = self.tape.bytes.len();
         self.tape.watch::<T>(self.selection);
         self.tape.value(value, self.selection);
@@ -149,7 +149,7 @@ impl<'a> Serializer for Encoder<'a> {
         Ok(())
     }
 
-    fn serialize_newtype_variant<T>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> Outcome
+    fn serialize_newtype_variant<T>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> EncodeResult
     where
         T: Serialize + ?Sized,
     {
@@ -164,8 +164,8 @@ impl<'a> Serializer for Encoder<'a> {
     }
 
     #[inline]
-    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Outcome {
-        let mut list = List::new(self, is_hash_set::<I>());
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> EncodeResult {
+        let mut list = ListEncoder::new(self, is_hash_set::<I>());
         for item in items {
             list.item(&item)?;
         }
@@ -173,35 +173,47 @@ impl<'a> Serializer for Encoder<'a> {
     }
 
     #[inline]
-    fn serialize_seq(self, _: Option<usize>) -> Outcome<List<'a>> {
-        Ok(List::new(self, false))
+    fn serialize_seq(self, _: Option<usize>) -> EncodeResult<ListEncoder<'a>> {
+        Ok(ListEncoder::new(self, false))
     }
 
-    fn serialize_tuple(self, _: usize) -> Outcome<List<'a>> {
+    fn serialize_tuple(self, _: usize) -> EncodeResult<ListEncoder<'a>> {
         self.serialize_seq(None)
     }
 
-    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Outcome<List<'a>> {
+    fn serialize_tuple_struct(self, _: &'static str, _: usize) -> EncodeResult<ListEncoder<'a>> {
         self.serialize_seq(None)
     }
 
-    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &'static str, _: usize) -> Outcome<Variant<List<'a>>> {
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &'static str,
+        _: usize,
+    ) -> EncodeResult<VariantEncoder<ListEncoder<'a>>> {
         let (encoder, start) = self.in_compound_variant(variant);
-        Ok(Variant { content: List::new(encoder, false), start })
+        Ok(VariantEncoder { content: ListEncoder::new(encoder, false), start })
     }
 
     #[inline]
-    fn serialize_map(self, length: Option<usize>) -> Outcome<Entries<'a>> {
-        Ok(Entries::new(self, length.is_some()))
+    fn serialize_map(self, length: Option<usize>) -> EncodeResult<MapEncoder<'a>> {
+        Ok(MapEncoder::new(self, length.is_some()))
     }
 
     #[inline]
-    fn serialize_struct(self, name: &'static str, _: usize) -> Outcome<Fields<'a>> {
-        Ok(Fields::new(self, name == JSON_NUMBER))
+    fn serialize_struct(self, name: &'static str, _: usize) -> EncodeResult<StructEncoder<'a>> {
+        Ok(StructEncoder::new(self, name == JSON_NUMBER))
     }
 
-    fn serialize_struct_variant(self, _: &str, _: u32, name: &'static str, _: usize) -> Outcome<Variant<Fields<'a>>> {
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        _: u32,
+        name: &'static str,
+        _: usize,
+    ) -> EncodeResult<VariantEncoder<StructEncoder<'a>>> {
         let (encoder, start) = self.in_compound_variant(name);
-        Ok(Variant { content: Fields::new(encoder, false), start })
+        Ok(VariantEncoder { content: StructEncoder::new(encoder, false), start })
     }
 }

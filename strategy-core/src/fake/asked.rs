@@ -10,14 +10,14 @@ use http::request::Parts;
 use super::Verb;
 use super::connection::Connection;
 use super::display::describe;
-use crate::registry::{Catalogue, Target, manager_of};
-use crate::server::route::{self, Query, Route};
+use crate::registry::{Catalogue, RequestTarget, manager_of};
+use crate::server::route::{self, Query, ResourceRoute};
 
 #[derive(Clone)]
 pub(super) struct Asked {
     pub verb: Verb,
     /// `None` for a path that names nothing that is served, such as one of discovery.
-    pub target: Option<Target>,
+    pub target: Option<RequestTarget>,
     /// As it was asked for, served or not. Empty for the object itself.
     pub subresource: String,
     pub sender: Sender,
@@ -39,24 +39,26 @@ pub(super) enum Sender {
 
 impl Asked {
     /// The name of an object that is to be created is left out, since it is in the body.
-    pub fn read(sender: Sender, head: &Parts, route: Option<&Route>, catalogue: &Catalogue) -> Self {
+    pub fn read(sender: Sender, head: &Parts, route: Option<&ResourceRoute>, catalogue: &Catalogue) -> Self {
         let header = |name: HeaderName| String::from_utf8_lossy(head.headers.get(name).map_or(&[], |it| it.as_bytes()));
         let query = Query::of(&head.uri);
         let verb = match route.map(|route| route.verb) {
-            Some(route::Verb::List) => Verb::List,
-            Some(route::Verb::Watch) => Verb::Watch,
-            Some(route::Verb::Create) => Verb::Create,
-            Some(route::Verb::Update) => Verb::Update,
-            Some(route::Verb::Patch) if header(CONTENT_TYPE).starts_with("application/apply-patch") => Verb::Apply,
-            Some(route::Verb::Patch) => Verb::Patch,
-            Some(route::Verb::Delete | route::Verb::DeleteCollection) => Verb::Delete,
-            Some(route::Verb::Get | route::Verb::Other) | None => Verb::Get,
+            Some(route::RequestVerb::List) => Verb::List,
+            Some(route::RequestVerb::Watch) => Verb::Watch,
+            Some(route::RequestVerb::Create) => Verb::Create,
+            Some(route::RequestVerb::Update) => Verb::Update,
+            Some(route::RequestVerb::Patch) if header(CONTENT_TYPE).starts_with("application/apply-patch") => {
+                Verb::Apply
+            }
+            Some(route::RequestVerb::Patch) => Verb::Patch,
+            Some(route::RequestVerb::Delete | route::RequestVerb::DeleteCollection) => Verb::Delete,
+            Some(route::RequestVerb::Get | route::RequestVerb::Other) | None => Verb::Get,
         };
         let target = route.and_then(|route| {
             let resource = catalogue.find(&route.group, &route.version, &route.plural)?;
             let name = if route.name.is_empty() { selected_name(&query) } else { &route.name };
             let subresource = resource.subresource(&route.subresource);
-            Some(Target { subresource, ..Target::object(resource, &route.namespace, name) })
+            Some(RequestTarget { subresource, ..RequestTarget::object(resource, &route.namespace, name) })
         });
         let subresource = route.map(|route| route.subresource.clone()).unwrap_or_default();
         let client = manager_of(&header(USER_AGENT));
@@ -65,7 +67,7 @@ impl Asked {
         Self { verb, target, subresource, sender, client, manager, path }
     }
 
-    pub fn own(client: &str, verb: Verb, target: &Target) -> Self {
+    pub fn own(client: &str, verb: Verb, target: &RequestTarget) -> Self {
         let subresource = target.subresource.map_or("", |part| part.name()).to_owned();
         let (client, manager, target) = (client.to_owned(), client.to_owned(), Some(target.clone()));
         Self { verb, target, subresource, sender: Sender::Own, client, manager, path: String::new() }

@@ -22,7 +22,7 @@ impl FakeCluster {
     ///
     /// From then on real time does not move it: only [`advance`](Self::advance) and tokio's paused time do.
     pub fn set_time(&self, time: Timestamp) {
-        *lock(&self.controls.clock.0) = Reading { time, at: Instant::now(), follows_real_time: false };
+        *lock(&self.controls.clock.0) = ClockReading { time, at: Instant::now(), follows_real_time: false };
     }
 
     /// Moves the clock on by `duration`, at once. Follow it with [`settle`](Self::settle).
@@ -54,9 +54,9 @@ impl FakeCluster {
     }
 }
 
-pub(super) struct Clock(Mutex<Reading>);
+pub(super) struct Clock(Mutex<ClockReading>);
 
-struct Reading {
+struct ClockReading {
     time: Timestamp,
     at: Instant,
     follows_real_time: bool,
@@ -65,7 +65,7 @@ struct Reading {
 impl Clock {
     pub fn new(set: Option<Timestamp>) -> Self {
         let time = set.unwrap_or_else(Timestamp::now);
-        Self(Mutex::new(Reading { time, at: Instant::now(), follows_real_time: set.is_none() }))
+        Self(Mutex::new(ClockReading { time, at: Instant::now(), follows_real_time: set.is_none() }))
     }
 
     pub fn now(&self) -> Timestamp {
@@ -80,7 +80,7 @@ impl Clock {
     }
 }
 
-impl Reading {
+impl ClockReading {
     fn add(&mut self, duration: Duration) {
         self.time = self.time.checked_add(duration).unwrap_or(Timestamp::MAX);
     }

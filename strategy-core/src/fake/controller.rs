@@ -16,8 +16,8 @@ use super::intercept::Exchange;
 use super::{FakeCluster, Verb, lock};
 use crate::json::text;
 use crate::registry::{
-    Answer, ApiError, Caller, Catalogue, DeleteOptions, ListOptions, Observed, PatchType, Registry, Served,
-    Subresource, Target, WriteOptions, manager_of,
+    ApiError, Caller, Catalogue, DeleteOptions, ListOptions, ObservedWrite, PatchType, Registry, RequestTarget, Served,
+    Subresource, WriteOptions, WriteResponse, manager_of,
 };
 use crate::storage::Revision;
 
@@ -29,7 +29,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 /// It spawns no task of its own, so whoever steps it decides what happens between any two steps.
 pub(super) trait Controller: Send + Sync {
     /// Takes note of the work that a write calls for. Writes on several threads may come out of order.
-    fn observe(&self, write: &Observed);
+    fn observe(&self, write: &ObservedWrite);
 
     fn has_work(&self) -> bool;
 
@@ -57,7 +57,7 @@ impl Controllers {
         Self { all, running: Mutex::new(false), alarm: Mutex::new(None) }
     }
 
-    pub fn observe(&self, write: &Observed) {
+    pub fn observe(&self, write: &ObservedWrite) {
         self.all.iter().for_each(|controller| controller.observe(write));
     }
 
@@ -89,7 +89,7 @@ impl FakeCluster {
         } else if let Ok(runtime) = Handle::try_current() {
             *running = true;
             drop(running);
-            runtime.spawn(Shift { client: self.own_client(MANAGER), ended: false }.work());
+            runtime.spawn(TaskRun { client: self.own_client(MANAGER), ended: false }.work());
         }
     }
 
@@ -121,12 +121,12 @@ impl FakeCluster {
 }
 
 /// One run of the task. If its runtime stops first, the next runtime to use the cluster carries on.
-struct Shift {
+struct TaskRun {
     client: OwnClient,
     ended: bool,
 }
 
-impl Shift {
+impl TaskRun {
     async fn work(mut self) {
         let controllers = &self.client.cluster.controls.controllers;
         while !self.ended {
@@ -143,7 +143,7 @@ impl Shift {
     }
 }
 
-impl Drop for Shift {
+impl Drop for TaskRun {
     fn drop(&mut self) {
         if !self.ended {
             *lock(&self.client.cluster.controls.controllers.running) = false;
@@ -185,40 +185,40 @@ impl OwnClient {
         self.cluster.registry.store().revision().await.ok()
     }
 
-    pub async fn get(&self, target: &Target) -> Result<Served, ApiError> {
+    pub async fn get(&self, target: &RequestTarget) -> Result<Served, ApiError> {
         self.send(Verb::Get, target, self.cluster.registry.get(target, ""), |_| 200).await
     }
 
-    pub async fn list(&self, target: &Target) -> Result<Vec<Served>, ApiError> {
+    pub async fn list(&self, target: &RequestTarget) -> Result<Vec<Served>, ApiError> {
         let (registry, options) = (&self.cluster.registry, ListOptions::default());
         Ok(self.send(Verb::List, target, registry.list(target, &options), |_| 200).await?.items)
     }
 
-    pub async fn create(&self, target: &Target, object: Value) -> Result<Served, ApiError> {
-        let named = Target { name: text(&object["metadata"]["name"]).into(), ..target.clone() };
+    pub async fn create(&self, target: &RequestTarget, object: Value) -> Result<Served, ApiError> {
+        let named = RequestTarget { name: text(&object["metadata"]["name"]).into(), ..target.clone() };
         let options = self.options();
         self.write(Verb::Create, &named, Box::pin(self.cluster.registry.create(target, object.into(), &options))).await
     }
 
-    pub async fn bind(&self, pod: Target, binding: Value) -> Result<(), ApiError> {
+    pub async fn bind(&self, pod: RequestTarget, binding: Value) -> Result<(), ApiError> {
         let (target, options) = (pod.subresource(Subresource::Other("binding")), self.options());
         let request = self.cluster.registry.bind(&target, binding.into(), &options);
         self.write(Verb::Create, &target, Box::pin(request)).await.map(drop)
     }
 
-    pub async fn update(&self, target: &Target, object: Value) -> Result<Served, ApiError> {
+    pub async fn update(&self, target: &RequestTarget, object: Value) -> Result<Served, ApiError> {
         let options = self.options();
         self.write(Verb::Update, target, Box::pin(self.cluster.registry.update(target, object.into(), &options))).await
     }
 
-    pub async fn patch(&self, target: &Target, kind: PatchType, patch: Value) -> Result<Served, ApiError> {
+    pub async fn patch(&self, target: &RequestTarget, kind: PatchType, patch: Value) -> Result<Served, ApiError> {
         let options = self.options();
         self.write(Verb::Patch, target, Box::pin(self.cluster.registry.patch(target, kind, patch.into(), &options)))
             .await
     }
 
     /// It takes the fields from any other manager, as the applies of Kubernetes' controllers do.
-    pub async fn apply(&self, target: &Target, manager: &str, object: Value) -> Result<Served, ApiError> {
+    pub async fn apply(&self, target: &RequestTarget, manager: &str, object: Value) -> Result<Served, ApiError> {
         let options = WriteOptions {
             caller: self.caller(),
             field_manager: manager.into(),
@@ -229,7 +229,7 @@ impl OwnClient {
         self.write(Verb::Apply, target, Box::pin(request)).await
     }
 
-    pub async fn delete(&self, target: &Target, options: meta::DeleteOptions) -> Result<(), ApiError> {
+    pub async fn delete(&self, target: &RequestTarget, options: meta::DeleteOptions) -> Result<(), ApiError> {
         let options = DeleteOptions { caller: self.caller(), options };
         self.write(Verb::Delete, target, Box::pin(self.cluster.registry.delete(target, &options))).await.map(drop)
     }
@@ -245,8 +245,8 @@ impl OwnClient {
     async fn write(
         &self,
         verb: Verb,
-        target: &Target,
-        request: BoxFuture<'_, Result<Answer, ApiError>>,
+        target: &RequestTarget,
+        request: BoxFuture<'_, Result<WriteResponse, ApiError>>,
     ) -> Result<Served, ApiError> {
         Ok(self.send(verb, target, request, |answer| answer.code).await?.object)
     }
@@ -254,7 +254,7 @@ impl OwnClient {
     async fn send<T>(
         &self,
         verb: Verb,
-        target: &Target,
+        target: &RequestTarget,
         request: impl Future<Output = Result<T, ApiError>>,
         code: fn(&T) -> u16,
     ) -> Result<T, ApiError> {

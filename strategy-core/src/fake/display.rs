@@ -1,12 +1,12 @@
 //! Names and texts on one line, for logs and reports.
 
-use crate::registry::Target;
+use crate::registry::RequestTarget;
 
 /// Characters of a cell in a table.
 pub(super) const CELL_WIDTH: usize = 300;
 
 /// `Deployment shop/web (status)`.
-pub(super) fn describe(target: &Target) -> String {
+pub(super) fn describe(target: &RequestTarget) -> String {
     let place = [&*target.namespace, &*target.name].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>();
     let place = if target.name.is_empty() && !place.is_empty() { format!("in {}", place[0]) } else { place.join("/") };
     let subresource = target.subresource.map(|part| format!(" ({})", part.name())).unwrap_or_default();

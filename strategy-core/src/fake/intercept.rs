@@ -11,13 +11,13 @@ use super::activity::Unanswered;
 use super::asked::Asked;
 use super::fault::Effect;
 use super::{Controls, FakeCluster};
-use crate::registry::{ApiError, Observed};
+use crate::registry::{ApiError, ObservedWrite};
 
 /// Follows each request, and may strike it as a fault does.
 pub(super) trait Interceptor: Send + Sync {
     fn before<'a>(&'a self, asked: &'a Asked) -> BoxFuture<'a, Option<Effect>>;
 
-    fn observe(&self, write: &Observed);
+    fn observe(&self, write: &ObservedWrite);
 
     fn after(&self, asked: &Asked, code: u16) -> Option<Effect>;
 }

@@ -63,7 +63,7 @@ pub use self::setup::BuildError;
 pub use self::verb::Verb;
 pub use self::workloads::{AppliedBehavior, PodBehavior};
 use crate::Gate;
-use crate::registry::{Observed, Observer, Registry};
+use crate::registry::{ObservedWrite, Observer, Registry};
 use crate::server::{self, Access, Bounds, Server, Serving};
 use crate::storage::lock;
 
@@ -97,7 +97,7 @@ struct Controls {
 }
 
 impl Observer for Controls {
-    fn observe(&self, write: Observed) {
+    fn observe(&self, write: ObservedWrite) {
         self.interceptor().inspect(|interceptor| interceptor.observe(&write));
         self.controllers.observe(&write);
         self.webhooks.observe(&write);

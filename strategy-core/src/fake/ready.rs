@@ -14,13 +14,13 @@ use super::FakeCluster;
 use super::controller::MANAGER;
 use crate::condition::{drop_condition, set_condition};
 use crate::json::items;
-use crate::registry::{ApiError, Served, Subresource, Target};
+use crate::registry::{ApiError, RequestTarget, Served, Subresource};
 
 /// A kind that [`FakeCluster::mark_ready`] knows: Deployment, StatefulSet, DaemonSet, Job or Pod. It is sealed.
-pub trait Workload: k8s_openapi::Resource + DeserializeOwned + sealed::Rules {}
+pub trait Workload: k8s_openapi::Resource + DeserializeOwned + sealed::ReadyStatus {}
 
 mod sealed {
-    pub trait Rules {
+    pub trait ReadyStatus {
         #[doc(hidden)]
         const WRITER: &str = super::MANAGER;
 
@@ -67,7 +67,7 @@ impl FakeCluster {
     ) -> Result<Served, ApiError> {
         let resource = self.registry.catalogue().find_kind(api_version, kind).cloned();
         let resource = resource.ok_or_else(|| ApiError::internal(format_args!("{kind} is not served")))?;
-        let target = Target::object(&resource, namespace, name).subresource(Subresource::Status);
+        let target = RequestTarget::object(&resource, namespace, name).subresource(Subresource::Status);
         let client = self.own_client(manager);
         let mut stored = client.get(&target).await?;
         loop {
@@ -86,7 +86,7 @@ impl FakeCluster {
 }
 
 impl Workload for Deployment {}
-impl sealed::Rules for Deployment {
+impl sealed::ReadyStatus for Deployment {
     fn make_ready(status: &mut Value, object: &Value, now: Timestamp) {
         let counts = ["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"];
         roll_out(status, object, &counts, &object["spec"]["replicas"]);
@@ -100,7 +100,7 @@ impl sealed::Rules for Deployment {
 }
 
 impl Workload for StatefulSet {}
-impl sealed::Rules for StatefulSet {
+impl sealed::ReadyStatus for StatefulSet {
     fn make_ready(status: &mut Value, object: &Value, _: Timestamp) {
         let counts = ["replicas", "currentReplicas", "updatedReplicas", "readyReplicas", "availableReplicas"];
         roll_out(status, object, &counts, &object["spec"]["replicas"]);
@@ -112,7 +112,7 @@ impl sealed::Rules for StatefulSet {
 }
 
 impl Workload for DaemonSet {}
-impl sealed::Rules for DaemonSet {
+impl sealed::ReadyStatus for DaemonSet {
     fn make_ready(status: &mut Value, object: &Value, _: Timestamp) {
         let counts = [
             "desiredNumberScheduled",
@@ -127,7 +127,7 @@ impl sealed::Rules for DaemonSet {
 }
 
 impl Workload for Job {}
-impl sealed::Rules for Job {
+impl sealed::ReadyStatus for Job {
     fn make_ready(status: &mut Value, object: &Value, now: Timestamp) {
         let completions = object["spec"]["completions"].as_i64().unwrap_or(1);
         (status["succeeded"], status["active"], status["ready"]) = (completions.into(), 0.into(), 0.into());
@@ -148,7 +148,7 @@ impl sealed::Rules for Job {
 }
 
 impl Workload for Pod {}
-impl sealed::Rules for Pod {
+impl sealed::ReadyStatus for Pod {
     const WRITER: &str = "kubelet";
 
     fn make_ready(status: &mut Value, object: &Value, now: Timestamp) {

@@ -18,24 +18,24 @@ use super::{FakeCluster, Verb, watches, workloads};
 use crate::json::text;
 use crate::registry::ApiError;
 use crate::server::response::{self, Request, Response};
-use crate::server::route::Route;
+use crate::server::route::ResourceRoute;
 use crate::server::{Api, Created};
 
-type Answer = Result<Response, BoxError>;
+type GatewayResult = Result<Response, BoxError>;
 
 pub(super) fn gateway(
     cluster: &FakeCluster,
     sender: Sender,
-) -> ServiceFn<impl Fn(Request) -> BoxFuture<'static, Answer> + Clone + use<>> {
+) -> ServiceFn<impl Fn(Request) -> BoxFuture<'static, GatewayResult> + Clone + use<>> {
     // It may have started with a deletion under way.
     cluster.wake_controllers();
     let cluster = cluster.clone();
     service_fn(move |request| answer(cluster.clone(), sender.clone(), request).boxed())
 }
 
-async fn answer(cluster: FakeCluster, sender: Sender, request: Request) -> Answer {
+async fn answer(cluster: FakeCluster, sender: Sender, request: Request) -> GatewayResult {
     let (mut head, body) = request.into_parts();
-    let (route, controls) = (Route::parse(&head.method, &head.uri), &cluster.controls);
+    let (route, controls) = (ResourceRoute::parse(&head.method, &head.uri), &cluster.controls);
     let mut exchange =
         Exchange::new(&cluster, Asked::read(sender, &head, route.as_ref(), &cluster.registry.catalogue()));
     controls.activity.name_request(&head.method, &head.uri);
@@ -72,7 +72,7 @@ async fn perform(
     cluster: &FakeCluster,
     asked: &mut Asked,
     head: &mut Parts,
-    route: Option<Route>,
+    route: Option<ResourceRoute>,
     body: &Result<Bytes, ApiError>,
 ) -> Result<Response, ApiError> {
     let FakeCluster { registry, controls } = cluster;

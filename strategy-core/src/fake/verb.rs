@@ -35,13 +35,13 @@ impl Verb {
         !matches!(self, Self::Get | Self::List | Self::Watch)
     }
 
-    pub(super) fn of_write(verb: registry::Verb) -> Self {
+    pub(super) fn of_write(verb: registry::WriteVerb) -> Self {
         match verb {
-            registry::Verb::Create => Self::Create,
-            registry::Verb::Update => Self::Update,
-            registry::Verb::Patch => Self::Patch,
-            registry::Verb::Apply => Self::Apply,
-            registry::Verb::Delete => Self::Delete,
+            registry::WriteVerb::Create => Self::Create,
+            registry::WriteVerb::Update => Self::Update,
+            registry::WriteVerb::Patch => Self::Patch,
+            registry::WriteVerb::Apply => Self::Apply,
+            registry::WriteVerb::Delete => Self::Delete,
         }
     }
 }

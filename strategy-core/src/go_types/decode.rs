@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value};
 
-use super::table::{Absent, Field, Leaf, Shape, Type};
+use super::table::{GoField, GoScalar, GoStruct, GoType, WhenAbsent};
 use super::time;
 use crate::equality::quantity::{self, Amount};
 use crate::limits::FIELD_ERRORS;
@@ -64,7 +64,7 @@ pub(crate) fn clean_metadata(metadata: &mut Value) -> Result<Vec<String>, String
 #[cfg(feature = "server")]
 pub(crate) fn clean(value: &mut Value, name: &str, path: impl Fn() -> String) -> Result<Vec<String>, String> {
     let mut decoder = Decoder { empties: Empties::Written, unknown: Vec::new() };
-    decoder.below(path, value, &Shape::parse(name)).map_err(|error| error.to_string())?;
+    decoder.below(path, value, &GoType::parse(name)).map_err(|error| error.to_string())?;
     Ok(decoder.unknown)
 }
 
@@ -83,27 +83,27 @@ pub(crate) fn drop_fractions(value: &mut Value) {
 }
 
 impl Decoder {
-    pub fn decode(&mut self, value: &mut Value, shape: &Shape) -> Result<(), DecodeError> {
+    pub fn decode(&mut self, value: &mut Value, shape: &GoType) -> Result<(), DecodeError> {
         if value.is_null() {
             *value = zero(shape);
         }
         match (shape, value) {
-            (Shape::Leaf(leaf), value) => decode_leaf(value, *leaf),
-            (Shape::Struct(of) | Shape::Either(of, _), Value::Object(object)) => self.decode_struct(object, of),
-            (Shape::Either(_, other), value) => self.decode(value, other),
-            (Shape::List(item), Value::Array(items)) => (items.iter_mut().enumerate())
+            (GoType::Leaf(leaf), value) => decode_leaf(value, *leaf),
+            (GoType::Struct(of) | GoType::Either(of, _), Value::Object(object)) => self.decode_struct(object, of),
+            (GoType::Either(_, other), value) => self.decode(value, other),
+            (GoType::List(item), Value::Array(items)) => (items.iter_mut().enumerate())
                 .try_for_each(|(index, value)| self.below(|| format!("[{index}]"), value, item)),
-            (Shape::Map(entry), Value::Object(entries)) => {
+            (GoType::Map(entry), Value::Object(entries)) => {
                 entries.iter_mut().try_for_each(|(key, value)| self.below(|| shown(key).to_owned(), value, entry))
             }
-            (Shape::List(_), value) => Err(DecodeError::new("a list", value)),
+            (GoType::List(_), value) => Err(DecodeError::new("a list", value)),
             (_, value) => Err(DecodeError::new("an object", value)),
         }
     }
 
     /// Decodes a part. Paths are built on the way back, so a clean object costs none.
-    fn below(&mut self, step: impl Fn() -> String, value: &mut Value, shape: &Shape) -> Result<(), DecodeError> {
-        if matches!((shape, &*value), (Shape::Leaf(Leaf::String), Value::String(_))) {
+    fn below(&mut self, step: impl Fn() -> String, value: &mut Value, shape: &GoType) -> Result<(), DecodeError> {
+        if matches!((shape, &*value), (GoType::Leaf(GoScalar::String), Value::String(_))) {
             return Ok(());
         }
         let prefix = |path: &mut String| {
@@ -116,7 +116,7 @@ impl Decoder {
         outcome
     }
 
-    fn decode_struct(&mut self, object: &mut Map<String, Value>, of: &Type) -> Result<(), DecodeError> {
+    fn decode_struct(&mut self, object: &mut Map<String, Value>, of: &GoStruct) -> Result<(), DecodeError> {
         let empties = self.empties;
         if empties == Empties::Kept && of.name == OBJECT_META {
             self.empties = Empties::Written;
@@ -144,9 +144,9 @@ impl Decoder {
             object.retain(|name, value| of.field(name).is_some_and(|field| !self.counts_as_absent(value, field)));
         }
         for field in of.filled_fields() {
-            if matches!(field.absent, Absent::Zero | Absent::Null) && !object.contains_key(field.name) {
+            if matches!(field.absent, WhenAbsent::Zero | WhenAbsent::Null) && !object.contains_key(field.name) {
                 let mut value = Value::Null;
-                if matches!(field.absent, Absent::Zero) {
+                if matches!(field.absent, WhenAbsent::Zero) {
                     self.decode(&mut value, &field.shape)?;
                 }
                 object.insert(field.name.to_owned(), value);
@@ -156,16 +156,18 @@ impl Decoder {
         outcome
     }
 
-    fn keeps_empty(&self, field: &Field) -> bool {
-        self.empties == Empties::Kept || (self.empties == Empties::Written && matches!(field.absent, Absent::Null))
+    fn keeps_empty(&self, field: &GoField) -> bool {
+        self.empties == Empties::Kept || (self.empties == Empties::Written && matches!(field.absent, WhenAbsent::Null))
     }
 
-    fn counts_as_absent(&self, value: &Value, field: &Field) -> bool {
+    fn counts_as_absent(&self, value: &Value, field: &GoField) -> bool {
         match (value, &field.shape) {
             (Value::Null, _) => true,
-            (Value::Array(items), Shape::List(_)) => items.is_empty() && !self.keeps_empty(field),
-            (Value::Object(entries), Shape::Map(_)) => entries.is_empty() && !self.keeps_empty(field),
-            (Value::String(text), Shape::Leaf(leaf)) => text.is_empty() && (field.omit_zero || *leaf == Leaf::Bytes),
+            (Value::Array(items), GoType::List(_)) => items.is_empty() && !self.keeps_empty(field),
+            (Value::Object(entries), GoType::Map(_)) => entries.is_empty() && !self.keeps_empty(field),
+            (Value::String(text), GoType::Leaf(leaf)) => {
+                text.is_empty() && (field.omit_zero || *leaf == GoScalar::Bytes)
+            }
             (Value::Bool(on), _) => field.omit_zero && !on,
             (Value::Number(number), _) => field.omit_zero && number.as_i64() == Some(0),
             _ => false,
@@ -173,36 +175,36 @@ impl Decoder {
     }
 }
 
-pub(crate) fn zero(shape: &Shape) -> Value {
+pub(crate) fn zero(shape: &GoType) -> Value {
     match shape {
-        Shape::Struct(_) | Shape::Map(_) => Map::new().into(),
-        Shape::Either(_, other) => zero(other),
-        Shape::List(_) => Value::Array(Vec::new()),
-        Shape::Leaf(Leaf::String | Leaf::Bytes) => "".into(),
-        Shape::Leaf(Leaf::Bool) => false.into(),
-        Shape::Leaf(Leaf::Int32 | Leaf::Int64 | Leaf::Float | Leaf::IntOrString) => 0.into(),
-        Shape::Leaf(Leaf::Quantity) => "0".into(),
-        Shape::Leaf(Leaf::Time | Leaf::MicroTime | Leaf::Any) => Value::Null,
+        GoType::Struct(_) | GoType::Map(_) => Map::new().into(),
+        GoType::Either(_, other) => zero(other),
+        GoType::List(_) => Value::Array(Vec::new()),
+        GoType::Leaf(GoScalar::String | GoScalar::Bytes) => "".into(),
+        GoType::Leaf(GoScalar::Bool) => false.into(),
+        GoType::Leaf(GoScalar::Int32 | GoScalar::Int64 | GoScalar::Float | GoScalar::IntOrString) => 0.into(),
+        GoType::Leaf(GoScalar::Quantity) => "0".into(),
+        GoType::Leaf(GoScalar::Time | GoScalar::MicroTime | GoScalar::Any) => Value::Null,
     }
 }
 
-fn decode_leaf(value: &mut Value, leaf: Leaf) -> Result<(), DecodeError> {
+fn decode_leaf(value: &mut Value, leaf: GoScalar) -> Result<(), DecodeError> {
     let is_int32 = |value: &Value| value.as_i64().is_some_and(|number| i32::try_from(number).is_ok());
     let (fits, expected) = match leaf {
-        Leaf::Any => return Ok(()),
-        Leaf::String => (value.is_string(), "a string"),
-        Leaf::Bool => (value.is_boolean(), "true or false"),
-        Leaf::Int32 => (is_int32(value), "a 32-bit integer"),
-        Leaf::Int64 => (value.is_i64(), "a 64-bit integer"),
-        Leaf::Float => {
+        GoScalar::Any => return Ok(()),
+        GoScalar::String => (value.is_string(), "a string"),
+        GoScalar::Bool => (value.is_boolean(), "true or false"),
+        GoScalar::Int32 => (is_int32(value), "a 32-bit integer"),
+        GoScalar::Int64 => (value.is_i64(), "a 64-bit integer"),
+        GoScalar::Float => {
             drop_fractions(value);
             (value.is_number(), "a number")
         }
-        Leaf::IntOrString => (value.is_string() || is_int32(value), "a 32-bit integer or a string"),
-        Leaf::Bytes => (respell(value, bytes), BYTES),
-        Leaf::Quantity => (respell(value, amount), "a quantity such as 100m or 1Gi"),
-        Leaf::Time => (respell(value, |value| time(value, 0)), "a time such as 2006-01-02T15:04:05Z"),
-        Leaf::MicroTime => (respell(value, |value| time(value, 6)), "a time such as 2006-01-02T15:04:05.000000Z"),
+        GoScalar::IntOrString => (value.is_string() || is_int32(value), "a 32-bit integer or a string"),
+        GoScalar::Bytes => (respell(value, bytes), BYTES),
+        GoScalar::Quantity => (respell(value, amount), "a quantity such as 100m or 1Gi"),
+        GoScalar::Time => (respell(value, |value| time(value, 0)), "a time such as 2006-01-02T15:04:05Z"),
+        GoScalar::MicroTime => (respell(value, |value| time(value, 6)), "a time such as 2006-01-02T15:04:05.000000Z"),
     };
     if fits { Ok(()) } else { Err(DecodeError::new(expected, value)) }
 }

@@ -96,7 +96,7 @@ pub(super) fn sightings<K: Resource + Clone, E>(
     events: impl Stream<Item = Result<Event<K>, E>>,
     predicate: impl Predicate<K>,
 ) -> impl Stream<Item = Result<Sighting<K>, E>> {
-    let mut filter = Filter { predicate, known: HashMap::new(), listed: Vec::new() };
+    let mut filter = EventFilter { predicate, known: HashMap::new(), listed: Vec::new() };
     events.flat_map(move |event| {
         stream::iter(match event {
             Ok(event) => filter.sightings(event).into_iter().map(Ok).collect(),
@@ -106,11 +106,11 @@ pub(super) fn sightings<K: Resource + Clone, E>(
 }
 
 /// Namespace, name and UID.
-type Identity = [Option<String>; 3];
+type ObjectInstance = [Option<String>; 3];
 
-struct Filter<K, P> {
+struct EventFilter<K, P> {
     predicate: P,
-    known: HashMap<Identity, LastSeen<K>>,
+    known: HashMap<ObjectInstance, LastSeen<K>>,
     /// The list that is under way.
     listed: Vec<K>,
 }
@@ -122,7 +122,7 @@ struct LastSeen<K> {
     unchanged_since: Option<i64>,
 }
 
-impl<K: Resource + Clone, P: Predicate<K>> Filter<K, P> {
+impl<K: Resource + Clone, P: Predicate<K>> EventFilter<K, P> {
     fn sightings(&mut self, event: Event<K>) -> Vec<Sighting<K>> {
         let gone = |object, previous| Sighting { object, previous, passes: true, unchanged_since: None };
         match event {
@@ -157,7 +157,7 @@ impl<K: Resource + Clone, P: Predicate<K>> Filter<K, P> {
         Sighting { object, previous: last.map(|last| last.object), passes, unchanged_since }
     }
 
-    fn identity(object: &K) -> Identity {
+    fn identity(object: &K) -> ObjectInstance {
         let meta = object.meta();
         [&meta.namespace, &meta.name, &meta.uid].map(Clone::clone)
     }

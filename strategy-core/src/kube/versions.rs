@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::webhook::{Admission, WebhookAddress};
 use super::{CrdBuilder, CrdError};
-use crate::conversion::{Routes, Way};
+use crate::conversion::{ConversionFunction, Routes};
 use crate::lifecycle::ratchet;
 use crate::overlay::fit::{JsonWrite, TypedWrite};
 #[cfg(feature = "server")]
@@ -74,8 +74,8 @@ impl<K> Versioned for K where
 #[must_use]
 pub struct Versions {
     /// The stored one is the first.
-    all: Vec<Version>,
-    ways: Vec<Way>,
+    all: Vec<ErasedVersion>,
+    ways: Vec<ConversionFunction>,
     examples: Vec<Value>,
     /// kube's CRDs of them all, merged.
     merged: CustomResourceDefinition,
@@ -85,7 +85,7 @@ type AddRules = dyn Fn(CustomResourceDefinition) -> Result<CustomResourceDefinit
 
 /// The Rust type of one version, erased.
 #[derive(Clone)]
-pub(crate) struct Version {
+pub(crate) struct ErasedVersion {
     pub(crate) api_version: String,
     schema: Value,
     pub(super) admission: Admission,
@@ -105,7 +105,7 @@ pub(crate) struct Version {
 #[error("{0}")]
 pub struct ConversionError(String);
 
-impl Version {
+impl ErasedVersion {
     fn of<K: Versioned>() -> Self {
         Self {
             api_version: K::api_version(&()).into(),
@@ -143,7 +143,7 @@ fn check<K: Versioned>(new: &Value, old: Option<&Value>, cx: &Context) -> Vec<Fi
 impl Versions {
     /// Starts with the version in which objects are stored.
     pub fn stored<K: Versioned>() -> Self {
-        Self { all: vec![Version::of::<K>()], ways: Vec::new(), examples: Vec::new(), merged: K::crd() }
+        Self { all: vec![ErasedVersion::of::<K>()], ways: Vec::new(), examples: Vec::new(), merged: K::crd() }
     }
 
     /// Adds the version `A`, with the functions between it and a version `B` that is declared already.
@@ -175,8 +175,8 @@ impl Versions {
             Ok(_) => panic!("{added} has another plural than {self:?}"),
             Err(error) => panic!("{added} cannot be a version of {self:?}: {error}"),
         }
-        self.all.push(Version::of::<A>());
-        self.ways.extend([Way::new(there), Way::new(back)]);
+        self.all.push(ErasedVersion::of::<A>());
+        self.ways.extend([ConversionFunction::new(there), ConversionFunction::new(back)]);
         self
     }
 
@@ -268,11 +268,11 @@ impl Versions {
         Ok(())
     }
 
-    pub(crate) fn all(&self) -> &[Version] {
+    pub(crate) fn all(&self) -> &[ErasedVersion] {
         &self.all
     }
 
-    fn version(&self, api_version: &str) -> Option<&Version> {
+    fn version(&self, api_version: &str) -> Option<&ErasedVersion> {
         self.all.iter().find(|version| version.api_version == api_version)
     }
 

@@ -13,7 +13,7 @@ pub(crate) const ORPHAN: &str = "orphan";
 /// The finalizer that has the garbage collector delete an object's dependents first.
 pub(crate) const FOREGROUND: &str = "foregroundDeletion";
 
-pub(crate) type NameCheck<'a> = &'a dyn Fn(&str) -> Result<(), String>;
+pub(crate) type NameValidator<'a> = &'a dyn Fn(&str) -> Result<(), String>;
 
 /// Kubernetes cannot tell an empty string from a missing one.
 pub(crate) fn given(text: &Option<String>) -> Option<&str> {
@@ -24,7 +24,7 @@ pub(crate) fn finalizers(meta: &ObjectMeta) -> &[String] {
     meta.finalizers.as_deref().unwrap_or_default()
 }
 
-pub(crate) fn validate_create(meta: &ObjectMeta, check_name: NameCheck) -> Vec<FieldError> {
+pub(crate) fn validate_create(meta: &ObjectMeta, check_name: NameValidator) -> Vec<FieldError> {
     let mut errors = Vec::new();
     if let Some(prefix) = given(&meta.generate_name) {
         // A suffix will follow, so a prefix may end in a dash.

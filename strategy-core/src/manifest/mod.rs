@@ -22,7 +22,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 pub use self::error::Error;
-use self::node::{Lines, Node};
+use self::node::{Lines, LocatedValue};
 #[cfg(feature = "server")]
 pub(crate) use self::yaml::request_body;
 
@@ -115,7 +115,7 @@ fn is_manifest(file: &Path) -> bool {
 
 fn load(text: &str, file: Option<Arc<Path>>) -> Result<Vec<Document>, Error> {
     let nodes = yaml::documents(text).map_err(|error| Error { file: file.clone(), ..error })?;
-    Ok(nodes.into_iter().map(|Node { value, lines }| Document { value, lines, file: file.clone() }).collect())
+    Ok(nodes.into_iter().map(|LocatedValue { value, lines }| Document { value, lines, file: file.clone() }).collect())
 }
 
 fn unpack_all(loaded: Vec<Document>) -> Result<Vec<Document>, Error> {

@@ -27,7 +27,7 @@ impl Lines {
     }
 }
 
-pub(super) struct Node {
+pub(super) struct LocatedValue {
     pub(super) value: Value,
     pub(super) lines: Lines,
 }

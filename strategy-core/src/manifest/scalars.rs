@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::error::Error;
-use super::node::{Lines, Node};
+use super::node::{Lines, LocatedValue};
 
 /// Corrects each of them in a node that was parsed from `text`.
-pub(super) fn reread(mut node: Node, text: &str) -> Result<Node, Error> {
+pub(super) fn reread(mut node: LocatedValue, text: &str) -> Result<LocatedValue, Error> {
     correct(&mut node.value, &node.lines, text).map(|()| node)
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter};
 
 use super::error::Error;
-use super::node::{Lines, Node};
+use super::node::{Lines, LocatedValue};
 use super::stack::on_large_stack;
 use super::{json, mistakes, scalars};
 use crate::limits::{NESTING_DEPTH, YAML_ALIAS_BYTES, YAML_ALIAS_NODES};
@@ -23,7 +23,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 }
 
 /// The documents of a stream that are not empty.
-pub(super) fn documents(text: &str) -> Result<Vec<Node>, Error> {
+pub(super) fn documents(text: &str) -> Result<Vec<LocatedValue>, Error> {
     // Files that were joined keep their byte order marks.
     let text = text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
     with_room(|| {
@@ -40,7 +40,7 @@ pub(super) fn documents(text: &str) -> Result<Vec<Node>, Error> {
     })
 }
 
-fn strict(text: &str) -> Result<Vec<Node>, Error> {
+fn strict(text: &str) -> Result<Vec<LocatedValue>, Error> {
     let parsed = parse(text, DuplicateKeyPolicy::Error).map_err(|error| mistakes::with_hint(explain(&error), text))?;
     let check = |node| {
         let node = scalars::reread(node, text)?;
@@ -78,7 +78,7 @@ pub(crate) fn request_body(body: &[u8]) -> Result<RequestBody, Error> {
     })
 }
 
-fn parse(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Node>, Box<serde_saphyr::Error>> {
+fn parse(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<LocatedValue>, Box<serde_saphyr::Error>> {
     let mut budget = serde_saphyr::Budget::default();
     budget.max_depth = NESTING_DEPTH;
     budget.max_total_scalar_bytes = text.len().saturating_mul(2) + YAML_ALIAS_BYTES;
@@ -94,8 +94,8 @@ fn parse(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Node>, Bo
     options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
     options.with_snippet = false;
     options.emit_comments = false;
-    let nodes: Vec<Spanned<Node>> = serde_saphyr::from_str_multiple_with_options(text, options)?;
-    Ok(nodes.into_iter().map(Node::located).filter(|node| !node.value.is_null()).collect())
+    let nodes: Vec<Spanned<LocatedValue>> = serde_saphyr::from_str_multiple_with_options(text, options)?;
+    Ok(nodes.into_iter().map(LocatedValue::located).filter(|node| !node.value.is_null()).collect())
 }
 
 fn explain(error: &serde_saphyr::Error) -> Error {
@@ -106,12 +106,12 @@ fn explain(error: &serde_saphyr::Error) -> Error {
     Error::at(line, serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, error))
 }
 
-impl Node {
+impl LocatedValue {
     fn scalar(value: impl Into<Value>) -> Self {
         Self { value: value.into(), lines: Lines::default() }
     }
 
-    fn located(Spanned { mut value, referenced, defined }: Spanned<Node>) -> Self {
+    fn located(Spanned { mut value, referenced, defined }: Spanned<LocatedValue>) -> Self {
         value.lines.first = Some(referenced.line() as usize);
         if let Some((start, length)) = defined.span().byte_offset().zip(defined.span().byte_len()) {
             value.lines.source = start as usize..(start + length) as usize;
@@ -120,18 +120,18 @@ impl Node {
     }
 }
 
-impl<'de> Deserialize<'de> for Node {
+impl<'de> Deserialize<'de> for LocatedValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(NodeVisitor)
     }
 }
 
 /// The key of a map, as JSON spells it.
-struct Key(String);
+struct MapKey(String);
 
-impl<'de> Deserialize<'de> for Key {
+impl<'de> Deserialize<'de> for MapKey {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Node::deserialize(deserializer)?.value {
+        match LocatedValue::deserialize(deserializer)?.value {
             Value::String(name) => Ok(Self(name)),
             scalar @ (Value::Bool(_) | Value::Number(_)) => Ok(Self(scalar.to_string())),
             _ => Err(de::Error::custom("a key must be text; is this a template that was not rendered?")),
@@ -142,60 +142,60 @@ impl<'de> Deserialize<'de> for Key {
 struct NodeVisitor;
 
 impl<'de> Visitor<'de> for NodeVisitor {
-    type Value = Node;
+    type Value = LocatedValue;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a value that JSON can hold")
     }
 
-    fn visit_unit<E>(self) -> Result<Node, E> {
-        Ok(Node::scalar(()))
+    fn visit_unit<E>(self) -> Result<LocatedValue, E> {
+        Ok(LocatedValue::scalar(()))
     }
 
-    fn visit_none<E>(self) -> Result<Node, E> {
-        Ok(Node::scalar(()))
+    fn visit_none<E>(self) -> Result<LocatedValue, E> {
+        Ok(LocatedValue::scalar(()))
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Node, E> {
-        Ok(Node::scalar(value))
+    fn visit_bool<E>(self, value: bool) -> Result<LocatedValue, E> {
+        Ok(LocatedValue::scalar(value))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Node, E> {
-        Ok(Node::scalar(value))
+    fn visit_i64<E>(self, value: i64) -> Result<LocatedValue, E> {
+        Ok(LocatedValue::scalar(value))
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Node, E> {
-        Ok(Node::scalar(value))
+    fn visit_u64<E>(self, value: u64) -> Result<LocatedValue, E> {
+        Ok(LocatedValue::scalar(value))
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<Node, E> {
+    fn visit_f64<E>(self, value: f64) -> Result<LocatedValue, E> {
         // Kubernetes goes through JSON text, where Go writes a whole number without a fraction.
         let whole = value.fract() == 0.0 && value.abs() < i64::MAX as f64;
-        Ok(if whole { Node::scalar(value as i64) } else { Node::scalar(value) })
+        Ok(if whole { LocatedValue::scalar(value as i64) } else { LocatedValue::scalar(value) })
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<Node, E> {
-        Ok(Node::scalar(value))
+    fn visit_str<E>(self, value: &str) -> Result<LocatedValue, E> {
+        Ok(LocatedValue::scalar(value))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<LocatedValue, A::Error> {
         let (mut values, mut lines) = (Vec::new(), Lines::default());
-        while let Some(item) = items.next_element()?.map(Node::located) {
+        while let Some(item) = items.next_element()?.map(LocatedValue::located) {
             lines.children.insert(values.len().to_string(), item.lines);
             values.push(item.value);
         }
-        Ok(Node { value: values.into(), lines })
+        Ok(LocatedValue { value: values.into(), lines })
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Node, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<LocatedValue, A::Error> {
         let (mut values, mut lines) = (Map::new(), Lines::default());
-        while let Some(Spanned { value: Key(name), referenced, .. }) = entries.next_key()? {
-            let entry = Node::located(entries.next_value()?);
+        while let Some(Spanned { value: MapKey(name), referenced, .. }) = entries.next_key()? {
+            let entry = LocatedValue::located(entries.next_value()?);
             let replaces_another = values.insert(name.clone(), entry.value).is_some();
             lines
                 .children
                 .insert(name, Lines { first: Some(referenced.line() as usize), replaces_another, ..entry.lines });
         }
-        Ok(Node { value: values.into(), lines })
+        Ok(LocatedValue { value: values.into(), lines })
     }
 }

@@ -15,7 +15,7 @@ use crate::Dropped;
 
 /// One place in an object.
 #[derive(Clone, Copy)]
-pub(crate) struct Change<'a> {
+pub(crate) struct JsonEdit<'a> {
     /// As the Rust type wrote it before the change.
     pub(crate) before: &'a Value,
     /// As the Rust type wrote it afterwards.
@@ -25,7 +25,7 @@ pub(crate) struct Change<'a> {
 }
 
 /// Makes the same change to `sent`.
-pub(crate) fn carry(sent: &mut Value, change: Change<'_>, dropped: &[Dropped]) {
+pub(crate) fn carry(sent: &mut Value, change: JsonEdit<'_>, dropped: &[Dropped]) {
     let dropped = dropped.iter().map(|dropped| below("", dropped.path.as_str())).collect();
     Overlay { dropped }.value(sent, change, "");
 }
@@ -66,7 +66,7 @@ struct Overlay {
 }
 
 impl Overlay {
-    fn value(&self, sent: &mut Value, change: Change<'_>, path: &str) {
+    fn value(&self, sent: &mut Value, change: JsonEdit<'_>, path: &str) {
         match (sent, change.before, change.after) {
             (_, before, after) if before == after => {}
             (Value::Object(sent), Value::Object(before), Value::Object(after)) => {
@@ -85,7 +85,7 @@ impl Overlay {
                     };
                     let Some(place) = places[at] else { return without_nulls(after) };
                     let mut item = sent[place].take();
-                    let change = Change { before: &before[at], after, stored: &change.stored[place] };
+                    let change = JsonEdit { before: &before[at], after, stored: &change.stored[place] };
                     self.value(&mut item, change, &below(path, &at.to_string()));
                     item
                 });
@@ -95,8 +95,9 @@ impl Overlay {
         }
     }
 
-    fn field(&self, sent: &mut Map<String, Value>, name: &str, parent: Change<'_>, path: &str) {
-        let change = Change { before: &parent.before[name], after: &parent.after[name], stored: &parent.stored[name] };
+    fn field(&self, sent: &mut Map<String, Value>, name: &str, parent: JsonEdit<'_>, path: &str) {
+        let change =
+            JsonEdit { before: &parent.before[name], after: &parent.after[name], stored: &parent.stored[name] };
         if change.before == change.after {
             return;
         }
@@ -109,7 +110,7 @@ impl Overlay {
         let nearest_drop = self.dropped.range::<String, _>(&path..).next().filter(|drop| drop.starts_with(&path));
         // A parent that went only because a gate emptied it may still hold fields that the type does not know.
         if change.before.is_object() && nearest_drop.is_some_and(|drop| *drop != path) {
-            self.value(field, Change { after: &Map::new().into(), ..change }, &path);
+            self.value(field, JsonEdit { after: &Map::new().into(), ..change }, &path);
             if field.as_object().is_some_and(|fields| fields.values().any(|value| !value.is_null())) {
                 return;
             }

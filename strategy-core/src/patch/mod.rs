@@ -39,11 +39,11 @@ pub(crate) enum PatchError {
     Failed(String),
 }
 
-type Operation = Map<String, Value>;
+type PatchOperation = Map<String, Value>;
 
 /// A list of operations. What each says is checked only when it is applied, as in Kubernetes.
 #[derive(Clone, Debug)]
-pub(crate) struct JsonPatch(Vec<Operation>);
+pub(crate) struct JsonPatch(Vec<PatchOperation>);
 
 impl JsonPatch {
     pub(crate) fn parse(body: Value) -> Result<Self, PatchError> {
@@ -58,7 +58,7 @@ impl JsonPatch {
         }
         let operations = items.into_iter().map(|item| match item {
             Value::Object(operation) => Ok(operation),
-            Value::Null => Ok(Operation::new()),
+            Value::Null => Ok(PatchOperation::new()),
             _ => Err(malformed()),
         });
         operations.collect::<Result<_, _>>().map(Self)
@@ -73,7 +73,7 @@ impl JsonPatch {
     }
 
     pub(crate) fn apply(&self, object: Value) -> Result<Value, PatchError> {
-        let mut target = Target { depth_bound: depth(&object), root: object, copied_bytes: 0, shifted: 0 };
+        let mut target = PatchedDocument { depth_bound: depth(&object), root: object, copied_bytes: 0, shifted: 0 };
         for (index, operation) in self.0.iter().enumerate() {
             let failed = |cause| PatchError::Failed(format!("operation {index} of the JSON patch failed: {cause}"));
             target.apply(operation).map_err(failed)?;
@@ -82,7 +82,7 @@ impl JsonPatch {
     }
 }
 
-struct Target {
+struct PatchedDocument {
     root: Value,
     /// Grows by what `copy` duplicates, and by what `move` makes us measure.
     copied_bytes: usize,
@@ -92,8 +92,8 @@ struct Target {
     depth_bound: usize,
 }
 
-impl Target {
-    fn apply(&mut self, operation: &Operation) -> Result<(), String> {
+impl PatchedDocument {
+    fn apply(&mut self, operation: &PatchOperation) -> Result<(), String> {
         let text = |key| operation.get(key).and_then(Value::as_str).ok_or_else(|| format!("it has no {key:?}"));
         let value = operation.get("value").unwrap_or(&Value::Null);
         let (name, path) = (text("op")?, text("path")?);

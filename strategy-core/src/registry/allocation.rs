@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use serde_json::Value;
 
 use super::mirror::Mirror;
-use super::{ApiError, Registry, Target, json};
+use super::{ApiError, Registry, RequestTarget, json};
 use crate::Error;
 use crate::storage::Entry;
 
@@ -45,7 +45,7 @@ impl Registry {
     /// Returns a reservation, which keeps what the object has taken for as long as it lives.
     pub(super) async fn allocate(
         &self,
-        target: &Target,
+        target: &RequestTarget,
         new: &mut Value,
         old: Option<&Value>,
     ) -> Result<Option<Arc<Value>>, ApiError> {
@@ -65,7 +65,9 @@ impl Registry {
         reserved.retain(|peer| peer.strong_count() > 0);
         // These come first: one that is stored meanwhile is then in the mirror.
         let mut pending: Vec<_> = reserved.iter().filter_map(Weak::upgrade).collect();
-        for (before, after) in stored.catch_up(&**self.store(), &Target::collection(resource, "").key("")).await? {
+        for (before, after) in
+            stored.catch_up(&**self.store(), &RequestTarget::collection(resource, "").key("")).await?
+        {
             holdings.release(content(before.as_ref()));
             holdings.hold(content(after.as_ref()));
         }

@@ -43,7 +43,7 @@ pub(crate) trait Format: Send + Sync {
 /// The rules of one served version of a kind. Objects are in that version.
 ///
 /// Making one must cost next to nothing: the first cluster makes all of them when it starts.
-pub(crate) trait Kind: Format {
+pub(crate) trait KindRules: Format {
     /// The whole step before a create. Returns warnings. No object here or below has `metadata.managedFields`.
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error>;
 

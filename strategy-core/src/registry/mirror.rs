@@ -14,7 +14,7 @@ pub(super) struct Mirror {
 }
 
 /// What one key held, and what it holds now.
-pub(super) type Transition = (Option<Entry>, Option<Entry>);
+pub(super) type KeyChange = (Option<Entry>, Option<Entry>);
 
 impl Mirror {
     pub fn get(&self, key: &str) -> Option<&Entry> {
@@ -22,7 +22,7 @@ impl Mirror {
     }
 
     /// Returns what has changed under `prefix` since the last call. Nothing is lost if it fails or is dropped.
-    pub async fn catch_up(&mut self, store: &dyn Store, prefix: &str) -> Result<Vec<Transition>, storage::Error> {
+    pub async fn catch_up(&mut self, store: &dyn Store, prefix: &str) -> Result<Vec<KeyChange>, storage::Error> {
         let wanted = store.revision().await?;
         if let Some(mut watch) = self.watch.take() {
             let changes: Result<Vec<_>, _> = std::iter::from_fn(|| watch.next().now_or_never()?).collect();
@@ -47,7 +47,7 @@ impl Mirror {
         Ok(transitions)
     }
 
-    fn follow(&mut self, change: Change) -> Transition {
+    fn follow(&mut self, change: Change) -> KeyChange {
         match change {
             Change::Created(new) | Change::Updated { new, .. } => {
                 (self.entries.insert(new.key().to_owned(), new.clone()), Some(new))

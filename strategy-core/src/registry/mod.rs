@@ -40,9 +40,9 @@ pub(crate) use self::catalogue::Catalogue;
 pub use self::custom::{Conversion, DefinitionError, OwnKind};
 use self::definitions::DefinitionLifecycle;
 pub(crate) use self::error::ApiError;
-pub(crate) use self::kind::{Format, Kind};
+pub(crate) use self::kind::{Format, KindRules};
 use self::namespaces::NamespaceLifecycle;
-pub(crate) use self::observer::{Observed, Observer, Outcome, Verb};
+pub(crate) use self::observer::{ObservedWrite, Observer, WriteOutcome, WriteVerb};
 use self::quirks::Quirks;
 pub(crate) use self::request::*;
 pub(crate) use self::resource::{Dependents, Origin, Resource, ScalePaths};
@@ -53,7 +53,7 @@ pub(crate) use self::write::{change::MODIFIED, manager_of};
 use crate::Context;
 use crate::storage::Store;
 
-pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+pub(crate) type TimeSource = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
 /// What a [`Registry`] is made from.
 pub(crate) struct Config {
@@ -70,7 +70,7 @@ pub(crate) struct Config {
     pub observer: Option<Arc<dyn Observer>>,
     /// The feature gates.
     pub context: Context,
-    pub clock: Clock,
+    pub clock: TimeSource,
     /// Makes uids and generated names repeat.
     pub seed: Option<u64>,
 }
@@ -94,9 +94,9 @@ impl Config {
 
 /// Every verb on every kind. All that it knows of objects is in the store, so replicas may share one.
 #[derive(Clone)]
-pub(crate) struct Registry(Arc<Shared>);
+pub(crate) struct Registry(Arc<RegistryState>);
 
-struct Shared {
+struct RegistryState {
     store: Arc<dyn Store>,
     catalogue: tokio::sync::watch::Sender<Arc<Catalogue>>,
     definitions: tokio::sync::Mutex<definitions::Definitions>,
@@ -108,7 +108,7 @@ struct Shared {
     plugins: Vec<Arc<dyn Plugin>>,
     observer: Option<Arc<dyn Observer>>,
     context: RwLock<Context>,
-    clock: Clock,
+    clock: TimeSource,
     seeds: Option<seed::Seeds>,
 }
 
@@ -118,7 +118,7 @@ impl Registry {
         let own = OwnKind::resources(config.own_kinds, &conversions, config.conversion_webhooks.as_ref());
         let catalogue = Catalogue::new(own.into_iter().map(Arc::new).chain(config.resources.iter().cloned()));
         let lifecycles: [Arc<dyn Plugin>; 2] = [Arc::new(DefinitionLifecycle), Arc::new(NamespaceLifecycle)];
-        Self(Arc::new(Shared {
+        Self(Arc::new(RegistryState {
             store: config.store,
             catalogue: tokio::sync::watch::Sender::new(Arc::new(catalogue)),
             definitions: Default::default(),
@@ -157,7 +157,7 @@ impl Registry {
         *context = context.clone().with_gate(gate, enabled);
     }
 
-    fn context(&self, target: &Target, now: Timestamp) -> Context {
+    fn context(&self, target: &RequestTarget, now: Timestamp) -> Context {
         let gates = self.0.context.read().unwrap_or_else(PoisonError::into_inner).clone();
         gates.with_namespace(&target.namespace).with_time(now)
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Admitted, ApiError, Attributes, Operation, Plugin, Target};
+use super::{Admitted, ApiError, Attributes, Operation, Plugin, RequestTarget};
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 const TERMINATING: &str = "Terminating";
@@ -27,7 +27,8 @@ impl Plugin for NamespaceLifecycle {
             let catalogue = registry.catalogue();
             let Some(namespaces) = catalogue.find("", "v1", "namespaces") else { return Ok(false) };
             // Nearly every write comes here, so this skips all that a get does for a client.
-            let stored = registry.store().get(&Target::collection(namespaces, "").key(&target.namespace)).await?;
+            let stored =
+                registry.store().get(&RequestTarget::collection(namespaces, "").key(&target.namespace)).await?;
             let namespace = stored.ok_or_else(|| ApiError::not_found(namespaces, &target.namespace))?;
             if operation == Operation::Create && namespace.content()?["status"]["phase"] == TERMINATING {
                 return Err(terminating(target, name));
@@ -38,7 +39,7 @@ impl Plugin for NamespaceLifecycle {
 }
 
 /// The refusal to create `name` in a namespace that is being deleted.
-pub(crate) fn terminating(target: &Target, name: &str) -> ApiError {
+pub(crate) fn terminating(target: &RequestTarget, name: &str) -> ApiError {
     let namespace = &target.namespace;
     let why = format_args!("unable to create new content in namespace {namespace} because it is being terminated");
     let cause = format_args!("namespace {namespace} is being terminated");

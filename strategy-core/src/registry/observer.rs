@@ -1,16 +1,16 @@
 //! A look at every write, whatever became of it.
 
-use super::{ApiError, Served, Target};
+use super::{ApiError, RequestTarget, Served};
 use crate::Context;
 
 pub(crate) trait Observer: Send + Sync {
     /// Called once for each write, after the store has answered and before the client hears of it.
     /// A delete-collection is one `Delete` for each object.
-    fn observe(&self, write: Observed);
+    fn observe(&self, write: ObservedWrite);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Verb {
+pub(crate) enum WriteVerb {
     Create,
     Update,
     Patch,
@@ -20,7 +20,7 @@ pub(crate) enum Verb {
 
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "fake"), allow(dead_code))]
-pub(crate) enum Outcome {
+pub(crate) enum WriteOutcome {
     Written,
     /// The object was taken out of the store, by a delete or by the write that took its last finalizer.
     Removed,
@@ -32,14 +32,14 @@ pub(crate) enum Outcome {
 
 /// One write. `old` and `new` are whole objects, also for a write to `/scale`.
 #[cfg_attr(not(feature = "fake"), allow(dead_code))]
-pub(crate) struct Observed {
-    pub verb: Verb,
+pub(crate) struct ObservedWrite {
+    pub verb: WriteVerb,
     /// Names the object for a create too.
-    pub target: Target,
+    pub target: RequestTarget,
     pub manager: String,
     /// The whole header.
     pub user_agent: String,
-    pub outcome: Outcome,
+    pub outcome: WriteOutcome,
     pub old: Option<Served>,
     /// `None` if the write was refused.
     pub new: Option<Served>,

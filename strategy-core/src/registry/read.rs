@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::selector::Selector;
 use super::write::scale;
-use super::{ApiError, ListOptions, Page, Registry, Served, Subresource, Target};
+use super::{ApiError, ListOptions, ListPage, Registry, RequestTarget, Served, Subresource};
 use crate::FieldError;
 use crate::storage::{self, Range, Revision};
 
@@ -19,7 +19,7 @@ const FILTERED_BATCH: usize = 500;
 
 impl Registry {
     /// The object as it is now, which is at least as new as `resource_version` if one is given.
-    pub async fn get(&self, target: &Target, resource_version: &str) -> Result<Served, ApiError> {
+    pub async fn get(&self, target: &RequestTarget, resource_version: &str) -> Result<Served, ApiError> {
         target.check_segments()?;
         self.require_reached(revision(resource_version)?).await?;
         let entry = self.store().get(&target.key(&target.name)).await?;
@@ -32,7 +32,7 @@ impl Registry {
         }
     }
 
-    pub async fn list(&self, target: &Target, options: &ListOptions) -> Result<Page, ApiError> {
+    pub async fn list(&self, target: &RequestTarget, options: &ListOptions) -> Result<ListPage, ApiError> {
         target.check_segments()?;
         let selector = Selector::parse(target, options)?;
         check_options(options)?;
@@ -57,17 +57,17 @@ impl Registry {
     /// The matches whose key, less the target's prefix, sorts after `after`.
     pub(super) async fn page(
         &self,
-        target: &Target,
+        target: &RequestTarget,
         selector: &Selector,
         limit: usize,
         mut snapshot: Option<Revision>,
         after: Option<&str>,
-    ) -> Result<Page, ApiError> {
+    ) -> Result<ListPage, ApiError> {
         let only_name = selector.only_name(target);
         let limit = if only_name.is_some() { 0 } else { limit };
         let prefix = target.key(only_name.unwrap_or_default());
         let mut last_key = after.map(|after| target.key(after));
-        let mut page = Page::default();
+        let mut page = ListPage::default();
         loop {
             let mut range = Range::prefix(&prefix);
             (range.after, range.revision) = (last_key.as_deref(), snapshot);

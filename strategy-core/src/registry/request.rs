@@ -14,7 +14,7 @@ use crate::strategy::names;
 
 /// The object or collection that a request is about.
 #[derive(Clone)]
-pub(crate) struct Target {
+pub(crate) struct RequestTarget {
     pub resource: Arc<Resource>,
     /// Empty for a cluster-scoped kind, and for a collection across all namespaces.
     pub namespace: String,
@@ -24,7 +24,7 @@ pub(crate) struct Target {
     pub subresource: Option<Subresource>,
 }
 
-impl Target {
+impl RequestTarget {
     pub fn collection(resource: &Arc<Resource>, namespace: &str) -> Self {
         Self::object(resource, namespace, "")
     }
@@ -84,7 +84,7 @@ impl Subresource {
 
 /// A parsed request body.
 #[derive(Clone, Debug)]
-pub(crate) struct Body {
+pub(crate) struct ParsedBody {
     pub value: Value,
     /// Paths of the keys that the text repeated, which `fieldValidation` decides on.
     pub duplicate_fields: Vec<String>,
@@ -92,7 +92,7 @@ pub(crate) struct Body {
     pub echoed: Option<ManagedFields>,
 }
 
-impl From<Value> for Body {
+impl From<Value> for ParsedBody {
     fn from(value: Value) -> Self {
         Self { value, duplicate_fields: Vec::new(), echoed: None }
     }
@@ -169,7 +169,7 @@ pub(crate) struct ListOptions {
 
 /// The answer to a write that succeeded.
 #[derive(Clone, Debug)]
-pub(crate) struct Answer {
+pub(crate) struct WriteResponse {
     /// The object, a `Scale`, or the `Status` of a finished deletion.
     pub object: Served,
     /// 200, 201 for a new object, or 202.
@@ -179,7 +179,7 @@ pub(crate) struct Answer {
 
 /// One page of a list. Each item carries its `apiVersion` and `kind`.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Page {
+pub(crate) struct ListPage {
     pub items: Vec<Served>,
     pub resource_version: String,
     pub continue_token: Option<String>,

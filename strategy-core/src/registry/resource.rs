@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{ConversionWebhook, Kind, Quirks, ServedVersions, Subresource};
+use super::{ConversionWebhook, KindRules, Quirks, ServedVersions, Subresource};
 
 pub(crate) struct Resource {
     /// Empty for the core group.
@@ -43,7 +43,7 @@ pub(crate) struct Resource {
     pub strategic_merge: bool,
     pub dependents: Dependents,
     pub quirks: Quirks,
-    pub rules: Box<dyn Kind>,
+    pub rules: Box<dyn KindRules>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,7 @@ pub(super) fn qualified(name: &str, group: &str) -> String {
 
 impl Resource {
     /// A built-in resource with no subresource and the most common answers. Set the rest with `..Resource::new(..)`.
-    pub fn new(group: &str, version: &str, kind: &str, plural: &str, rules: Box<dyn Kind>) -> Self {
+    pub fn new(group: &str, version: &str, kind: &str, plural: &str, rules: Box<dyn KindRules>) -> Self {
         Self {
             group: group.to_owned(),
             version: version.to_owned(),

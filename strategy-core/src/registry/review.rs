@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use serde_json::Value;
 
 use super::kind::Format;
-use super::{Kind, Resource, Subresource, Target, builtin, definitions};
+use super::{KindRules, RequestTarget, Resource, Subresource, builtin, definitions};
 use crate::apply::FieldSet;
 use crate::builtin::BuiltinKind;
 use crate::schema::Schema;
@@ -34,14 +34,14 @@ pub(crate) fn with_builtin_kinds() -> &'static [Arc<Resource>] {
 }
 
 /// What a POST to `target` asks, if it is a review or asks for a token.
-pub(crate) fn asked_at(target: &Target) -> Option<Target> {
+pub(crate) fn asked_at(target: &RequestTarget) -> Option<RequestTarget> {
     // It keeps the names of its path, by which roles and webhooks know it.
     static TOKEN_REQUEST: LazyLock<Option<Arc<Resource>>> = LazyLock::new(|| {
         let request = resource(AUTHENTICATION, "TokenRequest")?;
         Some(Resource { group: String::new(), plural: "serviceaccounts".into(), namespaced: true, ..request }.into())
     });
     if target.subresource == Some(TOKEN) {
-        return Some(Target { resource: TOKEN_REQUEST.clone()?, ..target.clone() });
+        return Some(RequestTarget { resource: TOKEN_REQUEST.clone()?, ..target.clone() });
     }
     target.resource.is_review.then(|| target.clone())
 }
@@ -76,7 +76,7 @@ impl Format for ReviewRules {
     }
 }
 
-impl Kind for ReviewRules {
+impl KindRules for ReviewRules {
     fn before_create(&self, _: &mut Value, _: &Context) -> Result<Vec<String>, Error> {
         Err(Error::BadRequest("a review is answered, and cannot be stored".into()))
     }

@@ -15,10 +15,10 @@ use crate::storage::Entry;
 ///
 /// One that needs no conversion stays in its stored form, so that it is sent without being decoded or encoded.
 #[derive(Clone)]
-pub(crate) struct Served(Form);
+pub(crate) struct Served(ServedContent);
 
 #[derive(Clone)]
-enum Form {
+enum ServedContent {
     Stored { entry: Entry, json: Bytes },
     Built(Arc<Value>),
 }
@@ -30,7 +30,7 @@ impl Served {
         {
             return Ok(Box::pin(resource.to_served(entry.object()?)).await?.into());
         }
-        Ok(Self(Form::Stored { json: entry.json()?, entry: entry.clone() }))
+        Ok(Self(ServedContent::Stored { json: entry.json()?, entry: entry.clone() }))
     }
 
     /// The object as an answer or an event shows it.
@@ -41,45 +41,47 @@ impl Served {
     /// For a reader with no use for `managedFields`, which may be missing. Dereferencing may have to build them.
     pub fn content(&self) -> &Value {
         match &self.0 {
-            Form::Stored { entry, .. } => entry.content().unwrap_or(&Value::Null),
-            Form::Built(object) => object,
+            ServedContent::Stored { entry, .. } => entry.content().unwrap_or(&Value::Null),
+            ServedContent::Built(object) => object,
         }
     }
 
     /// Lets go of what was decoded only to be read. That is many times the size of the text, too much for a long list.
     pub(super) fn shed(self) -> Self {
         match self.0 {
-            Form::Stored { entry, json } if entry.apart().is_none() => Self(Form::Stored { entry: entry.bare(), json }),
+            ServedContent::Stored { entry, json } if entry.apart().is_none() => {
+                Self(ServedContent::Stored { entry: entry.bare(), json })
+            }
             form => Self(form),
         }
     }
 
     pub(super) fn entry(&self) -> Option<&Entry> {
         match &self.0 {
-            Form::Stored { entry, .. } => Some(entry),
-            Form::Built(_) => None,
+            ServedContent::Stored { entry, .. } => Some(entry),
+            ServedContent::Built(_) => None,
         }
     }
 
     /// The object, and apart from it who owns its fields.
     pub(super) fn split(&self) -> Arc<ManagedObject> {
         match &self.0 {
-            Form::Stored { entry, .. } if let Some(apart) = entry.apart() => apart.clone(),
+            ServedContent::Stored { entry, .. } if let Some(apart) = entry.apart() => apart.clone(),
             _ => Arc::new(json::split(self)),
         }
     }
 
     pub fn json(&self) -> Bytes {
         match &self.0 {
-            Form::Stored { json, .. } => json.clone(),
-            Form::Built(object) => serde_json::to_vec(&**object).unwrap_or_default().into(),
+            ServedContent::Stored { json, .. } => json.clone(),
+            ServedContent::Built(object) => serde_json::to_vec(&**object).unwrap_or_default().into(),
         }
     }
 }
 
 impl From<Value> for Served {
     fn from(object: Value) -> Self {
-        Self(Form::Built(Arc::new(object)))
+        Self(ServedContent::Built(Arc::new(object)))
     }
 }
 
@@ -89,8 +91,8 @@ impl Deref for Served {
     fn deref(&self) -> &Value {
         match &self.0 {
             // `read` has parsed the text once already.
-            Form::Stored { entry, .. } => entry.object().unwrap_or(&Value::Null),
-            Form::Built(object) => object,
+            ServedContent::Stored { entry, .. } => entry.object().unwrap_or(&Value::Null),
+            ServedContent::Built(object) => object,
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::custom::untyped::{self, JsonRules};
-use crate::crd::Verdict;
+use crate::crd::Validation;
 use crate::overlay::{
     self,
     fit::{self, JsonWrite, TypedWrite},
@@ -16,7 +16,7 @@ use crate::{Context, Error, FieldPath, StatusOf, Strategy, before_create, before
 
 /// What to do to an object. Each step but the first has the stored object.
 #[derive(Clone, Copy)]
-pub(crate) enum Step<'a> {
+pub(crate) enum StrategyStep<'a> {
     Create,
     Update(&'a Value),
     Status(&'a Value),
@@ -24,7 +24,7 @@ pub(crate) enum Step<'a> {
     Prepare(&'a Value),
 }
 
-impl<'a> Step<'a> {
+impl<'a> StrategyStep<'a> {
     pub(crate) fn stored(self) -> Option<&'a Value> {
         match self {
             Self::Create => None,
@@ -34,18 +34,22 @@ impl<'a> Step<'a> {
 }
 
 /// Takes a step of some strategy.
-pub(crate) type Run = fn(&mut Value, Step<'_>, &Context) -> Result<Vec<String>, Error>;
+pub(crate) type StepRunner = fn(&mut Value, StrategyStep<'_>, &Context) -> Result<Vec<String>, Error>;
 
 /// How objects move between JSON and their Rust type.
 #[cfg(feature = "builtin")]
-pub(crate) trait Codec {
+pub(crate) trait ObjectCodec {
     fn read<T: DeserializeOwned>(object: &Value) -> serde_json::Result<T>;
     fn write<T: Serialize>(object: &T, over: &mut Value) -> serde_json::Result<()>;
 }
 
 /// Takes `object` through `S::Object` and back, and returns the warnings. A refused object is left as it was.
 #[cfg(feature = "builtin")]
-pub(crate) fn run<S, C: Codec>(object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error>
+pub(crate) fn run<S, C: ObjectCodec>(
+    object: &mut Value,
+    step: StrategyStep<'_>,
+    cx: &Context,
+) -> Result<Vec<String>, Error>
 where
     S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
 {
@@ -57,11 +61,11 @@ where
 }
 
 /// As `run`, for a user's kind, whose stored objects may be older than its type.
-pub(crate) fn run_own<S>(object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error>
+pub(crate) fn run_own<S>(object: &mut Value, step: StrategyStep<'_>, cx: &Context) -> Result<Vec<String>, Error>
 where
     S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
 {
-    let (stored, is_status) = (step.stored(), matches!(step, Step::Status(_)));
+    let (stored, is_status) = (step.stored(), matches!(step, StrategyStep::Status(_)));
     let write = JsonWrite { new: object, old: stored, status: S::STATUS, is_status };
     let Some(TypedWrite { mut new, old, mended, lacks_status }) = write.read().map_err(unfit)? else {
         let mut effective = write.effective();
@@ -87,14 +91,14 @@ where
 fn take_step<S: Strategy<Object: Clone>>(
     new: &mut S::Object,
     old: Option<&S::Object>,
-    step: Step<'_>,
+    step: StrategyStep<'_>,
     cx: &Context,
 ) -> Result<Vec<String>, Error> {
     match (step, old) {
-        (Step::Create, _) | (_, None) => before_create::<S>(new, cx),
-        (Step::Update(_), Some(old)) => before_update::<S>(new, old, cx),
-        (Step::Status(_), Some(old)) => before_update::<StatusOf<S>>(new, old, cx),
-        (Step::Prepare(_), Some(old)) => {
+        (StrategyStep::Create, _) | (_, None) => before_create::<S>(new, cx),
+        (StrategyStep::Update(_), Some(old)) => before_update::<S>(new, old, cx),
+        (StrategyStep::Status(_), Some(old)) => before_update::<StatusOf<S>>(new, old, cx),
+        (StrategyStep::Prepare(_), Some(old)) => {
             S::prepare_for_update(new, old, cx);
             Ok(Vec::new())
         }
@@ -113,14 +117,15 @@ impl JsonRules for MetadataOnly {
 
     fn prepare(&self, _: &mut Value, _: Option<&Value>) {}
 
-    fn validate(&self, _: &Value, _: Option<&Value>) -> Verdict {
-        Verdict::default()
+    fn validate(&self, _: &Value, _: Option<&Value>) -> Validation {
+        Validation::default()
     }
 }
 
 /// Whether preparing `new` raises the generation. An object that is none of the kind's counts as changed.
-pub(crate) fn raises_generation(run: Run, mut new: Value, old: &Value, cx: &Context) -> bool {
-    run(&mut new, Step::Prepare(old), cx).is_err() || new["metadata"]["generation"] != old["metadata"]["generation"]
+pub(crate) fn raises_generation(run: StepRunner, mut new: Value, old: &Value, cx: &Context) -> bool {
+    run(&mut new, StrategyStep::Prepare(old), cx).is_err()
+        || new["metadata"]["generation"] != old["metadata"]["generation"]
 }
 
 pub(super) fn read<T: DeserializeOwned>(object: &Value) -> Result<T, Error> {

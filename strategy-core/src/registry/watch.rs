@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::read::{MATCH, NOT_OLDER_THAN, revision};
 use super::selector::Selector;
-use super::{ApiError, Catalogue, ListOptions, Registry, Resource, Served, Target, WatchEvent, WatchStream};
+use super::{ApiError, Catalogue, ListOptions, Registry, RequestTarget, Resource, Served, WatchEvent, WatchStream};
 use crate::FieldError;
 use crate::storage::{self, Change, Entry, Revision};
 
@@ -19,7 +19,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 impl Registry {
     /// The stream ends at its timeout, after an error, and when a change to its CRD replaces the resource.
-    pub async fn watch(&self, target: &Target, options: &ListOptions) -> Result<WatchStream, ApiError> {
+    pub async fn watch(&self, target: &RequestTarget, options: &ListOptions) -> Result<WatchStream, ApiError> {
         target.check_segments()?;
         let selector = Selector::parse(target, options)?;
         check_options(options)?;
@@ -52,7 +52,7 @@ impl Registry {
         };
         let timeout = options.timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(DEFAULT_TIMEOUT);
         let now = Instant::now();
-        let watcher = Watcher {
+        let watcher = ResourceWatcher {
             resource: target.resource.clone(),
             selector,
             changes,
@@ -72,7 +72,7 @@ impl Registry {
     }
 }
 
-struct Watcher {
+struct ResourceWatcher {
     resource: Arc<Resource>,
     selector: Selector,
     changes: Box<dyn storage::Watch>,
@@ -83,7 +83,7 @@ struct Watcher {
     deadline: Instant,
 }
 
-impl Watcher {
+impl ResourceWatcher {
     async fn next(&mut self) -> Result<Option<WatchEvent>, ApiError> {
         loop {
             // Looked at first, since a busy collection always has a change ready.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::node::{Location, Node, Pair, Reading, with_roots};
+use super::node::{Location, Pair, Reading, RuleValue, with_roots};
 use super::number::{Measure, QUANTITY_LENGTH};
 use super::{Content, KeyedList, Predicate, Rule, Scope, Side, Term};
 use crate::equality::WireStep;
@@ -92,18 +92,18 @@ fn each_in_scope<'a>(scope: &Scope, roots: Pair<'a>, visit: InScope<'_, 'a>) {
     ) {
         let depth = at.0.len();
         let tests = || scope.variants.iter().filter(move |(steps, _)| *steps == depth);
-        let is_in_scope = |node: Node| node.is_there() && tests().all(|(_, test)| node.passes(*test));
+        let is_in_scope = |node: RuleValue| node.is_there() && tests().all(|(_, test)| node.passes(*test));
         if !is_in_scope(pair.new) {
             return;
         }
         if !is_in_scope(pair.old) {
-            pair.old = Node::default();
+            pair.old = RuleValue::default();
         }
         let Some(step) = scope.path.get(depth) else { return visit(pair, is_in_unchanged_list, at) };
         let ends_pairing = *step == WireStep::Each && pair.lacks_key();
         let is_in_unchanged_list = is_in_unchanged_list || (ends_pairing && pair.is_written_alike());
         if ends_pairing {
-            pair.old = Node::default();
+            pair.old = RuleValue::default();
         }
         for (subscript, child) in pair.children(step, &[]) {
             at.below(subscript, |at| descend(scope, child, is_in_unchanged_list, at, visit));
@@ -123,7 +123,7 @@ fn holds(predicate: &Predicate, rule: &Rule, pair: Pair) -> bool {
     };
     let inner = |predicate: &Predicate| holds(predicate, rule, pair);
     match predicate {
-        Predicate::IsSet(side, operand) => nodes(*side, *operand).any(Node::is_set),
+        Predicate::IsSet(side, operand) => nodes(*side, *operand).any(RuleValue::is_set),
         Predicate::IsMeasurable(side, operand) => measure(Term::Field(*side, *operand)).is_some(),
         Predicate::IsShort(operand) => (values(*operand).filter(|pair| !pair.is_written_alike()))
             .filter_map(|pair| pair.new.json())

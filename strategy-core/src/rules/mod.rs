@@ -36,7 +36,7 @@ pub enum Content {
 
 /// A field that a rule reads.
 #[derive(Clone)]
-pub(crate) struct Operand {
+pub(crate) struct RuleField {
     /// From the rule's scope. A flattened field has one for each of its keys, and a field that no sample has may have
     /// none.
     pub(crate) paths: Vec<Vec<WireStep>>,
@@ -68,7 +68,7 @@ pub(crate) struct Rule {
     /// From the scope to the values that the operands start at. Unlike in the scope, an absent value counts, and the
     /// items of a plain list pair up by position.
     pub(crate) through: Vec<WireStep>,
-    pub(crate) operands: Vec<Operand>,
+    pub(crate) operands: Vec<RuleField>,
     /// Whether an error names the first operand, and not the value that holds them all.
     pub(crate) blames_operand: bool,
     pub(crate) demand: Demand,

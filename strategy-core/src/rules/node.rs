@@ -21,20 +21,20 @@ impl Reading {
 pub(super) fn with_roots<T>(new: &Reading, old: Option<&Reading>, then: impl FnOnce(Pair) -> T) -> T {
     let trees = [Some(new), old].map(|reading| reading.map(|Reading(tapes)| tapes.each_ref().map(Tape::tree)));
     let [new, old] = trees.each_ref().map(|trees| match trees {
-        Some([compared, written]) => Node { compared: compared.as_ref(), written: written.as_ref() },
-        None => Node::default(),
+        Some([compared, written]) => RuleValue { compared: compared.as_ref(), written: written.as_ref() },
+        None => RuleValue::default(),
     });
     then(Pair { new, old })
 }
 
 /// One value of an object, which may be absent.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Node<'a> {
+pub(super) struct RuleValue<'a> {
     compared: Option<&'a Tree<'a>>,
     written: Option<&'a Tree<'a>>,
 }
 
-impl<'a> Node<'a> {
+impl<'a> RuleValue<'a> {
     fn follow(self, step: impl Fn(&'a Tree<'a>) -> Option<&'a Tree<'a>>) -> Self {
         Self { compared: self.compared.and_then(&step), written: self.written.and_then(&step) }
     }
@@ -139,8 +139,8 @@ impl Location {
 /// A value of the new object, and its stored counterpart.
 #[derive(Clone, Copy)]
 pub(super) struct Pair<'a> {
-    pub(super) new: Node<'a>,
-    pub(super) old: Node<'a>,
+    pub(super) new: RuleValue<'a>,
+    pub(super) old: RuleValue<'a>,
 }
 
 impl<'a> Pair<'a> {
@@ -206,7 +206,8 @@ impl<'a> Pair<'a> {
                 by_index.into_iter().map(|(new, old)| item([Some(new), old])).collect()
             }
             (WireStep::Each, Some(Tree::Set(_))) => {
-                let contents = |side: Node<'a>| (0..side.length()).map(move |at| side.item(Some(at)).contents(rest));
+                let contents =
+                    |side: RuleValue<'a>| (0..side.length()).map(move |at| side.item(Some(at)).contents(rest));
                 let indexes = sides.map(|side| numbered(contents(side)));
                 let all: BTreeSet<_> = indexes.iter().flat_map(BTreeMap::keys).collect();
                 all.into_iter().map(|held| item(indexes.each_ref().map(|side| side.get(held).copied()))).collect()
@@ -215,7 +216,7 @@ impl<'a> Pair<'a> {
                 (0..self.new.length().max(self.old.length())).map(|index| item([Some(index); 2])).collect()
             }
             (WireStep::Each, _) => {
-                sides.into_iter().flat_map(Node::names).collect::<BTreeSet<_>>().into_iter().map(entry).collect()
+                sides.into_iter().flat_map(RuleValue::names).collect::<BTreeSet<_>>().into_iter().map(entry).collect()
             }
         }
     }

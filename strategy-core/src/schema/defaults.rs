@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Schema, Type, TypeId};
+use super::{Schema, SchemaType, TypeId};
 use crate::limits::{NESTING_DEPTH, REQUEST_BODY_BYTES};
 
 /// What the smallest default is charged, which keeps the memory of a trial small.
@@ -31,7 +31,7 @@ impl Schema {
         if !self.holds_defaults[id.index()] {
             return;
         }
-        let Type { list, map, .. } = self.get(id);
+        let SchemaType { list, map, .. } = self.get(id);
         match (value, list, map) {
             (Value::Object(object), _, Some(map)) => {
                 for (field, default) in map.defaults() {

@@ -26,33 +26,33 @@ impl TypeId {
 
 /// The forms that a value may take. Most types allow one. Null is always allowed.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Type {
-    pub(crate) scalar: Option<Scalar>,
-    pub(crate) list: Option<List>,
+pub(crate) struct SchemaType {
+    pub(crate) scalar: Option<ScalarType>,
+    pub(crate) list: Option<ListSchema>,
     pub(crate) map: Option<Struct>,
 }
 
 /// The form of a type that governs one value.
 #[derive(Clone, Copy)]
-pub(crate) enum Shape<'a> {
-    Scalar(Scalar),
-    List(&'a List),
+pub(crate) enum ValueSchema<'a> {
+    Scalar(ScalarType),
+    List(&'a ListSchema),
     Map(&'a Struct),
 }
 
-impl Type {
+impl SchemaType {
     /// Null, and a value that fits no form, count as the first form that the type has of map, scalar and list.
-    pub(crate) fn shape(&self, value: &Value) -> Shape<'_> {
+    pub(crate) fn shape(&self, value: &Value) -> ValueSchema<'_> {
         match (value, self.scalar, &self.list, &self.map) {
-            (Value::Bool(_) | Value::Number(_) | Value::String(_), Some(scalar), ..) => Shape::Scalar(scalar),
-            (Value::Array(_), _, Some(list), _) | (_, None, Some(list), None) => Shape::List(list),
-            (.., Some(map)) => Shape::Map(map),
-            (_, scalar, ..) => Shape::Scalar(scalar.unwrap_or(Scalar::Any)),
+            (Value::Bool(_) | Value::Number(_) | Value::String(_), Some(scalar), ..) => ValueSchema::Scalar(scalar),
+            (Value::Array(_), _, Some(list), _) | (_, None, Some(list), None) => ValueSchema::List(list),
+            (.., Some(map)) => ValueSchema::Map(map),
+            (_, scalar, ..) => ValueSchema::Scalar(scalar.unwrap_or(ScalarType::Any)),
         }
     }
 }
 
-impl Shape<'_> {
+impl ValueSchema<'_> {
     /// Whether a value of this shape has one owner and is replaced whole.
     pub(crate) fn is_atomic(self) -> bool {
         match self {
@@ -64,7 +64,7 @@ impl Shape<'_> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scalar {
+pub(crate) enum ScalarType {
     Number,
     String,
     Boolean,
@@ -72,12 +72,12 @@ pub(crate) enum Scalar {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct List {
+pub(crate) struct ListSchema {
     pub(crate) item: TypeId,
     pub(crate) kind: ListKind,
 }
 
-impl List {
+impl ListSchema {
     pub(crate) fn is_atomic(&self) -> bool {
         self.kind == ListKind::Atomic
     }
@@ -95,7 +95,7 @@ pub(crate) enum ListKind {
 #[derive(Clone, Debug)]
 pub(crate) struct Struct {
     /// Sorted by fingerprint, then name: a search compares integers and seldom more than one name.
-    fields: Vec<Field>,
+    fields: Vec<SchemaField>,
     fingerprints: Vec<u32>,
     defaulted: Vec<usize>,
     /// The type of every key that is not a declared field.
@@ -104,20 +104,20 @@ pub(crate) struct Struct {
 }
 
 impl Struct {
-    pub(crate) fn new(mut fields: Vec<Field>, other: Option<TypeId>, atomic: bool) -> Self {
+    pub(crate) fn new(mut fields: Vec<SchemaField>, other: Option<TypeId>, atomic: bool) -> Self {
         fields.sort_by(|a, b| (fingerprint(&a.name), &a.name).cmp(&(fingerprint(&b.name), &b.name)));
         let fingerprints = fields.iter().map(|field| fingerprint(&field.name)).collect();
         let defaulted = (0..fields.len()).filter(|&index| fields[index].default.is_some()).collect();
         Self { fields, fingerprints, defaulted, other, atomic }
     }
 
-    pub(crate) fn field(&self, name: &str) -> Option<&Field> {
+    pub(crate) fn field(&self, name: &str) -> Option<&SchemaField> {
         let wanted = fingerprint(name);
         let rest = &self.fields[self.fingerprints.partition_point(|&other| other < wanted)..];
         match rest.first()? {
             first if first.name == name => Some(first),
             _ => {
-                let order = |field: &Field| (fingerprint(&field.name), field.name.as_str()).cmp(&(wanted, name));
+                let order = |field: &SchemaField| (fingerprint(&field.name), field.name.as_str()).cmp(&(wanted, name));
                 rest.binary_search_by(order).ok().map(|index| &rest[index])
             }
         }
@@ -132,7 +132,7 @@ impl Struct {
         !self.fields.is_empty()
     }
 
-    pub(super) fn defaults(&self) -> impl Iterator<Item = (&Field, &Value)> {
+    pub(super) fn defaults(&self) -> impl Iterator<Item = (&SchemaField, &Value)> {
         let fields = self.defaulted.iter().map(|&index| &self.fields[index]);
         fields.filter_map(|field| Some((field, field.default.as_ref()?)))
     }
@@ -146,7 +146,7 @@ fn fingerprint(name: &str) -> u32 {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Field {
+pub(crate) struct SchemaField {
     pub(crate) name: String,
     pub(crate) ty: TypeId,
     /// Also identifies a list item that lacks this key.
@@ -155,25 +155,25 @@ pub(crate) struct Field {
     pub(crate) nullable: bool,
 }
 
-impl Field {
+impl SchemaField {
     pub(crate) fn new(name: impl Into<String>, ty: TypeId) -> Self {
         Self { name: name.into(), ty, default: None, nullable: false }
     }
 }
 
-impl From<Scalar> for Type {
-    fn from(scalar: Scalar) -> Self {
+impl From<ScalarType> for SchemaType {
+    fn from(scalar: ScalarType) -> Self {
         Self { scalar: Some(scalar), ..Self::default() }
     }
 }
 
-impl From<List> for Type {
-    fn from(list: List) -> Self {
+impl From<ListSchema> for SchemaType {
+    fn from(list: ListSchema) -> Self {
         Self { list: Some(list), ..Self::default() }
     }
 }
 
-impl From<Struct> for Type {
+impl From<Struct> for SchemaType {
     fn from(map: Struct) -> Self {
         Self { map: Some(map), ..Self::default() }
     }
@@ -181,45 +181,46 @@ impl From<Struct> for Type {
 
 /// Collects the types of one schema.
 pub(crate) struct Builder {
-    types: Vec<Type>,
+    types: Vec<SchemaType>,
 }
 
 impl Builder {
     pub(crate) fn new() -> Self {
-        let anything = |entry, atomic| Type {
-            scalar: Some(Scalar::Any),
-            list: Some(List { item: TypeId::OPAQUE, kind: ListKind::Atomic }),
+        let anything = |entry, atomic| SchemaType {
+            scalar: Some(ScalarType::Any),
+            list: Some(ListSchema { item: TypeId::OPAQUE, kind: ListKind::Atomic }),
             map: Some(Struct::new(Vec::new(), Some(entry), atomic)),
         };
-        let scalars = [Scalar::String, Scalar::Number, Scalar::Boolean, Scalar::Any].map(Type::from);
+        let scalars =
+            [ScalarType::String, ScalarType::Number, ScalarType::Boolean, ScalarType::Any].map(SchemaType::from);
         let untyped = [anything(TypeId::OPAQUE, true), anything(TypeId::DEDUCED, false)];
         Self { types: scalars.into_iter().chain(untyped).collect() }
     }
 
-    pub(crate) fn add(&mut self, ty: impl Into<Type>) -> TypeId {
+    pub(crate) fn add(&mut self, ty: impl Into<SchemaType>) -> TypeId {
         self.types.push(ty.into());
         TypeId(self.types.len() - 1)
     }
 
     /// An id for a type that is defined later, so that it can refer to itself.
     pub(crate) fn reserve(&mut self) -> TypeId {
-        self.add(Type::default())
+        self.add(SchemaType::default())
     }
 
-    pub(crate) fn define(&mut self, id: TypeId, ty: impl Into<Type>) {
+    pub(crate) fn define(&mut self, id: TypeId, ty: impl Into<SchemaType>) {
         self.types[id.0] = ty.into();
     }
 
     pub(crate) fn finish(mut self, root: TypeId) -> Schema {
         for ty in &mut self.types {
-            if let Some(List { kind: ListKind::Map(keys), .. }) = &mut ty.list {
+            if let Some(ListSchema { kind: ListKind::Map(keys), .. }) = &mut ty.list {
                 keys.sort();
                 keys.dedup();
             }
         }
         // A type that comes later, as in a recursive one, is not known yet and counts as holding some.
         let mut holds_defaults = vec![false; TypeId::DEDUCED.0 + 1];
-        for Type { list, map, .. } in &self.types[holds_defaults.len()..] {
+        for SchemaType { list, map, .. } in &self.types[holds_defaults.len()..] {
             let holds = |id: TypeId| holds_defaults.get(id.0).is_none_or(|&holds| holds);
             let in_map = |map: &Struct| {
                 map.other.is_some_and(holds)

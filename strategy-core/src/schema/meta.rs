@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Builder, Field, List, ListKind, Schema, Struct, TypeId};
+use super::{Builder, ListKind, ListSchema, Schema, SchemaField, Struct, TypeId};
 
 pub(super) static DEDUCED: LazyLock<Schema> = LazyLock::new(|| {
     let mut builder = Builder::new();
@@ -18,18 +18,18 @@ pub(super) static SCALE: LazyLock<Schema> = LazyLock::new(|| {
     let status = [fields(TypeId::NUMBER, ["replicas"]), fields(TypeId::STRING, ["selector"])].concat();
     let status = builder.add(Struct::new(status, None, false));
     let mut root = resource_fields(builder.object_meta());
-    root.extend([Field::new("spec", spec), Field::new("status", status)]);
+    root.extend([SchemaField::new("spec", spec), SchemaField::new("status", status)]);
     let root = builder.add(Struct::new(root, None, false));
     builder.finish(root)
 });
 
 /// `apiVersion`, `kind` and `metadata`.
-pub(super) fn resource_fields(object_meta: TypeId) -> Vec<Field> {
+pub(super) fn resource_fields(object_meta: TypeId) -> Vec<SchemaField> {
     [fields(TypeId::STRING, ["apiVersion", "kind"]), fields(object_meta, ["metadata"])].concat()
 }
 
-fn fields<const N: usize>(ty: TypeId, names: [&str; N]) -> Vec<Field> {
-    names.into_iter().map(|name| Field::new(name, ty)).collect()
+fn fields<const N: usize>(ty: TypeId, names: [&str; N]) -> Vec<SchemaField> {
+    names.into_iter().map(|name| SchemaField::new(name, ty)).collect()
 }
 
 impl Builder {
@@ -38,17 +38,17 @@ impl Builder {
         let owner = [
             fields(TypeId::STRING, ["apiVersion", "kind", "name"]),
             fields(TypeId::BOOLEAN, ["blockOwnerDeletion", "controller"]),
-            vec![Field { default: Some("".into()), ..Field::new("uid", TypeId::STRING) }],
+            vec![SchemaField { default: Some("".into()), ..SchemaField::new("uid", TypeId::STRING) }],
         ];
         let owner = self.add(Struct::new(owner.concat(), None, true));
-        let owners = List { item: owner, kind: ListKind::Map(vec!["uid".to_owned()]) };
+        let owners = ListSchema { item: owner, kind: ListKind::Map(vec!["uid".to_owned()]) };
         let meta = [
             fields(TypeId::STRING, ["generateName", "name", "namespace", "resourceVersion", "selfLink", "uid"]),
             fields(TypeId::NUMBER, ["deletionGracePeriodSeconds", "generation"]),
             fields(TypeId::SCALAR, ["creationTimestamp", "deletionTimestamp"]),
             fields(self.add(Struct::new(Vec::new(), Some(TypeId::STRING), false)), ["annotations", "labels"]),
-            fields(self.add(List { item: TypeId::STRING, kind: ListKind::Set }), ["finalizers"]),
-            fields(self.add(List { item: TypeId::OPAQUE, kind: ListKind::Atomic }), ["managedFields"]),
+            fields(self.add(ListSchema { item: TypeId::STRING, kind: ListKind::Set }), ["finalizers"]),
+            fields(self.add(ListSchema { item: TypeId::OPAQUE, kind: ListKind::Atomic }), ["managedFields"]),
             fields(self.add(owners), ["ownerReferences"]),
         ];
         self.add(Struct::new(meta.concat(), None, false))

@@ -10,7 +10,9 @@ use std::{fmt, sync::Arc};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::Value;
 
-pub(crate) use graph::{Builder, Field, List, ListKind, Scalar, Shape, Struct, Type, TypeId};
+pub(crate) use graph::{
+    Builder, ListKind, ListSchema, ScalarType, SchemaField, SchemaType, Struct, TypeId, ValueSchema,
+};
 
 /// The merge rules of one version of one kind. Cloning is cheap.
 ///
@@ -29,7 +31,7 @@ pub(crate) use graph::{Builder, Field, List, ListKind, Scalar, Shape, Struct, Ty
 /// ```
 #[derive(Clone)]
 pub struct Schema {
-    types: Arc<[Type]>,
+    types: Arc<[SchemaType]>,
     /// By type: whether a default may lie anywhere inside it.
     holds_defaults: Arc<[bool]>,
     root: TypeId,
@@ -78,7 +80,7 @@ impl Schema {
         self.root
     }
 
-    pub(crate) fn get(&self, id: TypeId) -> &Type {
+    pub(crate) fn get(&self, id: TypeId) -> &SchemaType {
         &self.types[id.index()]
     }
 }

@@ -4,19 +4,22 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::{Builder, Error, Field, List, ListKind, Scalar, Schema, Struct, Type, TypeId, meta::resource_fields};
+use super::{
+    Builder, Error, ListKind, ListSchema, ScalarType, Schema, SchemaField, SchemaType, Struct, TypeId,
+    meta::resource_fields,
+};
 use crate::limits::NESTING_DEPTH;
 
 const LIST_TYPE: &str = "x-kubernetes-list-type";
 const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
 const MAP_TYPE: &str = "x-kubernetes-map-type";
 
-type Node = Map<String, Value>;
+type SchemaKeywords = Map<String, Value>;
 
 pub(super) fn read(document: &Value) -> Result<Schema, Error> {
     let mut builder = Builder::new();
     let object_meta = builder.object_meta();
-    let mut reader = Reader {
+    let mut reader = OpenApiReader {
         document,
         builder,
         object_meta,
@@ -33,11 +36,11 @@ pub(super) fn read(document: &Value) -> Result<Schema, Error> {
     if text(root, "type")?.is_some_and(|name| name != "object") {
         return Err(Error::new("must be \"object\" at the root").under("type"));
     }
-    let root = reader.map(root, Place::default().inside(root)?, true)?;
+    let root = reader.map(root, Nesting::default().inside(root)?, true)?;
     let root = reader.builder.add(root);
 
     while let Some(Pending { id, pointer, node, atomic }) = reader.pending.pop() {
-        let mut ty = reader.read_type(node, Place::default()).map_err(|error| error.under(pointer))?;
+        let mut ty = reader.read_type(node, Nesting::default()).map_err(|error| error.under(pointer))?;
         if let (Some(map), Some(atomic)) = (&mut ty.map, atomic) {
             map.atomic = atomic;
         }
@@ -62,7 +65,7 @@ fn locate(value: &Value, target: &Value, error: &Error, depth: usize) -> Option<
     entries.find_map(|(key, child)| Some(locate(child, target, error, depth + 1)?.under(key)))
 }
 
-struct Reader<'a> {
+struct OpenApiReader<'a> {
     document: &'a Value,
     builder: Builder,
     object_meta: TypeId,
@@ -76,19 +79,19 @@ struct Reader<'a> {
 struct Pending<'a> {
     id: TypeId,
     pointer: &'a str,
-    node: &'a Node,
+    node: &'a SchemaKeywords,
     atomic: Option<bool>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Nesting {
     depth: usize,
     /// For merging, unlike pruning, `x-kubernetes-preserve-unknown-fields` holds for every descendant.
     keeps_unknown: bool,
 }
 
-impl Place {
-    fn inside(self, node: &Node) -> Result<Self, Error> {
+impl Nesting {
+    fn inside(self, node: &SchemaKeywords) -> Result<Self, Error> {
         if self.depth == NESTING_DEPTH {
             return Err(Error::new(format!("is nested more than {NESTING_DEPTH} levels deep")));
         }
@@ -97,8 +100,8 @@ impl Place {
     }
 }
 
-impl<'a> Reader<'a> {
-    fn child(&mut self, value: &'a Value, place: Place) -> Result<TypeId, Error> {
+impl<'a> OpenApiReader<'a> {
+    fn child(&mut self, value: &'a Value, place: Nesting) -> Result<TypeId, Error> {
         // JSON Schema writes "anything" as `true`.
         if value.as_bool() == Some(true) {
             return Ok(TypeId::DEDUCED);
@@ -114,18 +117,18 @@ impl<'a> Reader<'a> {
             }));
         }
         Ok(match self.read_type(node, place)? {
-            Type { scalar: Some(scalar), list: None, map: None } => match scalar {
-                Scalar::Number => TypeId::NUMBER,
-                Scalar::String => TypeId::STRING,
-                Scalar::Boolean => TypeId::BOOLEAN,
-                Scalar::Any => TypeId::SCALAR,
+            SchemaType { scalar: Some(scalar), list: None, map: None } => match scalar {
+                ScalarType::Number => TypeId::NUMBER,
+                ScalarType::String => TypeId::STRING,
+                ScalarType::Boolean => TypeId::BOOLEAN,
+                ScalarType::Any => TypeId::SCALAR,
             },
             ty => self.builder.add(ty),
         })
     }
 
     /// Follows references to a schema that is not one.
-    fn resolve(&self, mut pointer: &'a str) -> Result<(&'a str, &'a Node), Error> {
+    fn resolve(&self, mut pointer: &'a str) -> Result<(&'a str, &'a SchemaKeywords), Error> {
         for _ in 0..NESTING_DEPTH {
             let target = pointer.strip_prefix('#').and_then(|pointer| self.document.pointer(pointer)?.as_object());
             let missing = || Error::new(format!("{pointer:?} names no schema in this document")).under("$ref");
@@ -138,7 +141,7 @@ impl<'a> Reader<'a> {
         Err(Error::new(format!("{pointer:?} leads only to other references")).under("$ref"))
     }
 
-    fn read_type(&mut self, node: &'a Node, place: Place) -> Result<Type, Error> {
+    fn read_type(&mut self, node: &'a SchemaKeywords, place: Nesting) -> Result<SchemaType, Error> {
         let place = place.inside(node)?;
         let embedded = flag(node, "x-kubernetes-embedded-resource")?;
         Ok(match text(node, "type")? {
@@ -147,21 +150,21 @@ impl<'a> Reader<'a> {
                 return Err(Error::new("must be given for an array").under("items"));
             }
             Some("array") => self.list(node, place)?.into(),
-            Some("integer" | "number") => Scalar::Number.into(),
-            Some("boolean") => Scalar::Boolean.into(),
+            Some("integer" | "number") => ScalarType::Number.into(),
+            Some("boolean") => ScalarType::Boolean.into(),
             // Kubernetes leaves the type of a formatted string to validation.
-            Some("string") if matches!(text(node, "format")?, None | Some("byte")) => Scalar::String.into(),
-            Some("string") => Scalar::Any.into(),
+            Some("string") if matches!(text(node, "format")?, None | Some("byte")) => ScalarType::String.into(),
+            Some("string") => ScalarType::Any.into(),
             Some(other) => return Err(Error::new(format!("{other:?} is not a type")).under("type")),
-            None => Type {
-                scalar: Some(Scalar::Any),
+            None => SchemaType {
+                scalar: Some(ScalarType::Any),
                 list: Some(self.list(node, place)?),
                 map: Some(self.map(node, place, embedded)?),
             },
         })
     }
 
-    fn map(&mut self, node: &'a Node, place: Place, is_resource: bool) -> Result<Struct, Error> {
+    fn map(&mut self, node: &'a SchemaKeywords, place: Nesting, is_resource: bool) -> Result<Struct, Error> {
         let mut fields = if is_resource { resource_fields(self.object_meta) } else { Vec::new() };
         let standard = fields.len();
         for (name, property) in typed(node, "properties", "an object", Value::as_object)?.into_iter().flatten() {
@@ -170,7 +173,7 @@ impl<'a> Reader<'a> {
                 let default = property.get("default").filter(|default| !default.is_null());
                 self.defaults.extend(default.map(|default| (ty, default)));
                 let nullable = property["nullable"] == true;
-                fields.push(Field { default: default.cloned(), nullable, ..Field::new(name, ty) });
+                fields.push(SchemaField { default: default.cloned(), nullable, ..SchemaField::new(name, ty) });
             }
         }
         let other = match get(node, "additionalProperties") {
@@ -181,7 +184,7 @@ impl<'a> Reader<'a> {
         Ok(Struct::new(fields, other, is_atomic_map(node)?.unwrap_or(false)))
     }
 
-    fn list(&mut self, node: &'a Node, place: Place) -> Result<List, Error> {
+    fn list(&mut self, node: &'a SchemaKeywords, place: Nesting) -> Result<ListSchema, Error> {
         let item = match get(node, "items") {
             Some(items) => self.child(items, place).map_err(|error| error.under("items"))?,
             None => TypeId::OPAQUE,
@@ -199,12 +202,12 @@ impl<'a> Reader<'a> {
             }
             Some(other) => return Err(Error::new(format!("{other:?} is not atomic, set or map")).under(LIST_TYPE)),
         };
-        Ok(List { item, kind })
+        Ok(ListSchema { item, kind })
     }
 }
 
 /// A `$ref`: alone, wrapped in `allOf` so that it can have siblings, or in `anyOf` beside null, as schemars writes `Option`.
-fn reference(node: &Node) -> Result<Option<&str>, Error> {
+fn reference(node: &SchemaKeywords) -> Result<Option<&str>, Error> {
     let members = |key| get(node, key).and_then(Value::as_array).map(Vec::as_slice);
     let is_null =
         |schema: &Value| schema["type"] == "null" || schema["enum"].as_array().is_some_and(|all| *all == [Value::Null]);
@@ -215,7 +218,7 @@ fn reference(node: &Node) -> Result<Option<&str>, Error> {
     }
 }
 
-fn is_atomic_map(node: &Node) -> Result<Option<bool>, Error> {
+fn is_atomic_map(node: &SchemaKeywords) -> Result<Option<bool>, Error> {
     match text(node, MAP_TYPE)? {
         None => Ok(None),
         Some("atomic") => Ok(Some(true)),
@@ -224,16 +227,16 @@ fn is_atomic_map(node: &Node) -> Result<Option<bool>, Error> {
     }
 }
 
-fn node(value: &Value) -> Result<&Node, Error> {
+fn node(value: &Value) -> Result<&SchemaKeywords, Error> {
     value.as_object().ok_or_else(|| Error::new("must be an object"))
 }
 
-fn get<'a>(node: &'a Node, key: &str) -> Option<&'a Value> {
+fn get<'a>(node: &'a SchemaKeywords, key: &str) -> Option<&'a Value> {
     node.get(key).filter(|value| !value.is_null())
 }
 
 fn typed<'a, T>(
-    node: &'a Node,
+    node: &'a SchemaKeywords,
     key: &str,
     expected: &str,
     cast: impl FnOnce(&'a Value) -> Option<T>,
@@ -243,10 +246,10 @@ fn typed<'a, T>(
         .transpose()
 }
 
-fn text<'a>(node: &'a Node, key: &str) -> Result<Option<&'a str>, Error> {
+fn text<'a>(node: &'a SchemaKeywords, key: &str) -> Result<Option<&'a str>, Error> {
     Ok(typed(node, key, "a string", Value::as_str)?.filter(|text| !text.is_empty()))
 }
 
-fn flag(node: &Node, key: &str) -> Result<bool, Error> {
+fn flag(node: &SchemaKeywords, key: &str) -> Result<bool, Error> {
     Ok(typed(node, key, "true or false", Value::as_bool)?.unwrap_or(false))
 }

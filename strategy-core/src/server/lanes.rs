@@ -28,7 +28,7 @@ impl Lanes {
     pub async fn run<T: Send + 'static>(&self, body_bytes: Option<u64>, mut work: BoxFuture<'static, T>) -> T {
         let is_small = body_bytes.is_some_and(|bytes| bytes <= LARGE_BODY_BYTES as u64);
         let lane = if is_small { &self.small } else { &self.large };
-        let progress = Arc::new(Progress::default());
+        let progress = Arc::new(NotifyOnWake::default());
         loop {
             let (turn, waker) = (lane.clone().acquire_owned().await, Waker::from(progress.clone()));
             let polled = spawn_blocking(move || {
@@ -51,9 +51,9 @@ impl Lanes {
 }
 
 #[derive(Default)]
-struct Progress(Notify);
+struct NotifyOnWake(Notify);
 
-impl Wake for Progress {
+impl Wake for NotifyOnWake {
     fn wake(self: Arc<Self>) {
         self.0.notify_one();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::route::{Route, Verb};
+use super::route::{RequestVerb, ResourceRoute};
 use crate::registry::Catalogue;
 use crate::storage::lock;
 
@@ -24,7 +24,7 @@ struct Series {
 }
 
 impl Metrics {
-    pub fn record(&self, catalogue: &Catalogue, route: Option<&Route>, code: u16, elapsed: Duration) {
+    pub fn record(&self, catalogue: &Catalogue, route: Option<&ResourceRoute>, code: u16, elapsed: Duration) {
         let served =
             route.and_then(|route| Some((route, catalogue.find(&route.group, &route.version, &route.plural)?)));
         let [verb, group, version, resource, subresource] = served.map_or([""; 5], |(route, resource)| {
@@ -69,15 +69,15 @@ impl Metrics {
     }
 }
 
-fn verb_label(verb: Verb) -> &'static str {
+fn verb_label(verb: RequestVerb) -> &'static str {
     match verb {
-        Verb::Get => "GET",
-        Verb::List => "LIST",
-        Verb::Watch => "WATCH",
-        Verb::Create => "POST",
-        Verb::Update => "PUT",
-        Verb::Patch => "PATCH",
-        Verb::Delete | Verb::DeleteCollection => "DELETE",
-        Verb::Other => "OTHER",
+        RequestVerb::Get => "GET",
+        RequestVerb::List => "LIST",
+        RequestVerb::Watch => "WATCH",
+        RequestVerb::Create => "POST",
+        RequestVerb::Update => "PUT",
+        RequestVerb::Patch => "PATCH",
+        RequestVerb::Delete | RequestVerb::DeleteCollection => "DELETE",
+        RequestVerb::Other => "OTHER",
     }
 }

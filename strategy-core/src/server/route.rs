@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use http::{Method, Uri};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Verb {
+pub(crate) enum RequestVerb {
     Get,
     List,
     Watch,
@@ -18,7 +18,7 @@ pub(crate) enum Verb {
     Other,
 }
 
-impl Verb {
+impl RequestVerb {
     /// The name that RBAC rules use.
     pub fn name(self) -> &'static str {
         match self {
@@ -38,8 +38,8 @@ impl Verb {
 /// A request for objects. Authorisation and the handlers read the same one, so they cannot disagree.
 /// A part that the path lacks is empty.
 #[derive(Clone, Debug)]
-pub(crate) struct Route {
-    pub verb: Verb,
+pub(crate) struct ResourceRoute {
+    pub verb: RequestVerb,
     pub group: String,
     pub version: String,
     pub plural: String,
@@ -48,7 +48,7 @@ pub(crate) struct Route {
     pub subresource: String,
 }
 
-impl Route {
+impl ResourceRoute {
     /// `None` for discovery, health and every other path that names no resource.
     pub fn parse(method: &Method, uri: &Uri) -> Option<Self> {
         let path = decoded_path(uri);
@@ -71,17 +71,17 @@ impl Route {
         let (name, subresource) =
             rest.split_first().map_or(("", String::new()), |(name, rest)| (*name, rest.join("/")));
         let verb = match (method, name.is_empty()) {
-            (&Method::GET, _) if watch_in_path => Verb::Watch,
-            _ if watch_in_path => Verb::Other,
-            (&Method::GET, true) if Query::of(uri).flag("watch") == Some(true) => Verb::Watch,
-            (&Method::GET, true) => Verb::List,
-            (&Method::GET, false) => Verb::Get,
-            (&Method::POST, _) => Verb::Create,
-            (&Method::PUT, _) => Verb::Update,
-            (&Method::PATCH, _) => Verb::Patch,
-            (&Method::DELETE, true) => Verb::DeleteCollection,
-            (&Method::DELETE, false) => Verb::Delete,
-            _ => Verb::Other,
+            (&Method::GET, _) if watch_in_path => RequestVerb::Watch,
+            _ if watch_in_path => RequestVerb::Other,
+            (&Method::GET, true) if Query::of(uri).flag("watch") == Some(true) => RequestVerb::Watch,
+            (&Method::GET, true) => RequestVerb::List,
+            (&Method::GET, false) => RequestVerb::Get,
+            (&Method::POST, _) => RequestVerb::Create,
+            (&Method::PUT, _) => RequestVerb::Update,
+            (&Method::PATCH, _) => RequestVerb::Patch,
+            (&Method::DELETE, true) => RequestVerb::DeleteCollection,
+            (&Method::DELETE, false) => RequestVerb::Delete,
+            _ => RequestVerb::Other,
         };
         let [group, version, plural, namespace, name] = [group, version, plural, namespace, name].map(str::to_owned);
         Some(Self { verb, group, version, plural, namespace, name, subresource })
@@ -89,7 +89,7 @@ impl Route {
 
     /// A list or watch of one name is authorised under that name, so that a rule's `resourceNames` can allow it.
     pub fn selected_name<'a>(&self, query: &'a Query<'_>) -> Option<&'a str> {
-        let is_collection = matches!(self.verb, Verb::List | Verb::Watch) && self.name.is_empty();
+        let is_collection = matches!(self.verb, RequestVerb::List | RequestVerb::Watch) && self.name.is_empty();
         let selector = query.get("fieldSelector").filter(|selector| is_collection && !selector.contains('\\'))?;
         let name = selector.split(',').find_map(|term| term.strip_prefix("metadata.name="))?;
         Some(name.strip_prefix('=').unwrap_or(name))

@@ -19,7 +19,7 @@ use tracing::{Instrument, Span, field};
 use super::lanes::Lanes;
 use super::metrics::Metrics;
 use super::response::{self, Request, Response};
-use super::route::{Route, Verb};
+use super::route::{RequestVerb, ResourceRoute};
 use super::{Access, Body, Bounds};
 use crate::registry::{ApiError, Registry};
 
@@ -27,7 +27,7 @@ use crate::registry::{ApiError, Registry};
 const HEALTH_PATHS: [&str; 3] = ["/livez", "/readyz", "/healthz"];
 pub(super) const METRICS_PATH: &str = "/metrics";
 
-type Answer = BoxFuture<'static, Result<Response, BoxError>>;
+type ResponseFuture = BoxFuture<'static, Result<Response, BoxError>>;
 
 /// The Kubernetes HTTP API as a tower service. Clones share everything.
 ///
@@ -36,11 +36,11 @@ type Answer = BoxFuture<'static, Result<Response, BoxError>>;
 #[derive(Clone)]
 pub struct Server {
     pub(super) access: Arc<Access>,
-    shared: Arc<Shared>,
+    shared: Arc<ServerState>,
 }
 
-struct Shared {
-    api: Box<dyn Fn(Request) -> Answer + Send + Sync>,
+struct ServerState {
+    api: Box<dyn Fn(Request) -> ResponseFuture + Send + Sync>,
     registry: Registry,
     bounds: Bounds,
     requests: Seats,
@@ -92,7 +92,7 @@ impl Server {
         let (requests, watches) = (Seats::new(bounds.requests), Seats::new(bounds.watches));
         let api = Box::new(move |request| api.clone().oneshot(request).boxed());
         let shared =
-            Shared { api, registry, bounds, requests, watches, lanes: Lanes::new(), metrics: Metrics::default() };
+            ServerState { api, registry, bounds, requests, watches, lanes: Lanes::new(), metrics: Metrics::default() };
         Self { access: Arc::new(access), shared: Arc::new(shared) }
     }
 
@@ -102,7 +102,7 @@ impl Server {
 
     pub(super) async fn answer(self, request: Request) -> Result<Response, BoxError> {
         let started = Instant::now();
-        let route = Route::parse(request.method(), request.uri());
+        let route = ResourceRoute::parse(request.method(), request.uri());
         let (method, path) = (request.method(), request.uri().path());
         let span = tracing::info_span!("request", %method, ?path, user = field::Empty);
         let guarded = AssertUnwindSafe(self.guard(request, route.as_ref())).catch_unwind();
@@ -123,13 +123,13 @@ impl Server {
         Ok(response)
     }
 
-    async fn guard(&self, request: Request, route: Option<&Route>) -> Result<Response, BoxError> {
-        let Shared { api, requests, watches, lanes, metrics, .. } = &*self.shared;
+    async fn guard(&self, request: Request, route: Option<&ResourceRoute>) -> Result<Response, BoxError> {
+        let ServerState { api, requests, watches, lanes, metrics, .. } = &*self.shared;
         if HEALTH_PATHS.contains(&request.uri().path()) {
             // A stranger's body is not read.
             return api(request.map(|_| Body::default())).await;
         }
-        let is_watch = route.is_some_and(|route| route.verb == Verb::Watch);
+        let is_watch = route.is_some_and(|route| route.verb == RequestVerb::Watch);
         let (mut head, body) = request.into_parts();
         let admitted = async {
             let user = self.access.authenticate(&head).await?;
@@ -176,7 +176,7 @@ where
 {
     type Response = Response;
     type Error = BoxError;
-    type Future = Answer;
+    type Future = ResponseFuture;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
         Poll::Ready(Ok(()))

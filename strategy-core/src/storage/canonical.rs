@@ -21,7 +21,7 @@ const RESERVED_KEYS: &str = "$serde_json::private::";
 
 /// The `managedFields` of an object whose metadata has none of its own.
 #[derive(Clone, Copy)]
-pub(super) enum Entries<'a> {
+pub(super) enum ManagedEntries<'a> {
     Parsed(&'a ManagedFields),
     /// As an earlier call wrote them.
     Written(&'a [u8]),
@@ -32,7 +32,7 @@ pub(super) fn write(
     bytes: &mut Vec<u8>,
     object: &Map<String, Value>,
     metadata: &Map<String, Value>,
-    entries: Option<Entries<'_>>,
+    entries: Option<ManagedEntries<'_>>,
 ) -> serde_json::Result<Range<usize>> {
     bytes.extend_from_slice(OPENING.as_bytes());
     let mut fields = sorted(metadata).filter(|(key, _)| *key != RESOURCE_VERSION).peekable();
@@ -44,8 +44,8 @@ pub(super) fn write(
         write_key(bytes, MANAGED_FIELDS)?;
         place.start = bytes.len();
         match entries {
-            Entries::Parsed(entries) => write_value(bytes, entries, 2)?,
-            Entries::Written(text) => bytes.extend_from_slice(text),
+            ManagedEntries::Parsed(entries) => write_value(bytes, entries, 2)?,
+            ManagedEntries::Written(text) => bytes.extend_from_slice(text),
         }
         place.end = bytes.len();
     }
@@ -73,7 +73,7 @@ fn write_key(bytes: &mut Vec<u8>, key: &str) -> serde_json::Result<()> {
 }
 
 fn write_value(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized), depth: usize) -> serde_json::Result<()> {
-    value.serialize(&mut serde_json::Serializer::with_formatter(bytes, Depth(depth)))
+    value.serialize(&mut serde_json::Serializer::with_formatter(bytes, DepthLimited(depth)))
 }
 
 fn unreserved<E: serde::ser::Error>(key: &str) -> Result<&str, E> {
@@ -81,9 +81,9 @@ fn unreserved<E: serde::ser::Error>(key: &str) -> Result<&str, E> {
 }
 
 /// Compact JSON that refuses to nest too deep.
-struct Depth(usize);
+struct DepthLimited(usize);
 
-impl Depth {
+impl DepthLimited {
     fn open(&mut self, writer: &mut (impl Write + ?Sized), bracket: &[u8]) -> io::Result<()> {
         self.0 += 1;
         if self.0 > OBJECT_DEPTH {
@@ -98,7 +98,7 @@ impl Depth {
     }
 }
 
-impl Formatter for Depth {
+impl Formatter for DepthLimited {
     fn begin_array<W: Write + ?Sized>(&mut self, writer: &mut W) -> io::Result<()> {
         self.open(writer, b"[")
     }

@@ -12,7 +12,7 @@ use bytes::Bytes;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::canonical::{self, Entries, METADATA, OPENING, RESOURCE_VERSION};
+use super::canonical::{self, METADATA, ManagedEntries, OPENING, RESOURCE_VERSION};
 use super::{Error, Revision};
 use crate::apply::{ManagedFields, ManagedObject};
 use crate::limits::{DELETION_BYTES, OBJECT_BYTES};
@@ -55,10 +55,10 @@ impl Encoded {
         let Some((fields, metadata)) = object.as_object().zip(object[METADATA].as_object()) else {
             return Err(Error::Unstorable("it has no metadata".into()));
         };
-        let parsed = managed.as_ref().filter(|managed| !managed.is_empty()).map(Entries::Parsed);
+        let parsed = managed.as_ref().filter(|managed| !managed.is_empty()).map(ManagedEntries::Parsed);
         let mut bytes = Vec::with_capacity(4096);
         bytes.extend_from_slice(FORMAT.as_bytes());
-        let entries = canonical::write(&mut bytes, fields, metadata, text.map(Entries::Written).or(parsed))
+        let entries = canonical::write(&mut bytes, fields, metadata, text.map(ManagedEntries::Written).or(parsed))
             .map_err(|error| Error::Unstorable(error.to_string()))?;
         if bytes.len() > OBJECT_BYTES && (bytes.len() > OBJECT_BYTES + DELETION_BYTES || !is_being_deleted(&object)) {
             return Err(Error::Unstorable(format!("it is larger than {OBJECT_BYTES} bytes")));

@@ -23,17 +23,17 @@ const MAX_BYTES: usize = 64 << 20;
 const DECODED_CHANGES: usize = 128;
 const DECODED_BYTES: usize = 1 << 20;
 
-pub(super) struct History {
-    state: Mutex<State>,
+pub(super) struct ChangeHistory {
+    state: Mutex<HistoryState>,
     /// Every change up to this revision has been pushed.
     complete_to: Arc<AtomicU64>,
     capacity: usize,
 }
 
 #[derive(Default)]
-struct State {
+struct HistoryState {
     log: Log,
-    readers: HashMap<u64, Reader>,
+    readers: HashMap<u64, ReaderPosition>,
     next_reader: u64,
     /// The readers that hold a waker.
     asleep: Vec<u64>,
@@ -54,7 +54,7 @@ struct Log {
     broken: bool,
 }
 
-struct Reader {
+struct ReaderPosition {
     prefix: Box<str>,
     after: Revision,
     next_number: u64,
@@ -62,10 +62,10 @@ struct Reader {
     waker: Option<Waker>,
 }
 
-impl History {
+impl ChangeHistory {
     /// An empty history. Its owner raises `complete_to` after each push.
     pub(super) fn new(floor: Revision, complete_to: Arc<AtomicU64>, capacity: usize) -> Arc<Self> {
-        let state = State { log: Log { floor, ..Log::default() }, ..State::default() };
+        let state = HistoryState { log: Log { floor, ..Log::default() }, ..HistoryState::default() };
         Arc::new(Self { state: Mutex::new(state), complete_to, capacity: capacity.max(1) })
     }
 
@@ -121,14 +121,14 @@ impl History {
         let next_number = state.log.first_number + state.log.index_after(after)? as u64;
         let id = state.next_reader;
         state.next_reader += 1;
-        state.readers.insert(id, Reader { prefix: prefix.into(), after, next_number, waker: None });
+        state.readers.insert(id, ReaderPosition { prefix: prefix.into(), after, next_number, waker: None });
         Ok(Cursor { history: self.clone(), id, yielded: after })
     }
 }
 
-impl State {
+impl HistoryState {
     /// Takes the wakers of the sleeping readers that the next change concerns.
-    fn rouse(&mut self, is_concerned: impl Fn(&Reader) -> bool, wakers: &mut Vec<Waker>) {
+    fn rouse(&mut self, is_concerned: impl Fn(&ReaderPosition) -> bool, wakers: &mut Vec<Waker>) {
         self.asleep.retain(|id| {
             let Some(reader) = self.readers.get_mut(id).filter(|reader| is_concerned(reader)) else { return true };
             // It slept through nothing of its own, so changes to other keys never expire it.
@@ -188,7 +188,7 @@ impl Log {
     }
 
     /// The reader's next change with its number, if there is one yet.
-    fn next_for(&self, reader: &Reader, yielded: Revision) -> Result<Option<(&Change, u64)>, Error> {
+    fn next_for(&self, reader: &ReaderPosition, yielded: Revision) -> Result<Option<(&Change, u64)>, Error> {
         if reader.waker.is_some() {
             return Ok(None);
         }
@@ -204,7 +204,7 @@ impl Log {
     }
 }
 
-impl Reader {
+impl ReaderPosition {
     fn wants(&self, change: &Change) -> bool {
         change.entry().revision() > self.after && change.entry().key().starts_with(&*self.prefix)
     }
@@ -222,9 +222,9 @@ fn without_decoded(change: &Change) -> Change {
     }
 }
 
-/// One watcher's place in a [`History`].
+/// One watcher's place in a [`ChangeHistory`].
 pub(super) struct Cursor {
-    history: Arc<History>,
+    history: Arc<ChangeHistory>,
     id: u64,
     yielded: Revision,
 }
@@ -234,7 +234,7 @@ impl Stream for Cursor {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Self { history, id, yielded } = self.get_mut();
-        let State { log, readers, asleep, .. } = &mut *lock(&history.state);
+        let HistoryState { log, readers, asleep, .. } = &mut *lock(&history.state);
         let Some(reader) = readers.get_mut(id) else { return Poll::Ready(None) };
         match log.next_for(reader, *yielded) {
             Ok(Some((change, number))) => {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
-use super::history::{DEFAULT_CHANGES, History};
+use super::history::{ChangeHistory, DEFAULT_CHANGES};
 use super::{Change, Encoded, Entry, Error, Page, Range, Reply, Revision, Store, Watch, collection_of, lock};
 
 /// Zero means "any" to a client, so an empty store is at one.
@@ -35,15 +35,15 @@ pub(crate) const FIRST_REVISION: Revision = 1;
 /// ```
 #[derive(Clone)]
 pub struct MemoryStore {
-    collections: Arc<Mutex<HashMap<String, Collection>>>,
+    collections: Arc<Mutex<HashMap<String, MemoryCollection>>>,
     /// Raised only under the lock above.
     revision: Arc<AtomicU64>,
     history: usize,
 }
 
-struct Collection {
+struct MemoryCollection {
     entries: BTreeMap<String, Entry>,
-    history: Arc<History>,
+    history: Arc<ChangeHistory>,
 }
 
 impl MemoryStore {
@@ -84,18 +84,22 @@ impl MemoryStore {
         }
     }
 
-    fn with_collection<T>(&self, key: &str, work: impl FnOnce(&mut Collection) -> T) -> T {
+    fn with_collection<T>(&self, key: &str, work: impl FnOnce(&mut MemoryCollection) -> T) -> T {
         let mut collections = lock(&self.collections);
         if let Some(collection) = collections.get_mut(collection_of(key)) {
             return work(collection);
         }
-        let history = History::new(0, self.revision.clone(), self.history);
-        work(collections.entry(collection_of(key).into()).or_insert(Collection { entries: BTreeMap::new(), history }))
+        let history = ChangeHistory::new(0, self.revision.clone(), self.history);
+        work(
+            collections
+                .entry(collection_of(key).into())
+                .or_insert(MemoryCollection { entries: BTreeMap::new(), history }),
+        )
     }
 
     /// Writes `object`, or removes the key if there is none.
     fn swap(&self, key: &str, expected: Option<Revision>, object: Option<Encoded>) -> Result<Entry, Error> {
-        let (entry, wakers) = self.with_collection(key, |Collection { entries, history }| {
+        let (entry, wakers) = self.with_collection(key, |MemoryCollection { entries, history }| {
             let current = entries.get_mut(key);
             let revision = self.current_revision() + 1;
             if current.as_deref().map(Entry::revision) != expected {
@@ -115,7 +119,7 @@ impl MemoryStore {
         Ok(entry)
     }
 
-    fn page(&self, collection: &Collection, range: Range<'_>) -> Result<Page, Error> {
+    fn page(&self, collection: &MemoryCollection, range: Range<'_>) -> Result<Page, Error> {
         let current = self.current_revision();
         let revision = range.revision.unwrap_or(current);
         if revision > current {

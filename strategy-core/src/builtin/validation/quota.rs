@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use k8s_openapi::api::core::v1::{LimitRange, LimitRangeItem, ResourceQuota, ResourceQuotaSpec};
 
-use super::report::Form;
+use super::report::NameForm;
 use super::resources::{self, Quantities, amount};
 use super::{At, check, list, report};
 use crate::builtin::quantities::{UNIT, nanos};
@@ -107,7 +107,7 @@ pub fn limit_range(object: &LimitRange, cx: &Context) -> Vec<FieldError> {
 
 fn limits(at: At<'_>, item: &LimitRangeItem) {
     let (of_pod, none) = (item.type_ == "Pod", None);
-    let form: Form =
+    let form: NameForm =
         if of_pod || item.type_ == "Container" { resources::name_in_container } else { resources::any_name };
     let defaults = [("default", &item.default), ("defaultRequest", &item.default_request)];
     for (field, quantities) in defaults.into_iter().filter(|_| of_pod) {

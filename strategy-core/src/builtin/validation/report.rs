@@ -18,7 +18,7 @@ use crate::place::Place;
 use crate::{Context, FieldError, FieldErrorKind, FieldPath};
 
 /// Says what is wrong with a name.
-pub(super) type Form = fn(&str) -> Result<(), String>;
+pub(super) type NameForm = fn(&str) -> Result<(), String>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct At<'a> {
@@ -134,31 +134,31 @@ impl<'a> At<'a> {
         self.require(!text.is_empty(), "")
     }
 
-    pub fn form(&self, text: &str, form: Form) {
+    pub fn form(&self, text: &str, form: NameForm) {
         if let Err(why) = form(text) {
             self.invalid(text, &why);
         }
     }
 
-    pub fn required_form(&self, text: &str, form: Form) {
+    pub fn required_form(&self, text: &str, form: NameForm) {
         if self.non_empty(text) {
             self.form(text, form);
         }
     }
 
-    pub fn optional_form(&self, text: &str, form: Form) {
+    pub fn optional_form(&self, text: &str, form: NameForm) {
         if !text.is_empty() {
             self.form(text, form);
         }
     }
 
     /// For a field in which Go tells an empty text from none.
-    pub fn given_form(&self, text: &Option<String>, form: Form) {
+    pub fn given_form(&self, text: &Option<String>, form: NameForm) {
         text.iter().for_each(|text| self.form(text, form));
     }
 
     /// Only a well-formed name counts as a repetition.
-    pub fn unique_form<'t>(&self, text: &'t str, form: Form, seen: &mut HashSet<&'t str>) {
+    pub fn unique_form<'t>(&self, text: &'t str, form: NameForm, seen: &mut HashSet<&'t str>) {
         match form(text) {
             Ok(()) => self.unique(text, seen),
             Err(why) => self.invalid(text, &why),

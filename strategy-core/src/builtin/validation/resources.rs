@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceClaim, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-use super::report::Form;
+use super::report::NameForm;
 use super::{At, list, text};
 use crate::builtin::quantities::{Claimed, HUGE_PAGES, UNIT, is_pod_level, nanos, totals};
 use crate::strategy::names;
@@ -77,7 +77,7 @@ pub(super) fn name_in_container(name: &str) -> Result<(), String> {
 }
 
 /// Checks each name and each amount of the map `field`.
-pub(super) fn entries(at: At<'_>, field: &str, quantities: &Quantities, form: Form) {
+pub(super) fn entries(at: At<'_>, field: &str, quantities: &Quantities, form: NameForm) {
     for (name, Quantity(quantity)) in quantities.iter().flatten() {
         let (at, size) = (at.entry(field, name), nanos(quantity));
         at.form(name, form);
@@ -95,7 +95,7 @@ pub(super) fn of_container(at: At<'_>, resources: Option<&ResourceRequirements>,
     }
 }
 
-fn requirements(at: At<'_>, limits: &Quantities, requests: &Quantities, form: Form) {
+fn requirements(at: At<'_>, limits: &Quantities, requests: &Quantities, form: NameForm) {
     let (mut has_huge_pages, mut has_base) = (false, false);
     for (field, quantities) in [("limits", limits), ("requests", requests)] {
         entries(at, field, quantities, form);

@@ -9,11 +9,11 @@ use kube_cel::cel::Value as Cel;
 use serde_json::{Map, Value};
 
 use super::library::time;
-use super::signatures::Kind;
+use super::signatures::CelType;
 use crate::cel_name;
 use crate::crd::correlate::identity;
-use crate::crd::format::{self, Format};
-use crate::crd::node::{ListType, Node, Type};
+use crate::crd::format::{self, StringFormat};
+use crate::crd::node::{JsonType, ListType, Node};
 use crate::json;
 
 /// The fields of `metadata` that a rule can always read.
@@ -47,7 +47,7 @@ fn convert(node: &Node, json: &Value, successor: Option<&Value>, typing: Typing)
         Value::Null => Cel::Null,
         Value::Bool(flag) => Cel::Bool(*flag),
         Value::Number(number) => match number.as_i64() {
-            Some(integer) if node.ty != Type::Number || !is_typed => Cel::Int(integer),
+            Some(integer) if node.ty != JsonType::Number || !is_typed => Cel::Int(integer),
             _ => Cel::Float(number.as_f64().unwrap_or_default()),
         },
         Value::String(text) if is_typed && let Some(typed) = formatted(node, text) => typed,
@@ -58,22 +58,22 @@ fn convert(node: &Node, json: &Value, successor: Option<&Value>, typing: Typing)
 }
 
 /// What a rule takes a string of this schema for.
-pub(super) fn string_kind(node: &Node) -> Kind {
-    match node.format.as_ref().map(Format::name) {
-        Some("byte") => Kind::Bytes,
-        Some("date" | "date-time") => Kind::Timestamp,
-        Some("duration") => Kind::Duration,
-        _ => Kind::Str,
+pub(super) fn string_kind(node: &Node) -> CelType {
+    match node.format.as_ref().map(StringFormat::name) {
+        Some("byte") => CelType::Bytes,
+        Some("date" | "date-time") => CelType::Timestamp,
+        Some("duration") => CelType::Duration,
+        _ => CelType::Str,
     }
 }
 
 fn formatted(node: &Node, text: &str) -> Option<Cel> {
     match string_kind(node) {
-        Kind::Bytes => BASE64_STANDARD.decode(text).ok().map(|bytes| Cel::Bytes(bytes.into())),
+        CelType::Bytes => BASE64_STANDARD.decode(text).ok().map(|bytes| Cel::Bytes(bytes.into())),
         // chrono takes a year of any size after a sign, and panics near the end of its range.
-        Kind::Timestamp if text.trim_start().starts_with(['+', '-']) => None,
-        Kind::Timestamp => text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok().map(Cel::Timestamp),
-        Kind::Duration => time::duration(format::duration(text)?),
+        CelType::Timestamp if text.trim_start().starts_with(['+', '-']) => None,
+        CelType::Timestamp => text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok().map(Cel::Timestamp),
+        CelType::Duration => time::duration(format::duration(text)?),
         _ => None,
     }
 }

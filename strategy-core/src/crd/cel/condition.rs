@@ -4,21 +4,21 @@ use kube_cel::cel::Value as Cel;
 use serde_json::Value;
 
 use super::program::explain;
-use super::signatures::Kind;
+use super::signatures::CelType;
 use super::{bind, library};
 use crate::crd::node::Node;
-use crate::crd::rule::Program;
+use crate::crd::rule::CelProgram;
 use crate::limits::CEL_CALL_COST;
 
 /// An expression over `object`, `oldObject` and `request`, which have no schema.
-pub(crate) struct Condition(Program);
+pub(crate) struct Condition(CelProgram);
 
 impl Condition {
     pub fn compile(source: &str) -> Result<Self, String> {
         // A program has the one variable `self`, and a loop over one item gives a name to a part of it.
         let named = |inner: String, name: &str| format!("[self.{name}].all({name},\n{inner}\n)");
         let source = ["object", "oldObject", "request"].into_iter().fold(source.to_owned(), named);
-        Program::compile(&source, &Node::default(), false, Kind::Bool).map(Self)
+        CelProgram::compile(&source, &Node::default(), false, CelType::Bool).map(Self)
     }
 
     /// Why Kubernetes would not store the expression. What this cannot be sure of passes.

@@ -6,7 +6,7 @@
 use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators as op};
 
 use super::loops::{NO_KEY, is_loop};
-use super::signatures::Kind;
+use super::signatures::CelType;
 use super::sizes::{ITEMS, KEYS, SizePath, Sizes};
 use super::tree::name_of;
 use super::types::Findings;
@@ -24,10 +24,10 @@ pub(super) fn cost(tree: &IdedExpr, node: &Node, findings: &Findings) -> u64 {
 
 /// What is known of the value of an expression.
 #[derive(Clone, Copy)]
-struct Operand {
-    kind: Kind,
+struct EstimatedValue {
+    kind: CelType,
     /// The kind of its items or values.
-    held: Kind,
+    held: CelType,
     path: SizePath,
     /// The most bytes, items or entries.
     size: Option<u64>,
@@ -37,20 +37,20 @@ struct Operand {
     least: u64,
 }
 
-impl Operand {
+impl EstimatedValue {
     fn size(self) -> u64 {
         self.size.unwrap_or(UNBOUNDED)
     }
 
     /// The size as an operand of an operator, where a value of a type that is not known may be a number.
     fn compared_size(self) -> u64 {
-        let is_small = |kind: Kind| kind.is_scalar() || kind == Kind::Dyn;
-        let may_be_small = is_small(self.kind) || (self.kind == Kind::Optional && is_small(self.held));
+        let is_small = |kind: CelType| kind.is_scalar() || kind == CelType::Dyn;
+        let may_be_small = is_small(self.kind) || (self.kind == CelType::Optional && is_small(self.held));
         self.size.unwrap_or(if may_be_small { 1 } else { UNBOUNDED })
     }
 
     fn may_be_text(self) -> bool {
-        matches!(self.kind, Kind::Str | Kind::Bytes) || (self.kind == Kind::Dyn && self.size.is_some())
+        matches!(self.kind, CelType::Str | CelType::Bytes) || (self.kind == CelType::Dyn && self.size.is_some())
     }
 }
 
@@ -67,14 +67,14 @@ impl<'a> Estimator<'a> {
     }
 
     /// Visits without charging, and returns the cost.
-    fn apart(&mut self, tree: &'a IdedExpr) -> (Operand, u64) {
+    fn apart(&mut self, tree: &'a IdedExpr) -> (EstimatedValue, u64) {
         let before = std::mem::take(&mut self.cost);
         (self.visit(tree), std::mem::replace(&mut self.cost, before))
     }
 
-    fn visit(&mut self, tree: &'a IdedExpr) -> Operand {
+    fn visit(&mut self, tree: &'a IdedExpr) -> EstimatedValue {
         let (kind, held) = self.findings.kinds_of(tree);
-        let mut value = Operand { kind, held, path: SizePath::NONE, size: None, held_size: None, least: 0 };
+        let mut value = EstimatedValue { kind, held, path: SizePath::NONE, size: None, held_size: None, least: 0 };
         match &tree.expr {
             Expr::Literal(literal) => {
                 value.least = match literal {
@@ -92,7 +92,7 @@ impl<'a> Estimator<'a> {
             Expr::Select(select) => {
                 let object = self.visit(&select.operand);
                 if !select.test {
-                    self.charge(matches!(object.kind, Kind::Map | Kind::Object).into());
+                    self.charge(matches!(object.kind, CelType::Map | CelType::Object).into());
                     value.path = self.sizes.step(object.path, &select.field);
                 }
             }
@@ -120,7 +120,7 @@ impl<'a> Estimator<'a> {
         value
     }
 
-    fn visit_choice(&mut self, call: &'a CallExpr, value: &mut Operand) {
+    fn visit_choice(&mut self, call: &'a CallExpr, value: &mut EstimatedValue) {
         let [condition, yes, no] = call.args.as_slice() else { return };
         self.visit(condition);
         let [(yes, yes_cost), (no, no_cost)] = [yes, no].map(|branch| self.apart(branch));
@@ -130,15 +130,15 @@ impl<'a> Estimator<'a> {
     }
 
     /// The figures are those of the expressions that each macro stands for.
-    fn visit_loop(&mut self, call: &'a CallExpr, value: &mut Operand) {
+    fn visit_loop(&mut self, call: &'a CallExpr, value: &mut EstimatedValue) {
         let [range_tree, key, element, filter, body] = call.args.as_slice() else { return };
         let (key, element) = (name_of(key).unwrap_or(NO_KEY), name_of(element).unwrap_or(NO_KEY));
         let (range, range_cost) = self.apart(range_tree);
         let outer = self.variables.len();
         let mut bind = |name, step| self.variables.push((name, self.sizes.step(range.path, step)));
         match range.kind {
-            Kind::Optional => self.variables.push((element, SizePath::NONE)),
-            Kind::List if key == NO_KEY => bind(element, ITEMS),
+            CelType::Optional => self.variables.push((element, SizePath::NONE)),
+            CelType::List if key == NO_KEY => bind(element, ITEMS),
             _ if key == NO_KEY => bind(element, KEYS),
             _ => [(key, KEYS), (element, ITEMS)].into_iter().for_each(|(name, step)| bind(name, step)),
         }
@@ -162,13 +162,13 @@ impl<'a> Estimator<'a> {
         };
         let round = body_cost.saturating_add(filter_cost).saturating_add(round);
         self.charge(round.saturating_mul(rounds).saturating_add(range_cost).saturating_add(start));
-        if matches!(value.kind, Kind::List | Kind::Map) {
+        if matches!(value.kind, CelType::List | CelType::Map) {
             value.size = Some(rounds);
-            value.held_size = (value.kind == Kind::List).then(|| result.compared_size());
+            value.held_size = (value.kind == CelType::List).then(|| result.compared_size());
         }
     }
 
-    fn visit_call(&mut self, call: &'a CallExpr, value: &mut Operand) {
+    fn visit_call(&mut self, call: &'a CallExpr, value: &mut EstimatedValue) {
         // The receiver comes last, as in Kubernetes, where the order bears on paths.
         let mut operands: Vec<_> = call.args.iter().map(|argument| self.visit(argument)).collect();
         let receiver = call.target.as_deref().map(|receiver| self.visit(receiver));
@@ -179,14 +179,14 @@ impl<'a> Estimator<'a> {
                 (value.size, value.held_size) = (only.size, only.held_size);
                 1
             }
-            (op::INDEX, [container, _]) if container.kind != Kind::Optional => {
+            (op::INDEX, [container, _]) if container.kind != CelType::Optional => {
                 (value.path, value.size) = (self.sizes.step(container.path, ITEMS), container.held_size);
                 1
             }
-            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, Kind::Cidr | Kind::Ip) => 1,
-            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, Kind::Quantity | Kind::Semver) => 1,
-            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, Kind::Format | Kind::Url) => {
-                of_traversing(if a.kind == Kind::Format { 64 } else { b.size.unwrap_or(1) })
+            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, CelType::Cidr | CelType::Ip) => 1,
+            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, CelType::Quantity | CelType::Semver) => 1,
+            (op::EQUALS, [a, b]) if a.kind == b.kind && matches!(a.kind, CelType::Format | CelType::Url) => {
+                of_traversing(if a.kind == CelType::Format { 64 } else { b.size.unwrap_or(1) })
             }
             (op::EQUALS | op::NOT_EQUALS, [a, b]) => of_traversing(a.compared_size().min(b.compared_size())),
             (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, [a, b])
@@ -194,11 +194,11 @@ impl<'a> Estimator<'a> {
             {
                 of_traversing(a.size().min(b.size()))
             }
-            (op::IN, [_, list]) if list.kind == Kind::List => list.size(),
-            (op::ADD, [a, b]) if value.kind == Kind::List || (a.may_be_text() && b.may_be_text()) => {
+            (op::IN, [_, list]) if list.kind == CelType::List => list.size(),
+            (op::ADD, [a, b]) if value.kind == CelType::List || (a.may_be_text() && b.may_be_text()) => {
                 value.size = Some(a.size().saturating_add(b.size()));
                 value.held_size = a.held_size.zip(b.held_size).map(|(a, b)| a.max(b));
-                if value.kind == Kind::List { 1 } else { of_traversing(value.size()) }
+                if value.kind == CelType::List { 1 } else { of_traversing(value.size()) }
             }
             (_, [first, rest @ ..]) => {
                 let (cost, size) = self.function(call, *first, rest);
@@ -211,15 +211,16 @@ impl<'a> Estimator<'a> {
     }
 
     /// The cost of a call of the library, and the size of its result.
-    fn function(&self, call: &CallExpr, first: Operand, rest: &[Operand]) -> (u64, Option<u64>) {
+    fn function(&self, call: &CallExpr, first: EstimatedValue, rest: &[EstimatedValue]) -> (u64, Option<u64>) {
         let (size, once, twice) = (first.size(), of_traversing(first.size()), scaled(first.size(), 0.2));
         let item_size = || self.sizes.of_items(first.path).unwrap_or(UNBOUNDED);
-        let holds_texts = matches!(first.held, Kind::Str | Kind::Bytes);
-        let searching =
-            |pattern: &Operand| of_traversing(size.saturating_add(1)).saturating_mul(scaled(pattern.size(), 0.25));
-        let of_text = |operand: &Operand| if operand.may_be_text() { of_traversing(operand.size()) } else { 0 };
+        let holds_texts = matches!(first.held, CelType::Str | CelType::Bytes);
+        let searching = |pattern: &EstimatedValue| {
+            of_traversing(size.saturating_add(1)).saturating_mul(scaled(pattern.size(), 0.25))
+        };
+        let of_text = |operand: &EstimatedValue| if operand.may_be_text() { of_traversing(operand.size()) } else { 0 };
         match (call.func_name.as_str(), rest) {
-            ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf", _) if first.kind == Kind::List => {
+            ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf", _) if first.kind == CelType::List => {
                 (size.saturating_mul(if holds_texts { of_traversing(item_size()) + 1 } else { 1 }), None)
             }
             ("sets.contains" | "sets.intersects" | "sets.equivalent", [other]) => {
@@ -249,9 +250,9 @@ impl<'a> Estimator<'a> {
                 (twice, Some(replaced))
             }
             ("strings.quote", []) => (once, Some(size.saturating_add(1).saturating_mul(2))),
-            ("bytes", []) if first.kind != Kind::Bytes => (once, Some(size.saturating_mul(4))),
-            ("string", []) if first.kind != Kind::Str && first.may_be_text() => (once, Some(size)),
-            ("ip", []) if first.kind == Kind::Cidr => (1, None),
+            ("bytes", []) if first.kind != CelType::Bytes => (once, Some(size.saturating_mul(4))),
+            ("string", []) if first.kind != CelType::Str && first.may_be_text() => (once, Some(size)),
+            ("ip", []) if first.kind == CelType::Cidr => (1, None),
             ("indexOf" | "lastIndexOf" | "format" | "quantity" | "isQuantity" | "semver" | "isSemver", _)
             | ("ip" | "isIP" | "cidr" | "isCIDR", _) => (once, None),
             ("ip.isCanonical", []) => (twice, None),

@@ -3,7 +3,7 @@
 use kube_cel::cel::common::ast::{CallExpr, Expr, IdedExpr, LiteralValue};
 
 use super::library::template::{self, Piece};
-use super::signatures::Kind;
+use super::signatures::CelType;
 use super::{library, tree};
 use crate::crd::pattern;
 
@@ -32,13 +32,13 @@ pub(super) fn check(call: &CallExpr) -> Result<(), String> {
 }
 
 /// Checks that a literal template has a clause for each of the `values` in a literal list.
-pub(super) fn check_template(template: &IdedExpr, values: &[Kind]) -> Result<(), String> {
-    use Kind::*;
+pub(super) fn check_template(template: &IdedExpr, values: &[CelType]) -> Result<(), String> {
+    use CelType::*;
     let Some(template) = text_of(template) else { return Ok(()) };
     let mut values = values.iter();
     for piece in template::pieces(template)? {
         let Piece::Clause { verb, .. } = piece else { continue };
-        let taken: &[Kind] = match verb {
+        let taken: &[CelType] = match verb {
             's' => &[Bool, Bytes, Double, Duration, Int, List, Map, Null, Str, Timestamp, Uint],
             'e' | 'f' => &[Double, Str],
             'b' => &[Bool, Int, Uint],

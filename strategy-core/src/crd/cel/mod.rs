@@ -32,26 +32,27 @@ use kube_cel::cel::Value as Cel;
 use serde_json::Value;
 
 use self::program::explain;
-use self::signatures::Kind;
+use self::signatures::CelType;
 use super::correlate::{OldItems, unchanged};
 use super::node::Node;
-use super::rule::{Program, Rule};
-use super::verdict::{Verdict, or_nil};
+use super::rule::{CelProgram, ValidationRule};
+use super::verdict::{Validation, or_nil};
 use crate::json::{items, text};
 use crate::limits::{CEL_CALL_COST, CEL_MESSAGE_BYTES, CEL_OBJECT_COST, SCHEMA_ERRORS};
 use crate::place::Place;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
-impl Rule {
+impl ValidationRule {
     /// The compiled `rule`. `node` is the schema that the rule is part of.
-    pub(super) fn condition(&self, node: &Node) -> &Result<Program, String> {
-        self.condition.get_or_init(|| Program::compile(self.get("rule"), node, self.is_old_optional(), Kind::Bool))
+    pub(super) fn condition(&self, node: &Node) -> &Result<CelProgram, String> {
+        self.condition
+            .get_or_init(|| CelProgram::compile(self.get("rule"), node, self.is_old_optional(), CelType::Bool))
     }
 
     /// The compiled `messageExpression`, if there is one.
-    pub(super) fn message(&self, node: &Node) -> Option<&Result<Program, String>> {
+    pub(super) fn message(&self, node: &Node) -> Option<&Result<CelProgram, String>> {
         let source = Some(self.get("messageExpression")).filter(|source| !source.is_empty());
-        let compile = |source| Program::compile(source, node, self.is_old_optional(), Kind::Str);
+        let compile = |source| CelProgram::compile(source, node, self.is_old_optional(), CelType::Str);
         self.message.get_or_init(|| source.map(compile)).as_ref()
     }
 
@@ -103,9 +104,9 @@ pub(super) fn follow<'a>(
     Ok((path, node))
 }
 
-pub(super) fn validate(node: &Node, new: &Value, old: Option<&Value>, place: Place<'_>) -> Verdict {
-    let mut walk = Walk { verdict: Verdict::default(), budget: CEL_OBJECT_COST };
-    if let Err(OutOfBudget(error)) = walk.visit(Pair { node, new, old }, None, place) {
+pub(super) fn validate(node: &Node, new: &Value, old: Option<&Value>, place: Place<'_>) -> Validation {
+    let mut walk = Walk { verdict: Validation::default(), budget: CEL_OBJECT_COST };
+    if let Err(OutOfBudget(error)) = walk.visit(Correlated { node, new, old }, None, place) {
         walk.verdict.errors.push(*error);
     }
     walk.verdict
@@ -113,7 +114,7 @@ pub(super) fn validate(node: &Node, new: &Value, old: Option<&Value>, place: Pla
 
 /// A value, its schema and its predecessor.
 #[derive(Clone, Copy)]
-struct Pair<'a> {
+struct Correlated<'a> {
     node: &'a Node,
     new: &'a Value,
     old: Option<&'a Value>,
@@ -121,13 +122,13 @@ struct Pair<'a> {
 
 /// The nearest value that has a predecessor, which decides whether a broken rule is excused.
 struct Anchor<'a> {
-    pair: Pair<'a>,
+    pair: Correlated<'a>,
     unchanged: OnceLock<bool>,
 }
 
 impl Anchor<'_> {
     fn is_unchanged(&self) -> bool {
-        let Pair { node, new, old } = self.pair;
+        let Correlated { node, new, old } = self.pair;
         *self.unchanged.get_or_init(|| old.is_some_and(|old| unchanged(node, new, old)))
     }
 }
@@ -135,13 +136,13 @@ impl Anchor<'_> {
 struct OutOfBudget(Box<FieldError>);
 
 struct Walk {
-    verdict: Verdict,
+    verdict: Validation,
     budget: u64,
 }
 
 impl Walk {
-    fn visit(&mut self, pair: Pair<'_>, above: Option<&Anchor<'_>>, place: Place<'_>) -> Result<(), OutOfBudget> {
-        let Pair { node, new, old } = pair;
+    fn visit(&mut self, pair: Correlated<'_>, above: Option<&Anchor<'_>>, place: Place<'_>) -> Result<(), OutOfBudget> {
+        let Correlated { node, new, old } = pair;
         if !node.has_rules || new.is_null() || self.verdict.errors.len() >= SCHEMA_ERRORS {
             return Ok(());
         }
@@ -152,24 +153,25 @@ impl Walk {
         }
         for (key, new) in new.as_object().into_iter().flatten() {
             if let Some(child) = node.child(key) {
-                let pair = Pair { node: child, new, old: old.and_then(|old| old.get(key)) };
+                let pair = Correlated { node: child, new, old: old.and_then(|old| old.get(key)) };
                 self.visit(pair, Some(anchor), node.place_of(key, &place))?;
             }
         }
         if let Some(item_node) = node.items.as_deref().filter(|items| items.has_rules) {
             let old_items = OldItems::new(node, old);
             for (index, new) in items(new).iter().enumerate() {
-                let pair = Pair { node: item_node, new, old: old_items.predecessor(new) };
+                let pair = Correlated { node: item_node, new, old: old_items.predecessor(new) };
                 self.visit(pair, Some(anchor), Place::Index(&place, index))?;
             }
         }
         Ok(())
     }
 
-    fn run_rules(&mut self, pair: Pair<'_>, anchor: &Anchor<'_>, place: Place<'_>) -> Result<(), OutOfBudget> {
-        let Pair { node, new, old } = pair;
+    fn run_rules(&mut self, pair: Correlated<'_>, anchor: &Anchor<'_>, place: Place<'_>) -> Result<(), OutOfBudget> {
+        let Correlated { node, new, old } = pair;
         let failure = |detail: String| FieldError::invalid(or_nil(place.path()), node.ty.name(), detail);
-        let is_transition = |rule: &Rule| rule.condition(node).as_ref().is_ok_and(|program| program.uses_old_self);
+        let is_transition =
+            |rule: &ValidationRule| rule.condition(node).as_ref().is_ok_and(|program| program.uses_old_self);
         let old_for = |is_optional| {
             let is_read = node.rules.iter().any(|rule| rule.is_old_optional() == is_optional && is_transition(rule));
             old.filter(|old| is_read && !old.is_null())
@@ -188,7 +190,7 @@ impl Walk {
                     continue;
                 }
             };
-            let mut run = |program: &Program| {
+            let mut run = |program: &CelProgram| {
                 let (mut scope, mut old, mut visited) = (plain.new_inner_scope(), old.clone(), 0);
                 if let Some(named) = &program.named {
                     scope.add_variable_from_value("self", unread::hide_others(named, node, &new, &mut visited));

@@ -7,7 +7,7 @@ use kube_cel::cel::common::ast::{Expr, IdedExpr, LiteralValue, operators as op};
 
 use super::loops::is_loop;
 use super::overloads;
-use super::signatures::Kind;
+use super::signatures::CelType;
 use super::tree::{name_of, operands};
 use super::types::Findings;
 
@@ -24,7 +24,7 @@ pub(super) fn adapt(tree: &mut IdedExpr, findings: &mut Findings) {
 /// Returns whether the expression is a part of the stored value. `variables` says the same of those in scope.
 fn visit(tree: &mut IdedExpr, findings: &mut Findings, variables: &mut Vec<(String, bool)>) -> bool {
     let is_struct = |findings: &Findings, tree: &IdedExpr| {
-        matches!(findings.kinds_of(tree), (Kind::Object, _) | (Kind::Optional, Kind::Object))
+        matches!(findings.kinds_of(tree), (CelType::Object, _) | (CelType::Optional, CelType::Object))
     };
     match &mut tree.expr {
         Expr::Ident(name) => variables.iter().rfind(|(known, _)| known == name).is_some_and(|(_, stored)| *stored),
@@ -50,7 +50,7 @@ fn visit(tree: &mut IdedExpr, findings: &mut Findings, variables: &mut Vec<(Stri
             let name = call.func_name.as_str();
             // A double that is stored as `1` is an int there, which the interpreter does not find equal to `1.0`.
             if stored.contains(&true) {
-                let is_on_list = call.args.last().is_some_and(|last| findings.kinds_of(last).0 == Kind::List);
+                let is_on_list = call.args.last().is_some_and(|last| findings.kinds_of(last).0 == CelType::List);
                 let function =
                     if name == op::IN && is_on_list { Some("@among") } else { overloads::across_types(name) };
                 findings.overloads.extend(function.map(|function| (tree.id, function)));

@@ -6,7 +6,7 @@ use std::mem;
 use kube_cel::cel::common::ast::{Expr, IdedExpr, LiteralValue, operators as op};
 
 use super::meter;
-use super::signatures::Kind;
+use super::signatures::CelType;
 use super::tree::{call, literal, operands};
 
 /// The function to call instead, by the id of an expression.
@@ -16,8 +16,8 @@ pub(super) type Overloads = HashMap<u64, &'static str>;
 pub(super) const HAS: &str = "hasValue";
 
 /// `item` is the kind of what the first operand holds.
-pub(super) fn choose(name: &str, operands: &[Kind], item: Kind) -> Option<&'static str> {
-    use Kind::*;
+pub(super) fn choose(name: &str, operands: &[CelType], item: CelType) -> Option<&'static str> {
+    use CelType::*;
     match (name, operands, item) {
         // The interpreter finds no two optional values equal, nor 1 and 1.0.
         (

@@ -3,12 +3,12 @@
 use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult};
 
-use super::signatures::{self, Kind};
+use super::signatures::{self, CelType};
 use super::source::plain;
 use super::tree::depth;
 use super::{estimate, loops, meter, optional_old, overloads, types, unread};
 use crate::crd::node::Node;
-use crate::crd::rule::Program;
+use crate::crd::rule::CelProgram;
 use crate::limits::{CEL_DEPTH, CEL_EXPRESSION_BYTES};
 use crate::manifest::stack::on_large_stack;
 
@@ -18,9 +18,9 @@ const SHALLOW: usize = 24;
 /// The parser recurses for each operator in a chain before the depth is known.
 pub(super) const STACK_PER_SOURCE_BYTE: usize = 4 << 10;
 
-impl Program {
+impl CelProgram {
     /// Compiles an expression over a value of `node`, which must yield a `result`.
-    pub(super) fn compile(source: &str, node: &Node, old_is_optional: bool, result: Kind) -> Result<Self, String> {
+    pub(super) fn compile(source: &str, node: &Node, old_is_optional: bool, result: CelType) -> Result<Self, String> {
         if source.len() > CEL_EXPRESSION_BYTES {
             return Err(format!("compilation failed: the expression is longer than {CEL_EXPRESSION_BYTES} bytes"));
         }

@@ -2,12 +2,12 @@
 
 use kube_cel::cel::common::ast::{Expr, IdedExpr};
 
-use self::Kind::*;
+use self::CelType::*;
 use super::tree::{name_of, operands};
 
 /// A type, without the types of what it holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum CelType {
     /// It may be any other.
     Dyn,
     Bool,
@@ -31,7 +31,7 @@ pub(super) enum Kind {
     Url,
 }
 
-impl Kind {
+impl CelType {
     pub(super) fn name(self) -> String {
         if self == Str { "string".into() } else { format!("{self:?}").to_lowercase() }
     }
@@ -53,14 +53,14 @@ impl Kind {
 
 /// Names, the kinds that each operand may have, and the result. A method has a dot first, and its receiver is the
 /// first operand.
-pub(super) type Signature = (&'static [&'static str], &'static [&'static [Kind]], Kind);
+pub(super) type Signature = (&'static [&'static str], &'static [&'static [CelType]], CelType);
 
 const ORDERS: &[&str] = &["_<_", "_<=_", "_>_", "_>=_"];
 const ARITHMETIC: &[&str] = &["_+_", "_-_", "_*_", "_/_"];
 const CLOCK: &[&str] = &[".getHours", ".getMinutes", ".getSeconds", ".getMilliseconds"];
 const CALENDAR: &[&str] =
     &[".getFullYear", ".getMonth", ".getDayOfYear", ".getDayOfMonth", ".getDate", ".getDayOfWeek"];
-const NUMBER: &[Kind] = &[Double, Int, Uint];
+const NUMBER: &[CelType] = &[Double, Int, Uint];
 
 pub(super) const SIGNATURES: &[Signature] = &[
     // Operators.
@@ -195,7 +195,7 @@ pub(super) fn join_names(tree: &mut IdedExpr) {
 }
 
 /// The kind of a call's result.
-pub(super) fn result(name: &str, operands: &[Kind]) -> Result<Kind, String> {
+pub(super) fn result(name: &str, operands: &[CelType]) -> Result<CelType, String> {
     let takes = |(_, taken, _): &&Signature| {
         taken.len() == operands.len()
             && taken.iter().zip(operands).all(|(kinds, it)| kinds.iter().any(|kind| kind.fits(*it)))
@@ -208,7 +208,7 @@ pub(super) fn result(name: &str, operands: &[Kind]) -> Result<Kind, String> {
     })
 }
 
-pub(super) fn no_overload(name: &str, operands: &[Kind]) -> String {
+pub(super) fn no_overload(name: &str, operands: &[CelType]) -> String {
     let kinds: Vec<_> = operands.iter().map(|kind| kind.name()).collect();
     format!("found no matching overload for '{name}' applied to '({})'", kinds.join(", "))
 }

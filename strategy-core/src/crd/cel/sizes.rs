@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use crate::crd::node::{Node, Type};
+use crate::crd::node::{JsonType, Node};
 
 /// The step to the items of a list or the values of a map.
 pub(super) const ITEMS: &str = "@items";
@@ -92,5 +92,5 @@ fn child<'a>(node: &'a Node, step: &str) -> Option<&'a Node> {
 /// Whether a schema has all the fields of `standard`. Only then do its own bounds on any of them count.
 fn declares(node: &Node, standard: &Node) -> bool {
     let has = |(name, field): (&String, &Node)| node.properties.get(name).is_some_and(|own| declares(own, field));
-    node.ty != Type::Any && standard.properties.iter().all(has)
+    node.ty != JsonType::Any && standard.properties.iter().all(has)
 }

@@ -8,10 +8,10 @@ use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{Context, ResolveResult, Value};
 
 use super::library;
-use super::signatures::{Kind, SIGNATURES};
+use super::signatures::{CelType, SIGNATURES};
 use super::source::plain;
 use crate::crd::node::Node;
-use crate::crd::rule::Program;
+use crate::crd::rule::CelProgram;
 use crate::limits::CEL_CALL_COST;
 
 /// Where the workaround is, and an expression that is true in Kubernetes.
@@ -65,11 +65,11 @@ const FAILING: &[(&str, &str)] = &[
     ("types", "true || 1 + 'a' == 2"),
 ];
 
-fn compile(source: &str) -> Result<Program, String> {
-    Program::compile(source, &Node::default(), false, Kind::Dyn)
+fn compile(source: &str) -> Result<CelProgram, String> {
+    CelProgram::compile(source, &Node::default(), false, CelType::Dyn)
 }
 
-fn run(program: &Program, subject: Value) -> ResolveResult {
+fn run(program: &CelProgram, subject: Value) -> ResolveResult {
     program.run(&library::scope(subject, None), CEL_CALL_COST).0
 }
 

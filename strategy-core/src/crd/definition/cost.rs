@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::errors::Errors;
 use super::site::Site;
 use crate::FieldPath;
-use crate::crd::node::{Additional, Type};
+use crate::crd::node::{Additional, JsonType};
 use crate::limits::{CEL_RULE_ESTIMATE, CEL_SCHEMA_ESTIMATE, REQUEST_BODY_BYTES};
 
 /// How many of the costliest rules are named when all together cost too much.
@@ -45,7 +45,7 @@ fn collect(site: &Site<'_>, count: Option<u64>, costs: &mut Vec<(FieldPath, u64)
         }
     }
     let each = match (node.ty, &node.additional) {
-        (Type::Array, _) => node.item_count.max,
+        (JsonType::Array, _) => node.item_count.max,
         (_, Additional::Unspecified) => Some(1),
         _ => node.entry_count.max,
     };

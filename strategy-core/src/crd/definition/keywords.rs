@@ -9,7 +9,7 @@ use super::site::Site;
 use super::structural::UNSUPPORTED;
 use crate::FieldPath;
 use crate::crd::cel::follow;
-use crate::crd::node::{Additional, ListType, RESOURCE_FIELDS, Type};
+use crate::crd::node::{Additional, JsonType, ListType, RESOURCE_FIELDS};
 use crate::json::{items, text};
 
 const LIST_TYPE: &str = "x-kubernetes-list-type";
@@ -40,8 +40,8 @@ fn forbid_defaults(site: &Site<'_>, field: &str, errors: &mut Errors) {
 
 fn check_own(site: &Site<'_>, errors: &mut Errors) {
     let json = site.json;
-    if !json["type"].is_null() && site.node.ty == Type::Any {
-        errors.unless_one_of(site.at("type"), &json["type"], &Type::DECLARABLE.map(Type::name));
+    if !json["type"].is_null() && site.node.ty == JsonType::Any {
+        errors.unless_one_of(site.at("type"), &json["type"], &JsonType::DECLARABLE.map(JsonType::name));
     }
     if json["type"] == "null" {
         errors.forbidden(site.at("type"), "type cannot be set to null, use nullable as an alternative");
@@ -90,15 +90,15 @@ fn check_list(site: &Site<'_>, errors: &mut Errors) {
     }
     let must_be_atomic = format!("must be atomic as item of a list with {LIST_TYPE}=set");
     match (&site.node.list_type, items.node.ty) {
-        (ListType::Map(keys), Type::Object) => check_keys(site, &items, keys, errors),
+        (ListType::Map(keys), JsonType::Object) => check_keys(site, &items, keys, errors),
         (ListType::Map(_), _) => {
             let detail = format!("must be object if parent array's {LIST_TYPE} is map");
             errors.invalid(items.at("type"), &items.json["type"], &detail);
         }
-        (_, Type::Array) if items.has(LIST_TYPE) && items.json[LIST_TYPE] != "atomic" => {
+        (_, JsonType::Array) if items.has(LIST_TYPE) && items.json[LIST_TYPE] != "atomic" => {
             errors.invalid(items.at(LIST_TYPE), &items.json[LIST_TYPE], &must_be_atomic);
         }
-        (_, Type::Object) if items.json[MAP_TYPE] != "atomic" => {
+        (_, JsonType::Object) if items.json[MAP_TYPE] != "atomic" => {
             errors.invalid(items.at(MAP_TYPE), &items.json[MAP_TYPE], &must_be_atomic);
         }
         _ => {}
@@ -115,7 +115,7 @@ fn check_keys(site: &Site<'_>, items: &Site<'_>, keys: &[String], errors: &mut E
             errors.invalid(site.at(LIST_KEYS), &name.as_str().into(), "entries must all be names of item properties");
             continue;
         };
-        if matches!(key.node.ty, Type::Array | Type::Object) {
+        if matches!(key.node.ty, JsonType::Array | JsonType::Object) {
             let detail = format!("must be a scalar type if parent array's {LIST_TYPE} is map");
             errors.invalid(key.at("type"), &key.json["type"], &detail);
         }

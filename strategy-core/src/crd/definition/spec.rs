@@ -10,7 +10,7 @@ use super::errors::Errors;
 use super::{names, schema};
 use crate::crd::cel::follow;
 use crate::crd::invariants::check_label;
-use crate::crd::node::{Node, Type};
+use crate::crd::node::{JsonType, Node};
 use crate::json::{items, text};
 use crate::strategy::names::dns_subdomain;
 use crate::{FieldError, FieldErrorKind, FieldPath};
@@ -172,7 +172,7 @@ fn check_selectable(fields: &[Value], root: &Node, path: &FieldPath, errors: &mu
         if steps.split('.').nth(1) == Some("metadata") {
             errors.invalid(&path, value, "must not point to fields in metadata");
         }
-        if !matches!(target.ty, Type::String | Type::Boolean | Type::Integer) {
+        if !matches!(target.ty, JsonType::String | JsonType::Boolean | JsonType::Integer) {
             errors.invalid(&path, value, "must point to a field of type string, boolean or integer");
         }
         if !seen.insert(steps) {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::errors::Errors;
 use super::site::Site;
-use crate::crd::node::Type;
+use crate::crd::node::JsonType;
 
 /// What describes a value rather than constrains it.
 const DESCRIPTIVE: [&str; 13] = [
@@ -69,11 +69,11 @@ fn check_value(site: &Site<'_>, errors: &mut Errors) {
     }
     if node.is_embedded && ty != "object" {
         errors.expected(site.at("type"), ty, "must be object if x-kubernetes-embedded-resource is true");
-    } else if ty.is_null() && node.ty != Type::IntOrString && !node.preserves_unknown {
+    } else if ty.is_null() && node.ty != JsonType::IntOrString && !node.preserves_unknown {
         errors.required(site.at("type"), "must not be empty for the root, specified object fields and array items");
     }
     for keyword in ["x-kubernetes-preserve-unknown-fields", "x-kubernetes-embedded-resource"] {
-        if node.ty == Type::IntOrString && site.has(keyword) {
+        if node.ty == JsonType::IntOrString && site.has(keyword) {
             errors.invalid(
                 site.at(keyword),
                 &site.json[keyword],

@@ -4,7 +4,7 @@ use std::mem;
 
 use super::{Editing, Member, Removed, Route, Verdict, Visit};
 use crate::derived::ability::{Codec, TapeOf};
-use crate::derived::trail::Trail;
+use crate::derived::recording::Recording;
 use crate::equality::{Form, Selection};
 
 /// How to find what serde fills in when the field is not sent.
@@ -69,18 +69,18 @@ impl<T: ?Sized, U> Route for Gated<T, U> {
     type Start = T;
     type End = U;
 
-    fn add_steps(&self, trail: &mut Trail) {
-        self.field.add_steps(trail);
+    fn add_steps(&self, recording: &mut Recording) {
+        self.field.add_steps(recording);
     }
 
-    fn visit<'a>(&self, start: &'a T, trail: &mut Trail, then: Visit<'_, 'a, U>)
+    fn visit<'a>(&self, start: &'a T, recording: &mut Recording, then: Visit<'_, 'a, U>)
     where
         Self: 'a,
     {
         let is_used =
             |value: &U| !(self.is_absent)(value) && self.is_use(value, self.default(&mut self.fill(start)).as_deref());
-        if trail.is_recording() || (self.field.get)(start).is_some_and(is_used) {
-            self.field.visit(start, trail, then);
+        if recording.is_recording() || (self.field.get)(start).is_some_and(is_used) {
+            self.field.visit(start, recording, then);
         }
     }
 

@@ -11,7 +11,7 @@ pub use path::{Operand, Path, PathFallback};
 pub use steps::{Each, Get, GetMut, Inspect, Member, Peel, read_only};
 
 use super::probe::Identity;
-use super::trail::Trail;
+use super::recording::Recording;
 use crate::equality::Selection;
 
 /// What is known about two values without serializing the objects that hold them.
@@ -35,16 +35,16 @@ pub struct Editing<'a> {
     pub(super) fills: bool,
 }
 
-pub type Visit<'v, 'a, T> = &'v mut dyn FnMut(&'a T, &mut Trail);
+pub type Visit<'v, 'a, T> = &'v mut dyn FnMut(&'a T, &mut Recording);
 
 /// Leads from one value to any number of others.
 pub trait Route {
     type Start: ?Sized;
     type End: ?Sized;
 
-    fn add_steps(&self, trail: &mut Trail);
+    fn add_steps(&self, recording: &mut Recording);
 
-    fn visit<'a>(&self, start: &'a Self::Start, trail: &mut Trail, then: Visit<'_, 'a, Self::End>)
+    fn visit<'a>(&self, start: &'a Self::Start, recording: &mut Recording, then: Visit<'_, 'a, Self::End>)
     where
         Self: 'a;
 
@@ -73,25 +73,25 @@ pub(super) fn trace<'a, R: Route + 'a>(
     route: &R,
     starts: &[&'a R::Start],
     wants_ends: bool,
-) -> (Trail, Vec<&'a R::End>) {
-    let (mut trail, mut ends) = (Trail::default(), Vec::new());
-    route.add_steps(&mut trail);
-    if wants_ends || trail.needs_samples() {
-        trail.start_recording();
+) -> (Recording, Vec<&'a R::End>) {
+    let (mut recording, mut ends) = (Recording::default(), Vec::new());
+    route.add_steps(&mut recording);
+    if wants_ends || recording.needs_samples() {
+        recording.start_recording();
         for &start in starts {
-            trail.visit(start, 0, |trail| route.visit(start, trail, &mut |end, _| ends.push(end)));
+            recording.visit(start, 0, |recording| route.visit(start, recording, &mut |end, _| ends.push(end)));
         }
     }
-    (trail, ends)
+    (recording, ends)
 }
 
 /// Visits the ends, and allocates nothing.
 #[inline]
 pub(super) fn for_each<'a, R: Route + 'a>(route: &R, start: &'a R::Start, mut then: impl FnMut(&'a R::End)) {
-    route.visit(start, &mut Trail::default(), &mut |end, _| then(end));
+    route.visit(start, &mut Recording::default(), &mut |end, _| then(end));
 }
 
-/// Leads to its start, and may mark the trail there.
+/// Leads to its start, and may mark the recording there.
 pub struct Here<T: ?Sized, const MARKS: bool = false>(PhantomData<T>);
 
 impl<T: ?Sized, const MARKS: bool> Here<T, MARKS> {
@@ -102,18 +102,18 @@ impl<T: ?Sized, const MARKS: bool> Route for Here<T, MARKS> {
     type Start = T;
     type End = T;
 
-    fn add_steps(&self, trail: &mut Trail) {
+    fn add_steps(&self, recording: &mut Recording) {
         if MARKS {
-            trail.mark = trail.steps.len();
+            recording.mark = recording.steps.len();
         }
     }
 
     #[inline]
-    fn visit<'a>(&self, start: &'a T, trail: &mut Trail, then: Visit<'_, 'a, T>)
+    fn visit<'a>(&self, start: &'a T, recording: &mut Recording, then: Visit<'_, 'a, T>)
     where
         Self: 'a,
     {
-        then(start, trail);
+        then(start, recording);
     }
 
     #[inline]
@@ -144,9 +144,9 @@ impl<T: ?Sized> Route for Nowhere<T> {
     type Start = T;
     type End = ();
 
-    fn add_steps(&self, _: &mut Trail) {}
+    fn add_steps(&self, _: &mut Recording) {}
 
-    fn visit<'a>(&self, _: &'a T, _: &mut Trail, _: Visit<'_, 'a, ()>)
+    fn visit<'a>(&self, _: &'a T, _: &mut Recording, _: Visit<'_, 'a, ()>)
     where
         Self: 'a,
     {
@@ -174,17 +174,17 @@ impl<A: Route, B: Route<Start = A::End>> Route for Then<A, B> {
     type Start = A::Start;
     type End = B::End;
 
-    fn add_steps(&self, trail: &mut Trail) {
-        self.0.add_steps(trail);
-        self.1.add_steps(trail);
+    fn add_steps(&self, recording: &mut Recording) {
+        self.0.add_steps(recording);
+        self.1.add_steps(recording);
     }
 
     #[inline]
-    fn visit<'a>(&self, start: &'a A::Start, trail: &mut Trail, then: Visit<'_, 'a, B::End>)
+    fn visit<'a>(&self, start: &'a A::Start, recording: &mut Recording, then: Visit<'_, 'a, B::End>)
     where
         Self: 'a,
     {
-        self.0.visit(start, trail, &mut |middle, trail| self.1.visit(middle, trail, then));
+        self.0.visit(start, recording, &mut |middle, recording| self.1.visit(middle, recording, then));
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

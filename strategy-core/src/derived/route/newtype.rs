@@ -7,7 +7,7 @@ use k8s_openapi::DeepMerge;
 use super::{Get, GetMut, Here, Inspect, Member, Then, read_only};
 use crate::derived::ability::{Inspector, Scalar, Type};
 use crate::derived::collection::Items;
-use crate::derived::trail::Name;
+use crate::derived::recording::Name;
 
 /// What the macro's `.0` is applied to where it is not needed, and has to compile all the same.
 type Unused = ((),);

@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 
 use super::gated::{Defaulting, Gated};
-use super::steps::Entry;
+use super::steps::MapEntry;
 use super::{Each, Get, GetMut, Here, Inspect, Member, Peel, Route, Then, Verdict, trace};
 use crate::derived::ability::{Abilities, Codec, Inspector, Taper, Type};
 use crate::derived::collection::{Absent, Items, Lookup, Sequence, Wrapper};
-use crate::derived::trail::{Name, Trail};
+use crate::derived::recording::{Name, Recording};
 use crate::equality::{Form, Selection};
 use crate::rules::Content;
 
@@ -65,9 +65,9 @@ impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
     pub fn entry<Value, Next>(self, key: &'static str) -> Next
     where
         T: Lookup<Value = Value>,
-        Value: Inferred<Path<Then<R, Entry<T>>, Value>, Path = Next>,
+        Value: Inferred<Path<Then<R, MapEntry<T>>, Value>, Path = Next>,
     {
-        Value::pass(self.then(Entry { key, tape: None, is_gated: false, map: PhantomData }))
+        Value::pass(self.then(MapEntry { key, tape: None, is_gated: false, map: PhantomData }))
     }
 
     #[inline]
@@ -204,7 +204,7 @@ impl<R, C: Items<Item = T> + ?Sized, T> Path<Then<R, Each<C>>, T> {
     }
 }
 
-impl<R, M: Lookup<Value = T> + ?Sized, T> Path<Then<R, Entry<M>>, T> {
+impl<R, M: Lookup<Value = T> + ?Sized, T> Path<Then<R, MapEntry<M>>, T> {
     /// On the way to a gated field.
     #[inline]
     #[must_use]
@@ -254,7 +254,7 @@ impl<R, T: ?Sized, U> Path<Then<R, Gated<T, U>>, U> {
 
 /// A path that a tag names.
 pub trait Operand<T> {
-    fn trail(&self, samples: &[&T]) -> Trail;
+    fn recording(&self, samples: &[&T]) -> Recording;
     /// `false` settles nothing.
     fn is_surely_same(&self, new: &T, old: &T) -> bool;
     fn content(&self) -> Content;
@@ -267,7 +267,7 @@ pub struct Compared<R: Route> {
 }
 
 impl<R: Route<Start = T>, T> Operand<T> for Compared<R> {
-    fn trail(&self, samples: &[&T]) -> Trail {
+    fn recording(&self, samples: &[&T]) -> Recording {
         trace(&self.route, samples, false).0
     }
 

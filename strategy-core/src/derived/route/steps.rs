@@ -7,7 +7,7 @@ use super::{Editing, Removed, Route, Verdict, Visit};
 use crate::derived::ability::{Inspector, TapeOf};
 use crate::derived::collection::{Items, Lookup, Wrapper, is_plain_key};
 use crate::derived::probe::Identity;
-use crate::derived::trail::{Name, Step, Trail};
+use crate::derived::recording::{Name, RecordedStep, Recording};
 use crate::equality::{Form, Selection};
 use crate::rules::Content;
 
@@ -46,17 +46,17 @@ impl<T: ?Sized, U: ?Sized> Route for Member<T, U> {
     type Start = T;
     type End = U;
 
-    fn add_steps(&self, trail: &mut Trail) {
-        trail.add_step(Step::Field(self.name));
+    fn add_steps(&self, recording: &mut Recording) {
+        recording.add_step(RecordedStep::Field(self.name));
     }
 
     #[inline]
-    fn visit<'a>(&self, start: &'a T, trail: &mut Trail, then: Visit<'_, 'a, U>)
+    fn visit<'a>(&self, start: &'a T, recording: &mut Recording, then: Visit<'_, 'a, U>)
     where
         Self: 'a,
     {
         if let Some(field) = (self.get)(start) {
-            trail.visit(field, 0, |trail| then(field, trail));
+            recording.visit(field, 0, |recording| then(field, recording));
         }
     }
 
@@ -88,20 +88,20 @@ impl<W: Wrapper> Route for Peel<W> {
     type Start = W;
     type End = W::Inner;
 
-    fn add_steps(&self, trail: &mut Trail) {
-        trail.passes_option |= W::IS_OPTIONAL;
+    fn add_steps(&self, recording: &mut Recording) {
+        recording.passes_option |= W::IS_OPTIONAL;
     }
 
     #[inline]
-    fn visit<'a>(&self, start: &'a W, trail: &mut Trail, then: Visit<'_, 'a, W::Inner>)
+    fn visit<'a>(&self, start: &'a W, recording: &mut Recording, then: Visit<'_, 'a, W::Inner>)
     where
         Self: 'a,
     {
         let Some(inner) = start.inner() else { return };
-        if let Some(sample) = trail.current() {
+        if let Some(sample) = recording.current() {
             sample.identities.push(Identity::of(inner));
         }
-        then(inner, trail);
+        then(inner, recording);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -135,19 +135,19 @@ impl<T: ?Sized> Route for Inspect<T> {
     type Start = T;
     type End = T;
 
-    fn add_steps(&self, trail: &mut Trail) {
-        trail.names = self.0.names;
+    fn add_steps(&self, recording: &mut Recording) {
+        recording.names = self.0.names;
     }
 
     #[inline]
-    fn visit<'a>(&self, start: &'a T, trail: &mut Trail, then: Visit<'_, 'a, T>)
+    fn visit<'a>(&self, start: &'a T, recording: &mut Recording, then: Visit<'_, 'a, T>)
     where
         Self: 'a,
     {
-        if let Some(sample) = trail.current() {
+        if let Some(sample) = recording.current() {
             sample.shape = (self.0.shape)(start);
         }
-        then(start, trail);
+        then(start, recording);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -176,16 +176,16 @@ impl<C: Items + ?Sized> Route for Each<C> {
     type Start = C;
     type End = C::Item;
 
-    fn add_steps(&self, trail: &mut Trail) {
-        trail.add_step(Step::Each(C::CONTENT));
+    fn add_steps(&self, recording: &mut Recording) {
+        recording.add_step(RecordedStep::Each(C::CONTENT));
     }
 
-    fn visit<'a>(&self, start: &'a C, trail: &mut Trail, then: Visit<'_, 'a, C::Item>)
+    fn visit<'a>(&self, start: &'a C, recording: &mut Recording, then: Visit<'_, 'a, C::Item>)
     where
         Self: 'a,
     {
         for (position, item) in start.items().enumerate() {
-            trail.visit(item, position, |trail| then(item, trail));
+            recording.visit(item, position, |recording| then(item, recording));
         }
     }
 
@@ -230,7 +230,7 @@ impl<C: Items + ?Sized> Route for Each<C> {
 }
 
 /// To one entry of a map.
-pub struct Entry<M: Lookup + ?Sized> {
+pub struct MapEntry<M: Lookup + ?Sized> {
     pub(super) key: &'static str,
     pub(super) tape: Option<TapeOf<M::Value>>,
     /// An edit removes the entry.
@@ -238,20 +238,20 @@ pub struct Entry<M: Lookup + ?Sized> {
     pub(super) map: PhantomData<M>,
 }
 
-impl<M: Lookup + ?Sized> Route for Entry<M> {
+impl<M: Lookup + ?Sized> Route for MapEntry<M> {
     type Start = M;
     type End = M::Value;
 
-    fn add_steps(&self, trail: &mut Trail) {
-        trail.add_step(Step::Key(self.key));
+    fn add_steps(&self, recording: &mut Recording) {
+        recording.add_step(RecordedStep::Key(self.key));
     }
 
-    fn visit<'a>(&self, start: &'a M, trail: &mut Trail, then: Visit<'_, 'a, M::Value>)
+    fn visit<'a>(&self, start: &'a M, recording: &mut Recording, then: Visit<'_, 'a, M::Value>)
     where
         Self: 'a,
     {
         if let Some(value) = start.at(self.key) {
-            trail.visit(value, 0, |trail| then(value, trail));
+            recording.visit(value, 0, |recording| then(value, recording));
         }
     }
 

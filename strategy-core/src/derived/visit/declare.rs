@@ -1,4 +1,4 @@
-//! Walks a model and the parts in it, and hands each tag to [`Declarations`] with its trail.
+//! Walks a model and the parts in it, and hands each tag to [`Declarations`] with its recording.
 
 use std::any::type_name;
 
@@ -7,9 +7,9 @@ use super::leads_to;
 use crate::Gate;
 use crate::derived::ability::Abilities;
 use crate::derived::model::{Field, Model, Part, Tracking, Variant, Visitor};
+use crate::derived::recording::Recording;
 use crate::derived::route::{Operand, Route, Then, trace};
 use crate::derived::summary::{Summary, summary_of};
-use crate::derived::trail::Trail;
 use crate::rules::tags::RuleTag;
 
 const ANY_TAG: u8 = !Summary::VARIES;
@@ -24,13 +24,13 @@ pub(super) fn declare<M: Model>(samples: &[&M::Subject], declarations: &mut Decl
 }
 
 impl<T> Declarer<'_, T> {
-    fn trails(&self, operands: &[&dyn Operand<T>]) -> Vec<Trail> {
-        operands.iter().map(|operand| operand.trail(self.samples)).collect()
+    fn recordings(&self, operands: &[&dyn Operand<T>]) -> Vec<Recording> {
+        operands.iter().map(|operand| operand.recording(self.samples)).collect()
     }
 
     fn select(&mut self, selects: Selects, path: &dyn Operand<T>) {
         if self.declarations.purpose.is_tracking() {
-            self.declarations.select(selects, &path.trail(self.samples));
+            self.declarations.select(selects, &path.recording(self.samples));
         }
     }
 }
@@ -48,14 +48,14 @@ impl<T> Visitor<T> for Declarer<'_, T> {
         let own = (is_tracking && field.tracking != Tracking::AsHolder).then(|| trace(&route, self.samples, false).0);
         self.declarations.before_parts(field.tracking, own.as_ref());
         if leads_to::<L::End, ANY_TAG>(field) && summary_of::<L::End>().may_have(self.declarations.purpose.tags()) {
-            let (trail, parts) = trace(&Then(route, link), self.samples, true);
+            let (recording, parts) = trace(&Then(route, link), self.samples, true);
             let part = super::declarations::PartType {
                 name: type_name::<L::End>(),
                 required: <L::End as Model>::REQUIRED,
                 varies: const { summary_of::<L::End>().may_have(Summary::VARIES) },
                 is_spec: field.is_spec,
             };
-            self.declarations.in_parts(&trail, &part, parts.len(), &|samples, declarations| {
+            self.declarations.in_parts(&recording, &part, parts.len(), &|samples, declarations| {
                 declare::<L::End>(&parts[samples], declarations);
             });
         }
@@ -71,7 +71,7 @@ impl<T> Visitor<T> for Declarer<'_, T> {
     }
 
     fn key(&mut self, fields: &[&dyn Operand<T>], message: Option<&'static str>) {
-        self.declarations.key(&self.trails(fields), message);
+        self.declarations.key(&self.recordings(fields), message);
     }
 
     fn tracks(&mut self, path: &dyn Operand<T>) {
@@ -91,7 +91,11 @@ impl<T> Visitor<T> for Declarer<'_, T> {
     fn rule(&mut self, tag: RuleTag, operands: &[&dyn Operand<T>], message: Option<&'static str>) {
         if self.declarations.purpose == Purpose::Rules {
             let contents = operands.iter().map(|operand| operand.content());
-            self.declarations.rule(tag, &self.trails(operands).into_iter().zip(contents).collect::<Vec<_>>(), message);
+            self.declarations.rule(
+                tag,
+                &self.recordings(operands).into_iter().zip(contents).collect::<Vec<_>>(),
+                message,
+            );
         }
     }
 

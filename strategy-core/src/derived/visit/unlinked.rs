@@ -7,8 +7,8 @@ use crate::derived::ability::Abilities;
 use crate::derived::idle::{IdleTag, TaggedType, part_flattened_into, report, tagged_type_in};
 use crate::derived::model::{Field, Model, Part, Role, Variant, Visitor};
 use crate::derived::probe::Shape;
+use crate::derived::recording::{Name, Recording};
 use crate::derived::route::{Route, Then, for_each, trace};
-use crate::derived::trail::{Name, Trail};
 use crate::equality::{Form, Selection, WireStep};
 
 /// It costs a serialization, so a release build leaves it to `crd()`.
@@ -71,7 +71,7 @@ impl Unlinked {
     }
 }
 
-struct Search<'a, T> {
+struct UnlinkedSearch<'a, T> {
     object: &'a T,
     /// Whether to look at how a kube spec is serialized. That allocates, which an update of a flat spec must not.
     probes_specs: bool,
@@ -79,7 +79,7 @@ struct Search<'a, T> {
 }
 
 fn search<M: Model>(object: &M::Subject, probes_specs: bool) -> Option<Unlinked> {
-    let mut search = Search { object, probes_specs, found: None };
+    let mut search = UnlinkedSearch { object, probes_specs, found: None };
     M::describe(&mut search);
     search.found
 }
@@ -89,12 +89,12 @@ fn is_tagged(type_name: &'static str) -> bool {
 }
 
 fn path_of(route: &impl Route) -> Vec<WireStep> {
-    let mut trail = Trail::default();
-    route.add_steps(&mut trail);
-    trail.guess(0..trail.steps.len())
+    let mut recording = Recording::default();
+    route.add_steps(&mut recording);
+    recording.guess(0..recording.steps.len())
 }
 
-impl<T> Search<'_, T> {
+impl<T> UnlinkedSearch<'_, T> {
     /// Keeps the first, but a warning must not hide an error.
     fn add(&mut self, route: &impl Route, found: Option<Unlinked>) {
         let found = found.map(|it| Unlinked { path: [path_of(route), it.path].concat(), ..it });
@@ -102,7 +102,7 @@ impl<T> Search<'_, T> {
     }
 }
 
-impl<T> Visitor<T> for Search<'_, T> {
+impl<T> Visitor<T> for UnlinkedSearch<'_, T> {
     fn field<R, L>(&mut self, field: Field, route: R, abilities: Abilities<R::End>, link: L)
     where
         R: Route<Start = T>,
@@ -123,8 +123,8 @@ impl<T> Visitor<T> for Search<'_, T> {
         } else if <L::End as Model>::ROLE.is_linked(field.is_adopted) {
             let route = Then(route, link);
             if self.probes_specs || matches!(<L::End as Model>::ROLE, Role::Part) {
-                let (trail, _) = trace(&route, &[self.object], true);
-                let first = trail.samples.last().and_then(|samples| samples.first());
+                let (recording, _) = trace(&route, &[self.object], true);
+                let first = recording.samples.last().and_then(|samples| samples.first());
                 self.add(&route, first.and_then(|sample| Unlinked::behind_its_serialize::<L::End>(&sample.shape)));
             }
             for_each(&route, self.object, |part| self.add(&route, search::<L::End>(part, self.probes_specs)));

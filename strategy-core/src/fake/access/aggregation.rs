@@ -15,7 +15,7 @@ use super::rule::GROUP;
 use crate::fake::controller::{Controller, OwnClient};
 use crate::fake::stored::Stored;
 use crate::json::items;
-use crate::registry::{ApiError, Observed, Outcome, Target};
+use crate::registry::{ApiError, ObservedWrite, RequestTarget, WriteOutcome};
 
 const MANAGER: &str = "clusterrole-aggregation-controller";
 
@@ -26,8 +26,8 @@ pub(in crate::fake) struct Aggregation {
 }
 
 impl Controller for Aggregation {
-    fn observe(&self, write: &Observed) {
-        let changed = matches!(write.outcome, Outcome::Written | Outcome::Removed);
+    fn observe(&self, write: &ObservedWrite) {
+        let changed = matches!(write.outcome, WriteOutcome::Written | WriteOutcome::Removed);
         if changed && write.target.resource.collection == CLUSTER_ROLES {
             self.due.store(true, Ordering::SeqCst);
         }
@@ -63,7 +63,8 @@ async fn aggregate(client: &OwnClient) -> Result<(), ApiError> {
             let applied = json!({
                 "apiVersion": resource.api_version, "kind": resource.kind, "metadata": {"name": name}, "rules": rules,
             });
-            result = result.and(client.apply(&Target::object(&resource, "", name), MANAGER, applied).await.map(drop));
+            result =
+                result.and(client.apply(&RequestTarget::object(&resource, "", name), MANAGER, applied).await.map(drop));
         }
     }
     result

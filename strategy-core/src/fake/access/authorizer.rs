@@ -13,7 +13,7 @@ use super::policy::{self, Decision};
 use super::rule::{Grant, Granted};
 use super::tokens::AccountTokens;
 use crate::registry::{ApiError, Attributes, Registry, Subresource, manager_of};
-use crate::server::route::{Query, Route, decoded_path};
+use crate::server::route::{Query, ResourceRoute, decoded_path};
 use crate::storage::lock;
 
 #[derive(Default)]
@@ -26,7 +26,12 @@ pub(in crate::fake) struct Authorizer {
 
 impl Authorizer {
     /// Judges a request by its head alone. If it impersonates, its user is replaced.
-    pub fn authorize(&self, registry: &Registry, head: &mut Parts, route: Option<&Route>) -> Result<(), ApiError> {
+    pub fn authorize(
+        &self,
+        registry: &Registry,
+        head: &mut Parts,
+        route: Option<&ResourceRoute>,
+    ) -> Result<(), ApiError> {
         let Some(mut user) = head.extensions.get::<Arc<UserInfo>>().cloned() else {
             // A check of health passes the port with no look at its credentials.
             return self.require(registry, "", &identity::anonymous(), need_of(head, route));
@@ -64,7 +69,7 @@ impl Authorizer {
     }
 }
 
-fn need_of(head: &Parts, route: Option<&Route>) -> Need {
+fn need_of(head: &Parts, route: Option<&ResourceRoute>) -> Need {
     let Some(route) = route else {
         return Need::new("", Grant::on_path(&head.method.as_str().to_ascii_lowercase(), &decoded_path(&head.uri)));
     };

@@ -14,7 +14,7 @@ use super::identity::{self, AUTHENTICATION, username};
 use crate::FieldError;
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
-use crate::registry::{ApiError, Registry, Target};
+use crate::registry::{ApiError, Registry, RequestTarget};
 use crate::storage::lock;
 
 /// The issuer, which is also the audience that the API itself accepts.
@@ -37,8 +37,8 @@ struct Issued {
 
 impl AccountTokens {
     /// Completes a TokenRequest for the account at `target`.
-    pub fn issue(&self, registry: &Registry, target: &Target, request: &mut Value) -> Result<(), ApiError> {
-        let Target { resource, namespace, name, .. } = target;
+    pub fn issue(&self, registry: &Registry, target: &RequestTarget, request: &mut Value) -> Result<(), ApiError> {
+        let RequestTarget { resource, namespace, name, .. } = target;
         let account = Stored::get(registry, "serviceaccounts", namespace, name);
         let account = account.ok_or_else(|| ApiError::not_found(resource, name))?;
         let lifetime = request["spec"]["expirationSeconds"].as_i64().unwrap_or(DEFAULT_LIFETIME);

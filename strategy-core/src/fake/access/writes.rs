@@ -12,7 +12,7 @@ use super::permissions::Need;
 use super::policy::{self, HeldRules};
 use super::rule::{ANY, GROUP, Grant, RoleRule};
 use crate::json::{items, text};
-use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin, Verb};
+use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin, WriteVerb};
 
 /// Missing grants that a refusal names.
 const NAMED_GRANTS: usize = 50;
@@ -22,7 +22,7 @@ pub(super) struct Creation(pub Arc<Authorizer>);
 
 impl Plugin for Creation {
     fn handles(&self, request: &Attributes<'_>) -> bool {
-        request.operation == Operation::Create && request.verb != Verb::Create
+        request.operation == Operation::Create && request.verb != WriteVerb::Create
     }
 
     fn validate<'a>(&'a self, request: &'a Attributes<'a>, _: &'a Value) -> Admitted<'a, ()> {

@@ -2,30 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use super::object::{Key, Meta};
+use super::object::{Meta, ObjectKey};
 
 #[derive(Default)]
 pub(super) struct Graph {
     /// By uid, for as long as an object names it.
-    owners: HashMap<String, Owner>,
+    owners: HashMap<String, OwnerNode>,
     /// The uids that each dependent names.
-    dependents: HashMap<Key, Vec<String>>,
+    dependents: HashMap<ObjectKey, Vec<String>>,
     /// The objects in foreground deletion, by uid.
-    waiting: HashMap<String, Key>,
+    waiting: HashMap<String, ObjectKey>,
     /// With the objects in each that have changed since its last look.
-    deleted_namespaces: HashMap<String, BTreeSet<Key>>,
-    queue: VecDeque<Key>,
-    queued: HashSet<Key>,
-    postponed: BTreeSet<Key>,
+    deleted_namespaces: HashMap<String, BTreeSet<ObjectKey>>,
+    queue: VecDeque<ObjectKey>,
+    queued: HashSet<ObjectKey>,
+    postponed: BTreeSet<ObjectKey>,
 }
 
 #[derive(Default)]
-struct Owner {
+struct OwnerNode {
     /// Whether each blocks the owner's deletion.
-    dependents: BTreeMap<Key, bool>,
+    dependents: BTreeMap<ObjectKey, bool>,
     blockers: usize,
     /// Dependents that came while it was waiting for the others.
-    latecomers: BTreeSet<Key>,
+    latecomers: BTreeSet<ObjectKey>,
     fate: Option<Fate>,
 }
 
@@ -39,7 +39,7 @@ pub(super) enum Fate {
 
 impl Graph {
     /// An object's owners have changed, or it is being deleted.
-    pub fn written(&mut self, key: Key, meta: &Meta) {
+    pub fn written(&mut self, key: ObjectKey, meta: &Meta) {
         self.record(&key, meta);
         let owners = &meta.owner_references;
         if meta.is_deleted() || owners.is_empty() || !owners.iter().all(|owner| self.waiting.contains_key(&owner.uid)) {
@@ -52,7 +52,7 @@ impl Graph {
     }
 
     /// Takes note of what an object is now.
-    pub fn record(&mut self, key: &Key, meta: &Meta) {
+    pub fn record(&mut self, key: &ObjectKey, meta: &Meta) {
         let mut named = BTreeMap::<&str, bool>::new();
         for reference in &meta.owner_references {
             *named.entry(&reference.uid).or_default() |= reference.block_owner_deletion == Some(true);
@@ -75,7 +75,7 @@ impl Graph {
         self.enqueue_deleted_namespace(key);
     }
 
-    pub fn removed(&mut self, key: &Key, uid: &str) {
+    pub fn removed(&mut self, key: &ObjectKey, uid: &str) {
         self.waiting.remove(uid);
         if let Some(owner) = self.owners.get_mut(uid) {
             owner.fate = Some(Fate::Removed);
@@ -90,7 +90,7 @@ impl Graph {
     }
 
     /// Nothing is stored under `key`.
-    pub fn forget(&mut self, key: &Key) {
+    pub fn forget(&mut self, key: &ObjectKey) {
         self.dependents.remove(key).into_iter().flatten().for_each(|uid| self.link(key, &uid, None));
         if key.is_namespace() {
             self.deleted_namespaces.remove(&key.name);
@@ -98,7 +98,7 @@ impl Graph {
     }
 
     /// Sets whether `key` blocks the owner `uid`, or with `None` that it no longer names it.
-    fn link(&mut self, key: &Key, uid: &str, blocks: Option<bool>) {
+    fn link(&mut self, key: &ObjectKey, uid: &str, blocks: Option<bool>) {
         let owner = self.owners.entry(uid.to_owned()).or_default();
         let blocked = match blocks {
             Some(blocks) => owner.dependents.insert(key.clone(), blocks),
@@ -124,7 +124,7 @@ impl Graph {
         self.owners.get(uid)?.fate
     }
 
-    pub fn dependents_of(&self, uid: &str) -> Vec<Key> {
+    pub fn dependents_of(&self, uid: &str) -> Vec<ObjectKey> {
         self.owners.get(uid).into_iter().flat_map(|owner| owner.dependents.keys()).cloned().collect()
     }
 
@@ -139,7 +139,7 @@ impl Graph {
         late.into_iter().for_each(|key| self.enqueue(key));
     }
 
-    pub fn enqueue(&mut self, key: Key) {
+    pub fn enqueue(&mut self, key: ObjectKey) {
         if self.queued.insert(key.clone()) {
             self.queue.push_back(key);
         }
@@ -149,18 +149,18 @@ impl Graph {
         self.dependents_of(uid).into_iter().for_each(|key| self.enqueue(key));
     }
 
-    fn enqueue_deleted_namespace(&mut self, content: &Key) {
+    fn enqueue_deleted_namespace(&mut self, content: &ObjectKey) {
         if let Some(changed) = self.deleted_namespaces.get_mut(&content.namespace) {
             changed.insert(content.clone());
-            self.enqueue(Key::of_namespace(&content.namespace));
+            self.enqueue(ObjectKey::of_namespace(&content.namespace));
         }
     }
 
-    pub fn take_changed_in(&mut self, deleted_namespace: &str) -> BTreeSet<Key> {
+    pub fn take_changed_in(&mut self, deleted_namespace: &str) -> BTreeSet<ObjectKey> {
         self.deleted_namespaces.get_mut(deleted_namespace).map(std::mem::take).unwrap_or_default()
     }
 
-    pub fn postpone(&mut self, key: Key) {
+    pub fn postpone(&mut self, key: ObjectKey) {
         self.postponed.insert(key);
     }
 
@@ -172,7 +172,7 @@ impl Graph {
         !self.queue.is_empty()
     }
 
-    pub fn next(&mut self) -> Option<Key> {
+    pub fn next(&mut self) -> Option<ObjectKey> {
         self.queue.pop_front().inspect(|key| _ = self.queued.remove(key))
     }
 }

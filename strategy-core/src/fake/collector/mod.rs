@@ -12,17 +12,17 @@ use futures::future::BoxFuture;
 
 use self::graph::Graph;
 use self::namespace::Remains;
-use self::object::{Key, Meta, Object};
+use self::object::{Meta, ObjectKey, ObjectSnapshot};
 use super::controller::{Controller, OwnClient};
 use super::lock;
 use crate::json::text;
-use crate::registry::{ApiError, Dependents, Observed, Outcome};
+use crate::registry::{ApiError, Dependents, ObservedWrite, WriteOutcome};
 
 #[derive(Default)]
-pub(super) struct Collector(Mutex<State>);
+pub(super) struct Collector(Mutex<CollectorState>);
 
 #[derive(Default)]
-struct State {
+struct CollectorState {
     graph: Graph,
     /// What the deleted namespaces still hold, by their names.
     remains: HashMap<String, Remains>,
@@ -31,22 +31,22 @@ struct State {
 }
 
 impl Controller for Collector {
-    fn observe(&self, write: &Observed) {
-        let (Outcome::Written | Outcome::Removed, Some(new)) = (&write.outcome, &write.new) else { return };
+    fn observe(&self, write: &ObservedWrite) {
+        let (WriteOutcome::Written | WriteOutcome::Removed, Some(new)) = (&write.outcome, &write.new) else { return };
         let resource = &write.target.resource;
         if resource.is_definition() {
             self.state().kinds_changed = true;
         }
-        if let (Outcome::Removed, Some(old)) = (&write.outcome, &write.old) {
+        if let (WriteOutcome::Removed, Some(old)) = (&write.outcome, &write.old) {
             let uid = text(&old.content()["metadata"]["uid"]);
-            return self.state().graph.removed(&Key::of(&write.target), uid);
+            return self.state().graph.removed(&ObjectKey::of(&write.target), uid);
         }
         let (before, after) = (write.old.as_ref().map(|old| &old.content()["metadata"]), &new.content()["metadata"]);
         let owners_changed = before.and_then(|before| before.get("ownerReferences")) != after.get("ownerReferences");
         let concerns_us = owners_changed || after.get("deletionTimestamp").is_some();
         if concerns_us && resource.dependents != Dependents::Unsupported {
             let meta = Meta::of(new.content());
-            self.state().graph.written(Key::of(&write.target), &meta);
+            self.state().graph.written(ObjectKey::of(&write.target), &meta);
         }
     }
 
@@ -85,8 +85,8 @@ impl Collector {
         self.state().graph.assume_alive(uids);
     }
 
-    async fn examine(&self, client: &OwnClient, key: &Key) -> Result<(), ApiError> {
-        let Some(object) = Object::find(client, key).await? else {
+    async fn examine(&self, client: &OwnClient, key: &ObjectKey) -> Result<(), ApiError> {
+        let Some(object) = ObjectSnapshot::find(client, key).await? else {
             let mut state = self.state();
             state.graph.forget(key);
             if key.is_namespace() {
@@ -103,7 +103,7 @@ impl Collector {
         result
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, CollectorState> {
         lock(&self.0)
     }
 }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use super::Collector;
-use super::object::{Key, Object, resource_of};
+use super::object::{ObjectKey, ObjectSnapshot, resource_of};
 use crate::condition::set_condition;
 use crate::fake::controller::OwnClient;
 use crate::json::{items, text};
-use crate::registry::{ApiError, Subresource, Target};
+use crate::registry::{ApiError, RequestTarget, Subresource};
 
 const FINALIZER: &str = "kubernetes";
 const PODS: &str = "pods";
@@ -18,8 +18,8 @@ const PODS: &str = "pods";
 const NAMED: usize = 100;
 
 impl Collector {
-    pub(super) async fn empty_namespace(&self, client: &OwnClient, key: &Key) -> Result<(), ApiError> {
-        let Some(namespace) = Object::find(client, key).await? else { return Ok(()) };
+    pub(super) async fn empty_namespace(&self, client: &OwnClient, key: &ObjectKey) -> Result<(), ApiError> {
+        let Some(namespace) = ObjectSnapshot::find(client, key).await? else { return Ok(()) };
         // A failure from here on loses both, and the next look then lists everything.
         let changed = self.state().graph.take_changed_in(&key.name);
         let known = self.state().remains.remove(&key.name).filter(|known| known.uid == namespace.meta.uid);
@@ -59,10 +59,10 @@ pub(super) struct Remains {
     /// Pods go first, so that none runs on without the policies that confine it.
     is_past_pods: bool,
     /// The resource and the finalizers of each.
-    objects: HashMap<Key, (String, Vec<String>)>,
+    objects: HashMap<ObjectKey, (String, Vec<String>)>,
     resources: BTreeMap<String, usize>,
     finalizers: BTreeMap<String, usize>,
-    refused: BTreeMap<Key, ApiError>,
+    refused: BTreeMap<ObjectKey, ApiError>,
 }
 
 impl Remains {
@@ -73,9 +73,10 @@ impl Remains {
         for (stage, is_past_pods) in [(BTreeSet::from([PODS]), false), (others, true)] {
             self.is_past_pods = is_past_pods;
             for resource in stage.into_iter().filter_map(|collection| resource_of(&catalogue, collection)) {
-                for value in client.list(&Target::collection(&resource, namespace)).await? {
-                    let target = Target::object(&resource, namespace, text(&value.content()["metadata"]["name"]));
-                    self.delete(Object::new(client, target, value)).await?;
+                for value in client.list(&RequestTarget::collection(&resource, namespace)).await? {
+                    let target =
+                        RequestTarget::object(&resource, namespace, text(&value.content()["metadata"]["name"]));
+                    self.delete(ObjectSnapshot::new(client, target, value)).await?;
                 }
             }
             if !self.objects.is_empty() {
@@ -85,7 +86,7 @@ impl Remains {
         Ok(())
     }
 
-    async fn revisit(&mut self, client: &OwnClient, mut changed: BTreeSet<Key>) -> Result<(), ApiError> {
+    async fn revisit(&mut self, client: &OwnClient, mut changed: BTreeSet<ObjectKey>) -> Result<(), ApiError> {
         changed.extend(std::mem::take(&mut self.refused).into_keys());
         changed.retain(|key| !self.objects.is_empty() && (self.is_past_pods || key.collection == PODS));
         for key in changed {
@@ -93,7 +94,7 @@ impl Remains {
                 uncount(&mut self.resources, &resource);
                 finalizers.iter().for_each(|name| uncount(&mut self.finalizers, name));
             }
-            if let Some(object) = Object::find(client, &key).await? {
+            if let Some(object) = ObjectSnapshot::find(client, &key).await? {
                 self.delete(object).await?;
             }
         }
@@ -101,14 +102,14 @@ impl Remains {
     }
 
     /// Counts the object if it stays.
-    async fn delete(&mut self, mut object: Object<'_>) -> Result<(), ApiError> {
+    async fn delete(&mut self, mut object: ObjectSnapshot<'_>) -> Result<(), ApiError> {
         // Nothing in a write to memory waits, and other tasks need this thread.
         tokio::task::coop::consume_budget().await;
-        let key = Key::of(&object.target);
+        let key = ObjectKey::of(&object.target);
         // Deleting an owner again ends its wait for its dependents, which all go anyway.
         if !object.meta.is_deleted() || object.meta.waits_for_dependents() {
             let refusal = object.delete("Background").await.err();
-            let Some(staying) = Object::get(object.client, object.target).await? else { return Ok(()) };
+            let Some(staying) = ObjectSnapshot::get(object.client, object.target).await? else { return Ok(()) };
             self.refused.extend(refusal.map(|refusal| (key.clone(), refusal)));
             object = staying;
         }

@@ -9,21 +9,21 @@ use serde_json::{Value, json};
 use crate::fake::controller::OwnClient;
 use crate::json;
 use crate::lifecycle::metadata::{FOREGROUND, ORPHAN};
-use crate::registry::{ApiError, Catalogue, PatchType, Resource, Served, Subresource, Target};
+use crate::registry::{ApiError, Catalogue, PatchType, RequestTarget, Resource, Served, Subresource};
 
 const NAMESPACES: &str = "namespaces";
 
 /// Names an object in any version of its kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Key {
+pub(super) struct ObjectKey {
     pub collection: String,
     pub namespace: String,
     pub name: String,
 }
 
-impl Key {
-    pub fn of(target: &Target) -> Self {
-        let Target { resource, namespace, name, .. } = target;
+impl ObjectKey {
+    pub fn of(target: &RequestTarget) -> Self {
+        let RequestTarget { resource, namespace, name, .. } = target;
         Self { collection: resource.collection.clone(), namespace: namespace.clone(), name: name.clone() }
     }
 
@@ -44,12 +44,12 @@ pub(super) struct Meta {
     resource_version: String,
     deletion_timestamp: Option<String>,
     pub finalizers: Vec<String>,
-    pub owner_references: Vec<Reference>,
+    pub owner_references: Vec<OwnerLink>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Reference {
+pub(super) struct OwnerLink {
     pub api_version: String,
     pub kind: String,
     pub name: String,
@@ -83,24 +83,24 @@ impl Meta {
 }
 
 /// An object as it was read. A write to it is refused if it has changed since.
-pub(super) struct Object<'a> {
+pub(super) struct ObjectSnapshot<'a> {
     pub client: &'a OwnClient,
-    pub target: Target,
+    pub target: RequestTarget,
     pub value: Served,
     pub meta: Meta,
 }
 
-impl<'a> Object<'a> {
-    pub fn new(client: &'a OwnClient, target: Target, value: Served) -> Self {
+impl<'a> ObjectSnapshot<'a> {
+    pub fn new(client: &'a OwnClient, target: RequestTarget, value: Served) -> Self {
         Self { client, target, meta: Meta::of(value.content()), value }
     }
 
-    pub async fn find(client: &'a OwnClient, key: &Key) -> Result<Option<Self>, ApiError> {
+    pub async fn find(client: &'a OwnClient, key: &ObjectKey) -> Result<Option<Self>, ApiError> {
         let Some(resource) = resource_of(&client.catalogue(), &key.collection) else { return Ok(None) };
-        Self::get(client, Target::object(&resource, &key.namespace, &key.name)).await
+        Self::get(client, RequestTarget::object(&resource, &key.namespace, &key.name)).await
     }
 
-    pub async fn get(client: &'a OwnClient, target: Target) -> Result<Option<Self>, ApiError> {
+    pub async fn get(client: &'a OwnClient, target: RequestTarget) -> Result<Option<Self>, ApiError> {
         match client.get(&target).await {
             Ok(value) => Ok(Some(Self::new(client, target, value))),
             // The second is a name that no object can have.
@@ -122,7 +122,7 @@ impl<'a> Object<'a> {
     /// Sends a merge patch, and returns the object as it is then.
     pub async fn patch(&self, subresource: Option<Subresource>, mut patch: Value) -> Result<Self, ApiError> {
         patch["metadata"]["resourceVersion"] = self.meta.resource_version.as_str().into();
-        let target = Target { subresource, ..self.target.clone() };
+        let target = RequestTarget { subresource, ..self.target.clone() };
         let answer = self.client.patch(&target, PatchType::Merge, patch).await?;
         Ok(Self::new(self.client, self.target.clone(), answer))
     }

@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use tokio::task::{self, AbortHandle};
 
 use super::disturbance::Chooser;
-use super::gate::Gate;
+use super::gate::RequestGate;
 use super::history::{Actor, History};
 use super::pace::Pace;
 use super::report::{Problem, Symptom};
@@ -19,7 +19,7 @@ use crate::fake::fault::Effect;
 use crate::fake::intercept::Interceptor;
 use crate::fake::log::is_background;
 use crate::fake::{FakeCluster, Fault, InjectedFault, Verb, lock};
-use crate::registry::{Observed, Outcome};
+use crate::registry::{ObservedWrite, WriteOutcome};
 
 /// The client with which a disturbance deletes and creates.
 pub(super) const DISTURBER: &str = "disturbance";
@@ -53,7 +53,7 @@ pub(super) struct Director {
     pub cluster: FakeCluster,
     pub exploration: Exploration,
     pub progress: Mutex<Progress>,
-    gate: Arc<Gate>,
+    gate: Arc<RequestGate>,
     this: Weak<Self>,
 }
 
@@ -83,7 +83,7 @@ struct UnderWay {
 }
 
 impl Director {
-    pub fn new(cluster: FakeCluster, exploration: Exploration, gate: Arc<Gate>, wanted: &str) -> Arc<Self> {
+    pub fn new(cluster: FakeCluster, exploration: Exploration, gate: Arc<RequestGate>, wanted: &str) -> Arc<Self> {
         let progress = Mutex::new(Progress {
             chooser: Chooser::new(wanted, exploration.ignored.clone()),
             history: History::default(),
@@ -284,8 +284,8 @@ impl Interceptor for Director {
         self.strike(progress, asked, &name.filter(|_| written)?, effects)
     }
 
-    fn observe(&self, write: &Observed) {
-        let written = matches!(write.outcome, Outcome::Written | Outcome::Removed);
+    fn observe(&self, write: &ObservedWrite) {
+        let written = matches!(write.outcome, WriteOutcome::Written | WriteOutcome::Removed);
         let broken = written.then(|| self.broken_invariant()).flatten();
         let progress = &mut *lock(&self.progress);
         let request = progress.under_way.iter_mut().rfind(|request| request.task == task::try_id());

@@ -14,7 +14,7 @@ use super::run::on_own_thread;
 use crate::fake::FakeCluster;
 use crate::fake::log::{Difference, differences};
 use crate::json::text;
-use crate::registry::Target;
+use crate::registry::RequestTarget;
 use crate::{Context, FieldPath, Strategy, before_update};
 
 const MANAGER: &str = "edits";
@@ -168,13 +168,16 @@ async fn apply(cluster: &FakeCluster, object: &Value) -> kube::Result<()> {
     let (catalogue, kind, metadata) = (cluster.registry.catalogue(), text(&object["kind"]), &object["metadata"]);
     let unserved = || kube::Error::Service(format!("the kind {kind:?} is not served; is its CRD missing?").into());
     let resource = catalogue.find_kind(text(&object["apiVersion"]), kind).ok_or_else(unserved)?;
-    let target = Target::collection(resource, metadata["namespace"].as_str().unwrap_or("default"));
+    let target = RequestTarget::collection(resource, metadata["namespace"].as_str().unwrap_or("default"));
     let params = PatchParams::apply(MANAGER).force();
     api(cluster.client(), &target).patch(text(&metadata["name"]), &params, &Patch::Apply(object)).await.map(drop)
 }
 
 /// For the kind and the namespace of `target`.
-pub(super) fn api(client: kube::Client, Target { resource, namespace, .. }: &Target) -> Api<DynamicObject> {
+pub(super) fn api(
+    client: kube::Client,
+    RequestTarget { resource, namespace, .. }: &RequestTarget,
+) -> Api<DynamicObject> {
     let kind = GroupVersionKind::gvk(&resource.group, &resource.version, &resource.kind);
     let kind = ApiResource::from_gvk_with_plural(&kind, &resource.plural);
     if resource.namespaced { Api::namespaced_with(client, namespace, &kind) } else { Api::all_with(client, &kind) }

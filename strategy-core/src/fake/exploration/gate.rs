@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use crate::fake::lock;
 
 #[derive(Default)]
-pub(super) struct Gate(Mutex<Queues>);
+pub(super) struct RequestGate(Mutex<Queues>);
 
 #[derive(Default)]
 struct Queues {
@@ -17,7 +17,7 @@ struct Queues {
     newcomers: Vec<(String, oneshot::Sender<()>)>,
 }
 
-impl Gate {
+impl RequestGate {
     /// Requests that came together pass in the order of their `key`.
     pub async fn pass(&self, key: String) {
         let (opener, opened) = oneshot::channel();

@@ -12,7 +12,7 @@ use crate::fake::display::describe;
 use crate::fake::log::{decode_secret, differences, is_secret, list_paths};
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
-use crate::registry::{Observed, Outcome, Target};
+use crate::registry::{ObservedWrite, RequestTarget, WriteOutcome};
 
 /// The maps of `metadata` in which a controller may leave notes on an object that is not its own.
 const NOTES: [&str; 2] = ["labels", "annotations"];
@@ -29,7 +29,7 @@ pub(super) enum Actor {
 
 /// One object, from its creation to its removal.
 pub(super) struct Life {
-    pub target: Target,
+    pub target: RequestTarget,
     pub uid: String,
     pub maker: Actor,
     /// The field manager, if an apply made it.
@@ -104,7 +104,7 @@ impl History {
         self.by_uid.get(text(&object["metadata"]["uid"])).copied()
     }
 
-    pub fn add(&mut self, target: &Target, object: &Value, maker: Actor) -> usize {
+    pub fn add(&mut self, target: &RequestTarget, object: &Value, maker: Actor) -> usize {
         let metadata = &object["metadata"];
         let is_gone = |owner: &Value| {
             let owner = self.by_uid.get(text(&owner["uid"])).map(|&index| &self.lives[index]);
@@ -112,7 +112,7 @@ impl History {
         };
         let prefix = Some(text(&metadata["generateName"])).filter(|prefix| target.name.starts_with(prefix));
         let life = Life {
-            target: Target { subresource: None, ..target.clone() },
+            target: RequestTarget { subresource: None, ..target.clone() },
             uid: text(&metadata["uid"]).to_owned(),
             maker,
             applier: None,
@@ -134,22 +134,22 @@ impl History {
     }
 
     /// Returns whether it changed more than times and what is ignored.
-    pub fn record(&mut self, write: &Observed, actor: Actor, client: &str, ignored: &Ignored) -> bool {
+    pub fn record(&mut self, write: &ObservedWrite, actor: Actor, client: &str, ignored: &Ignored) -> bool {
         let target = &write.target;
         let [old, new] = [&write.old, &write.new].map(|object| object.as_ref().map(|object| object.content()));
         let known = old.map(|old| self.find(old).unwrap_or_else(|| self.add(target, old, Actor::Test)));
         let (detail, counts) = match (&write.outcome, known.zip(old), new) {
-            (Outcome::Refused(error), ..) => (format!("{} {}", error.code(), error.status.reason), false),
-            (Outcome::Removed, Some((life, _)), _) => {
+            (WriteOutcome::Refused(error), ..) => (format!("{} {}", error.code(), error.status.reason), false),
+            (WriteOutcome::Removed, Some((life, _)), _) => {
                 self.lives[life].died = Some(self.checkpoints.len());
                 ("removed".to_owned(), true)
             }
-            (Outcome::Written, None, Some(new)) => {
+            (WriteOutcome::Written, None, Some(new)) => {
                 let life = self.add(target, new, actor);
                 self.lives[life].applier = (Verb::of_write(write.verb) == Verb::Apply).then(|| write.manager.clone());
                 ("created".to_owned(), true)
             }
-            (Outcome::Written, Some((life, old)), Some(new)) => {
+            (WriteOutcome::Written, Some((life, old)), Some(new)) => {
                 self.follow(life, old, new, actor);
                 self.lives[life].edited |= actor == Actor::Test;
                 if actor == Actor::Cluster {
@@ -202,7 +202,7 @@ impl History {
     }
 }
 
-fn changed_paths(target: &Target, old: &Value, new: &Value, ignored: &Ignored) -> Vec<FieldPath> {
+fn changed_paths(target: &RequestTarget, old: &Value, new: &Value, ignored: &Ignored) -> Vec<FieldPath> {
     let [old, new] = [old, new].map(|object| tidy(&target.resource.collection, object, &[]));
     let paths = differences(&old, &new).into_iter().map(|difference| difference.path());
     paths.filter(|path| !ignored.field(&target.resource.kind, path)).collect()

@@ -2,7 +2,7 @@
 
 use crate::FieldPath;
 use crate::fake::log::is_background;
-use crate::registry::Target;
+use crate::registry::RequestTarget;
 
 /// Patterns, in which `*` stands for anything.
 #[derive(Clone, Default)]
@@ -19,7 +19,7 @@ impl Ignored {
         patterns.any(|(_, start)| ["", ".*", "[*"].iter().any(|rest| fits(&format!("{start}{rest}"), path.as_str())))
     }
 
-    pub fn object(&self, target: &Target) -> bool {
+    pub fn object(&self, target: &RequestTarget) -> bool {
         is_background(&target.resource)
             || self.objects.iter().any(|(kind, name)| fits(kind, &target.resource.kind) && fits(name, &target.name))
     }

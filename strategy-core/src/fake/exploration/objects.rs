@@ -6,7 +6,7 @@ use futures::FutureExt;
 use kube::Resource;
 use serde::de::DeserializeOwned;
 
-use crate::registry::{ListOptions, Registry, Target};
+use crate::registry::{ListOptions, Registry, RequestTarget};
 
 /// The objects of the cluster right after a write, for an [invariant](super::Exploration::invariant).
 pub struct Objects<'a>(pub(super) &'a Registry);
@@ -21,7 +21,7 @@ impl Objects<'_> {
     pub fn list<K: Resource<DynamicType = ()> + DeserializeOwned>(&self) -> Vec<K> {
         let (catalogue, kind) = (self.0.catalogue(), K::kind(&()));
         let Some(resource) = catalogue.find_kind(&K::api_version(&()), &kind) else { panic!("{kind} is not served") };
-        let (all, options) = (Target::collection(resource, ""), ListOptions::default());
+        let (all, options) = (RequestTarget::collection(resource, ""), ListOptions::default());
         let Some(Ok(page)) = tokio::task::unconstrained(self.0.list(&all, &options)).now_or_never() else {
             panic!("{kind} cannot be listed at once in the version {}", resource.version)
         };

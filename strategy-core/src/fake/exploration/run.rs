@@ -15,7 +15,7 @@ use super::addresses::FreshAddresses;
 use super::director::{DISTURBER, Director, Hold, Outage, Stop};
 use super::disturbance::Disturbance;
 use super::edits::api;
-use super::gate::Gate;
+use super::gate::RequestGate;
 use super::history::{Actor, Checkpoint, History, Life, Loss};
 use super::pace::BURST;
 use super::report::{Problem, Symptom};
@@ -25,7 +25,7 @@ use crate::fake::settle::{Alarm, Watchdog};
 use crate::fake::stored::Stored;
 use crate::fake::{Fault, Verb, lock};
 use crate::json::{items, text};
-use crate::registry::Target;
+use crate::registry::RequestTarget;
 use crate::storage::Encoded;
 
 /// How long an outage outlasts each step.
@@ -41,7 +41,7 @@ const ENDLESS: u32 = 10;
 const STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) enum Variant<'a> {
+pub(super) enum RunPlan<'a> {
     /// Each number has its own seed.
     Undisturbed(u64),
     Disturbed(&'a str),
@@ -59,8 +59,8 @@ pub(super) struct Run {
 }
 
 /// Plays it on a new thread, so that it shares no runtime and no thread-local.
-pub(super) fn play(exploration: &Exploration, variant: Variant<'_>) -> Run {
-    let name = if let Variant::Disturbed(name) = variant { name.replace('\0', "") } else { "undisturbed".into() };
+pub(super) fn play(exploration: &Exploration, variant: RunPlan<'_>) -> Run {
+    let name = if let RunPlan::Disturbed(name) = variant { name.replace('\0', "") } else { "undisturbed".into() };
     on_own_thread(name, || play_here(exploration, variant)).unwrap_or_else(|cause| Run {
         exploration: exploration.clone(),
         history: History::default(),
@@ -79,12 +79,12 @@ pub(super) fn on_own_thread<T: Send>(
     })
 }
 
-fn play_here(exploration: &Exploration, variant: Variant<'_>) -> Result<Run, String> {
-    let number = if let Variant::Undisturbed(number) = variant { number } else { 0 };
+fn play_here(exploration: &Exploration, variant: RunPlan<'_>) -> Result<Run, String> {
+    let number = if let RunPlan::Undisturbed(number) = variant { number } else { 0 };
     let seed = fastrand::Rng::with_seed(exploration.seed).u64(..) ^ number;
     fastrand::seed(seed);
     panics::listen();
-    let gate = Arc::new(Gate::default());
+    let gate = Arc::new(RequestGate::default());
     let (mut runtime, at_rest) = (tokio::runtime::Builder::new_current_thread(), gate.clone());
     runtime.enable_all().start_paused(true).on_thread_park(move || at_rest.admit_one());
     let runtime = runtime.build().map_err(|error| error.to_string())?;
@@ -98,7 +98,7 @@ fn play_here(exploration: &Exploration, variant: Variant<'_>) -> Result<Run, Str
         if whole.programs.is_empty() {
             return Err("the exploration has no controller".into());
         }
-        let wanted = if let Variant::Disturbed(name) = variant { name } else { "" };
+        let wanted = if let RunPlan::Disturbed(name) = variant { name } else { "" };
         let director = Director::new(cluster, whole, gate, wanted);
         director.cluster.controls.intercept_with(Arc::downgrade(&director) as _);
         let ended = tokio::select! {
@@ -155,10 +155,10 @@ impl Director {
         progress.stop.take().or_else(panic).map_or(Ok(()), Err)
     }
 
-    async fn take_steps(&self, variant: Variant<'_>, number: u64) -> Result<(), Stop> {
+    async fn take_steps(&self, variant: RunPlan<'_>, number: u64) -> Result<(), Stop> {
         self.prepare(number).await;
         let (steps, quiet) = (&self.exploration.steps, self.exploration.quiet);
-        let direct = if let Variant::Direct(step) = variant { Some(step) } else { None };
+        let direct = if let RunPlan::Direct(step) = variant { Some(step) } else { None };
         for (index, step) in steps.iter().enumerate().take(direct.map_or(usize::MAX, |last| last + 1)) {
             if direct
                 .and_then(|last| Some(steps[last].edit.as_ref()?.creation..last))
@@ -204,7 +204,11 @@ impl Director {
         let mut seen = BTreeSet::new();
         for resource in catalogue.resources().iter().filter(|it| !it.is_definition() && seen.insert(&it.collection)) {
             for object in Stored::list(registry, &resource.collection, "").iter().filter(|it| !it.is_initial()) {
-                progress.history.add(&Target::object(resource, object.namespace(), object.name()), object, Actor::Test);
+                progress.history.add(
+                    &RequestTarget::object(resource, object.namespace(), object.name()),
+                    object,
+                    Actor::Test,
+                );
             }
         }
         (0..self.exploration.programs.len()).for_each(|controller| self.start(progress, controller));
@@ -304,7 +308,7 @@ impl Director {
     }
 
     fn stored(&self, life: &Life) -> Option<Stored> {
-        let Target { namespace, name, .. } = &life.target;
+        let RequestTarget { namespace, name, .. } = &life.target;
         Stored::get(&self.cluster.registry, life.collection(), namespace, name).filter(|_| life.died.is_none())
     }
 
@@ -343,7 +347,7 @@ impl Director {
 
     /// A child, or an object of the test's together with what to create in its place. Once a step has edited an
     /// object, a new one would rightly lack the traces of its past.
-    fn victim(&self, life: &Life) -> Option<(Target, Option<Value>)> {
+    fn victim(&self, life: &Life) -> Option<(RequestTarget, Option<Value>)> {
         let resource = &life.target.resource;
         let spared = life.terminating || self.exploration.ignored.object(&life.target);
         let object = self.stored(life).filter(|_| !spared && !resource.is_namespace() && !resource.is_definition())?;
@@ -369,10 +373,10 @@ impl Director {
         }
         // It is stored in one version, and may have been written in another.
         let stored = self.cluster.registry.catalogue().find_kind(text(&again["apiVersion"]), &resource.kind)?.clone();
-        Some((Target { resource: stored, ..life.target.clone() }, Some(again)))
+        Some((RequestTarget { resource: stored, ..life.target.clone() }, Some(again)))
     }
 
-    async fn delete(&self, target: &Target, again: Option<Value>, applier: Option<String>) -> Result<(), Stop> {
+    async fn delete(&self, target: &RequestTarget, again: Option<Value>, applier: Option<String>) -> Result<(), Stop> {
         let refused = |error: kube::Error| Stop::Skipped(error.to_string());
         let (resource, api) = (&target.resource, api(self.cluster.client_as(DISTURBER), target));
         api.delete(&target.name, &DeleteParams::background()).await.map_err(refused)?;

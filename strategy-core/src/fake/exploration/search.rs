@@ -13,7 +13,7 @@ use super::director::Stop;
 use super::disturbance::{AND, Disturbance};
 use super::expectation::Expectation;
 use super::report::{Finding, Problem, Report, Secrets, Symptom};
-use super::run::{Run, Variant, play};
+use super::run::{Run, RunPlan, play};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 
@@ -37,7 +37,7 @@ struct Search<'a> {
 }
 
 /// What became of a disturbed run.
-enum Verdict {
+enum RunOutcome {
     /// With what else could have struck in it.
     Passed(Vec<Disturbance>),
     Skipped(String),
@@ -48,7 +48,7 @@ impl Search<'_> {
     /// Fails if an undisturbed run does, since there is then nothing to compare with.
     fn all(&mut self) -> Result<(), Box<Finding>> {
         let exploration = self.exploration;
-        let replayed = exploration.replay.as_ref().map(|name| (name, play(exploration, Variant::Disturbed(name))));
+        let replayed = exploration.replay.as_ref().map(|name| (name, play(exploration, RunPlan::Disturbed(name))));
         let mut expectation = self.learn(UNDISTURBED)?;
         // Settings that were made in `each_run` count too.
         let Exploration { steps, notes, budget, pairs, .. } = self.undisturbed[0].exploration.clone();
@@ -73,7 +73,7 @@ impl Search<'_> {
             self.try_each(candidates.into_iter().map(pair).collect(), pairs, &expectation, &mut suspects);
             edits = (0..steps.len()).filter(|&step| steps[step].edit.is_some()).collect();
         }
-        let direct = self.in_parallel(&edits, |&step| (step, play(exploration, Variant::Direct(step))));
+        let direct = self.in_parallel(&edits, |&step| (step, play(exploration, RunPlan::Direct(step))));
         if !suspects.is_empty() || !self.judge_edits(&direct, &expectation).is_empty() {
             expectation = self.learn(UNDISTURBED_BEFORE_REPORTING)?;
         }
@@ -88,7 +88,7 @@ impl Search<'_> {
 
     fn learn(&mut self, runs: u64) -> Result<Expectation, Box<Finding>> {
         let (exploration, numbers) = (self.exploration, Vec::from_iter(self.undisturbed.len() as u64..runs));
-        for run in self.in_parallel(&numbers, |&number| play(exploration, Variant::Undisturbed(number))) {
+        for run in self.in_parallel(&numbers, |&number| play(exploration, RunPlan::Undisturbed(number))) {
             match failure(&run) {
                 Some(symptom) => {
                     return Err(Box::new(Finding::of(&run, run.history.step, vec![symptom]).with_writes(&run, None)));
@@ -114,24 +114,26 @@ impl Search<'_> {
             disturbances = fastrand::Rng::with_seed(exploration.seed).choose_multiple(disturbances, budget);
         }
         let verdicts = self.in_parallel(&disturbances, |disturbance| {
-            let run = play(exploration, Variant::Disturbed(&disturbance.name));
+            let run = play(exploration, RunPlan::Disturbed(&disturbance.name));
             match &run.stop {
-                _ if expectation.judge(&run.history).is_some() => Verdict::Suspect(run.into()),
-                Some(Stop::Found(_)) => Verdict::Suspect(run.into()),
+                _ if expectation.judge(&run.history).is_some() => RunOutcome::Suspect(run.into()),
+                Some(Stop::Found(_)) => RunOutcome::Suspect(run.into()),
                 Some(Stop::Skipped(why)) => {
                     let why = Secrets::new(&expectation.secrets, &run.history.secrets).hide(why);
-                    Verdict::Skipped(format!("in {:?}, {why}", run.exploration.steps[run.history.step].name))
+                    RunOutcome::Skipped(format!("in {:?}, {why}", run.exploration.steps[run.history.step].name))
                 }
-                None if wants_pairs && !disturbance.name.contains(AND) => Verdict::Passed(run.offered),
-                None => Verdict::Passed(Vec::new()),
+                None if wants_pairs && !disturbance.name.contains(AND) => RunOutcome::Passed(run.offered),
+                None => RunOutcome::Passed(Vec::new()),
             }
         });
         let mut pairs = Vec::new();
         for (disturbance, verdict) in disturbances.into_iter().zip(verdicts) {
             match verdict {
-                Verdict::Passed(later) => pairs.extend(later.into_iter().map(|second| (disturbance.clone(), second))),
-                Verdict::Skipped(why) => self.report.skipped.push((disturbance.name, why)),
-                Verdict::Suspect(run) => suspects.push((disturbance, *run)),
+                RunOutcome::Passed(later) => {
+                    pairs.extend(later.into_iter().map(|second| (disturbance.clone(), second)))
+                }
+                RunOutcome::Skipped(why) => self.report.skipped.push((disturbance.name, why)),
+                RunOutcome::Suspect(run) => suspects.push((disturbance, *run)),
             }
         }
         pairs

@@ -90,18 +90,18 @@ fn strike<'a>(faults: &'a [Arc<Armed>], asked: &Asked, stage: Stage) -> Vec<&'a 
 
 pub(in crate::fake) struct Armed {
     pub fault: Fault,
-    tally: Mutex<Tally>,
+    tally: Mutex<FaultCounts>,
 }
 
 #[derive(Default)]
-struct Tally {
+struct FaultCounts {
     passed: usize,
     fired: usize,
     lifted: bool,
     misses: Vec<String>,
 }
 
-impl Tally {
+impl FaultCounts {
     fn miss(&mut self, request: impl fmt::Display) {
         if self.fired == 0 && !self.lifted && self.misses.len() < MISSES {
             let miss = Some(request.to_string()).filter(|miss| !self.misses.contains(miss));

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use futures::FutureExt;
 
 use super::stored::key;
-use crate::registry::{Registry, Target};
+use crate::registry::{Registry, RequestTarget};
 use crate::storage::{Entry, FIRST_REVISION, MemoryStore};
 
 static OBJECTS: LazyLock<Vec<Entry>> = LazyLock::new(|| entries(include_str!("objects.txt")));
@@ -26,7 +26,7 @@ pub(super) fn store(controllers: bool) -> MemoryStore {
 }
 
 /// Makes way for an object that the builder was given, as in what `kubectl get all` has saved.
-pub(super) fn remove(registry: &Registry, collection: &Target, name: &str) {
+pub(super) fn remove(registry: &Registry, collection: &RequestTarget, name: &str) {
     let key = key(&collection.resource.collection, &collection.namespace, name);
     // No other object is at this revision, and for any other the store refuses.
     let _ = registry.store().delete(&key, FIRST_REVISION).now_or_never();

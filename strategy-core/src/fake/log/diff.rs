@@ -14,14 +14,14 @@ const BOOKKEEPING: [&str; 3] = ["resourceVersion", "generation", "managedFields"
 const KEYED: [&str; 2] = ["labels", "annotations"];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step<'a> {
+enum DiffStep<'a> {
     Field(&'a str),
     Item(usize),
 }
 
 #[derive(Clone)]
 pub(in crate::fake) struct Difference<'a> {
-    steps: Vec<Step<'a>>,
+    steps: Vec<DiffStep<'a>>,
     pub old: Option<&'a Value>,
     pub new: Option<&'a Value>,
 }
@@ -31,20 +31,20 @@ impl Difference<'_> {
         let (mut path, mut keyed) = (FieldPath::default(), false);
         for step in &self.steps {
             path = match *step {
-                Step::Field(name) if !keyed && name.chars().all(char::is_alphanumeric) => path.field(name),
-                Step::Field(key) => path.key(key),
-                Step::Item(index) => path.index(index),
+                DiffStep::Field(name) if !keyed && name.chars().all(char::is_alphanumeric) => path.field(name),
+                DiffStep::Field(key) => path.key(key),
+                DiffStep::Item(index) => path.index(index),
             };
-            keyed = matches!(step, Step::Field(name) if KEYED.contains(name));
+            keyed = matches!(step, DiffStep::Field(name) if KEYED.contains(name));
         }
         path
     }
 
     /// As `Value::pointer` takes it.
     pub fn pointer(&self) -> String {
-        let part = |step: &Step<'_>| match step {
-            Step::Field(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
-            Step::Item(index) => format!("/{index}"),
+        let part = |step: &DiffStep<'_>| match step {
+            DiffStep::Field(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+            DiffStep::Item(index) => format!("/{index}"),
         };
         self.steps.iter().map(part).collect()
     }
@@ -63,13 +63,13 @@ impl Difference<'_> {
         let mut object = old.clone();
         if let Some((last, parents)) = self.steps.split_last() {
             let parent = parents.iter().fold(&mut object, |value, step| match *step {
-                Step::Field(name) => &mut value[name],
-                Step::Item(index) => &mut value[index],
+                DiffStep::Field(name) => &mut value[name],
+                DiffStep::Item(index) => &mut value[index],
             });
             match (*last, self.new.cloned()) {
-                (Step::Field(name), Some(value)) => parent[name] = value,
-                (Step::Field(name), None) => drop(parent.as_object_mut().map(|map| map.remove(name))),
-                (Step::Item(index), value) => parent[index] = value.unwrap_or_default(),
+                (DiffStep::Field(name), Some(value)) => parent[name] = value,
+                (DiffStep::Field(name), None) => drop(parent.as_object_mut().map(|map| map.remove(name))),
+                (DiffStep::Item(index), value) => parent[index] = value.unwrap_or_default(),
             }
         }
         object
@@ -86,10 +86,12 @@ pub(in crate::fake) fn differences<'a>(old: &'a Value, new: &'a Value) -> Vec<Di
 fn compare<'a>(
     old: Option<&'a Value>,
     new: Option<&'a Value>,
-    steps: &mut Vec<Step<'a>>,
+    steps: &mut Vec<DiffStep<'a>>,
     found: &mut Vec<Difference<'a>>,
 ) {
-    if old == new || matches!(steps[..], [Step::Field("metadata"), Step::Field(name)] if BOOKKEEPING.contains(&name)) {
+    if old == new
+        || matches!(steps[..], [DiffStep::Field("metadata"), DiffStep::Field(name)] if BOOKKEEPING.contains(&name))
+    {
         return;
     }
     let mut descend = |step, old, new| {
@@ -101,12 +103,12 @@ fn compare<'a>(
     match (old, new) {
         (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() && !same_items(old, new) => {
             for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                descend(Step::Item(index), Some(old), Some(new));
+                descend(DiffStep::Item(index), Some(old), Some(new));
             }
         }
         (None | Some(Value::Object(_)), None | Some(Value::Object(_))) if !maps().all(Map::is_empty) => {
             for name in maps().flat_map(Map::keys).collect::<BTreeSet<_>>() {
-                descend(Step::Field(name), old.and_then(|old| old.get(name)), new.and_then(|new| new.get(name)));
+                descend(DiffStep::Field(name), old.and_then(|old| old.get(name)), new.and_then(|new| new.get(name)));
             }
         }
         _ => found.push(Difference { steps: steps.clone(), old, new }),

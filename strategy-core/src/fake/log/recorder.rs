@@ -9,7 +9,7 @@ use crate::Context;
 use crate::fake::asked::Asked;
 use crate::fake::{Verb, lock};
 use crate::limits::{WRITE_LOG_BYTES, WRITE_LOG_WRITES};
-use crate::registry::{self, ApiError, Observed};
+use crate::registry::{self, ApiError, ObservedWrite};
 
 pub(in crate::fake) type WriteFilter = Box<dyn Fn(&Write) -> bool + Send + Sync>;
 
@@ -37,7 +37,7 @@ impl Recorder {
         Self { kept: Mutex::default(), ignored }
     }
 
-    pub fn observe(&self, Observed { verb, target, manager, outcome, old, new, context, .. }: Observed) {
+    pub fn observe(&self, ObservedWrite { verb, target, manager, outcome, old, new, context, .. }: ObservedWrite) {
         let [old, new] = [old, new].map(|object| object.map(|object| object.json()));
         self.push(Record { verb: Verb::of_write(verb), target, manager, outcome, old, new, context });
     }
@@ -45,7 +45,8 @@ impl Recorder {
     /// A request that was kept from the registry. Only a write is noted.
     pub fn refuse(&self, asked: &Asked, error: &ApiError) {
         let Some(target) = asked.target.clone().filter(|_| asked.verb.is_write()) else { return };
-        let (verb, manager, outcome) = (asked.verb, asked.manager.clone(), registry::Outcome::Refused(error.clone()));
+        let (verb, manager, outcome) =
+            (asked.verb, asked.manager.clone(), registry::WriteOutcome::Refused(error.clone()));
         self.push(Record { verb, target, manager, outcome, old: None, new: None, context: Context::default() });
     }
 

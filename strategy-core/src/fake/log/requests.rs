@@ -14,7 +14,7 @@ use crate::fake::display::{CELL_WIDTH, describe, one_line};
 use crate::fake::{FakeCluster, Verb, lock};
 use crate::json::text;
 use crate::limits::{REQUEST_LOG_REQUESTS, REQUEST_LOG_TEXT_BYTES};
-use crate::registry::{ApiError, ListOptions, Target};
+use crate::registry::{ApiError, ListOptions, RequestTarget};
 
 const HEADINGS: [&str; 6] = ["#", "TIMES", "CLIENT", "VERB", "OBJECT", "ANSWER"];
 
@@ -63,14 +63,14 @@ impl FakeCluster {
             let resource = self.registry.catalogue().find_kind(&K::api_version(&()), &K::kind(&())).cloned();
             let unserved = || ApiError::with_code(404, format_args!("{} is not served", K::kind(&())));
             let resource = resource.ok_or_else(unserved)?;
-            let page = self.registry.list(&Target::collection(&resource, ""), &ListOptions::default()).await?;
+            let page = self.registry.list(&RequestTarget::collection(&resource, ""), &ListOptions::default()).await?;
             Ok::<_, ApiError>((resource, page.items))
         };
         let (resource, objects) = listed.await.map_err(|error| kube::Error::Api(error.status))?;
         let faults = objects.iter().filter_map(|object| {
             let error = serde_path_to_error::deserialize::<_, K>(&**object).err()?;
             let metadata = &object["metadata"];
-            let target = Target::object(&resource, text(&metadata["namespace"]), text(&metadata["name"]));
+            let target = RequestTarget::object(&resource, text(&metadata["namespace"]), text(&metadata["name"]));
             let cause = if is_secret(&target) { error.path().to_string() } else { error.to_string() };
             Some(format!("{}: {}", describe(&target), one_line(&cause, CELL_WIDTH)))
         });
@@ -267,7 +267,7 @@ impl LoggedRequest {
         self.0.refusal.as_deref()
     }
 
-    fn target(&self) -> Option<&Target> {
+    fn target(&self) -> Option<&RequestTarget> {
         self.0.asked.target.as_ref()
     }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::diff::{self, Difference};
 use crate::fake::Verb;
-use crate::registry::{self, ApiError, Resource, Target};
+use crate::registry::{self, ApiError, RequestTarget, Resource};
 use crate::{Change, Context, FieldPath};
 
 /// Changed fields that are tried for one explanation, since each costs as much as a write.
@@ -54,9 +54,9 @@ pub struct Write {
 
 pub(super) struct Record {
     pub verb: Verb,
-    pub target: Target,
+    pub target: RequestTarget,
     pub manager: String,
-    pub outcome: registry::Outcome,
+    pub outcome: registry::WriteOutcome,
     pub old: Option<Bytes>,
     pub new: Option<Bytes>,
     pub context: Context,
@@ -65,10 +65,10 @@ pub(super) struct Record {
 impl Record {
     pub fn outcome(&self) -> Outcome {
         match self.outcome {
-            registry::Outcome::Written | registry::Outcome::Removed => Outcome::Written,
-            registry::Outcome::NoOp => Outcome::NoOp,
-            registry::Outcome::DryRun => Outcome::DryRun,
-            registry::Outcome::Refused(_) => Outcome::Refused,
+            registry::WriteOutcome::Written | registry::WriteOutcome::Removed => Outcome::Written,
+            registry::WriteOutcome::NoOp => Outcome::NoOp,
+            registry::WriteOutcome::DryRun => Outcome::DryRun,
+            registry::WriteOutcome::Refused(_) => Outcome::Refused,
         }
     }
 
@@ -76,7 +76,7 @@ impl Record {
     pub fn bytes(&self) -> usize {
         let refusal = match &self.outcome {
             // The causes repeat the message.
-            registry::Outcome::Refused(error) => 2 * error.status.message.len(),
+            registry::WriteOutcome::Refused(error) => 2 * error.status.message.len(),
             _ => 0,
         };
         let objects: usize = self.old.iter().chain(&self.new).map(Bytes::len).sum();
@@ -142,14 +142,14 @@ impl Write {
     /// Whether the object is gone by it: a delete that nothing held, or the removal of the last finalizer.
     #[must_use]
     pub fn removed(&self) -> bool {
-        matches!(self.record.outcome, registry::Outcome::Removed)
+        matches!(self.record.outcome, registry::WriteOutcome::Removed)
     }
 
     /// Why it was refused, as `409 Conflict: message`. For a Secret the message, which may quote a value, gives way to
     /// the names of the fields.
     #[must_use]
     pub fn refusal(&self) -> Option<String> {
-        let registry::Outcome::Refused(error) = &self.record.outcome else { return None };
+        let registry::WriteOutcome::Refused(error) = &self.record.outcome else { return None };
         Some(explain(error, self.is_secret()))
     }
 
@@ -193,7 +193,7 @@ impl Write {
         diff::differences(&old, &new).iter().take(PROBES).filter(raises).map(Difference::path).collect()
     }
 
-    pub(in crate::fake) fn target(&self) -> &Target {
+    pub(in crate::fake) fn target(&self) -> &RequestTarget {
         &self.record.target
     }
 
@@ -234,7 +234,7 @@ pub(in crate::fake) fn decode_secret(secret: &mut Value) {
     }
 }
 
-pub(in crate::fake) fn is_secret(target: &Target) -> bool {
+pub(in crate::fake) fn is_secret(target: &RequestTarget) -> bool {
     target.resource.group.is_empty() && target.resource.kind == "Secret"
 }
 

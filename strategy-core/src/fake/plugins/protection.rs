@@ -12,7 +12,7 @@ use super::{ATTRIBUTES_CLASSES, CLAIMS, VOLUMES, append};
 use crate::fake::controller::{Controller, OwnClient};
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
-use crate::registry::{ApiError, Attributes, Observed, Outcome, PatchType, Registry, Target};
+use crate::registry::{ApiError, Attributes, ObservedWrite, PatchType, Registry, RequestTarget, WriteOutcome};
 use crate::storage::lock;
 
 fn finalizer_of(collection: &str) -> Option<Value> {
@@ -40,20 +40,20 @@ fn needs_attention(object: &Value, finalizer: &Value) -> bool {
 }
 
 #[derive(Default)]
-pub(in crate::fake) struct Protection(Mutex<Queues>);
+pub(in crate::fake) struct Protection(Mutex<ProtectionQueues>);
 
 /// Each holds collections, namespaces and names.
 #[derive(Default)]
-struct Queues {
+struct ProtectionQueues {
     due: BTreeSet<[String; 3]>,
     /// In use, or a write to it has failed.
     waiting: BTreeSet<[String; 3]>,
 }
 
 impl Controller for Protection {
-    fn observe(&self, write: &Observed) {
-        let (Outcome::Written | Outcome::Removed, Some(new)) = (&write.outcome, &write.new) else { return };
-        let Target { resource, namespace, name, .. } = &write.target;
+    fn observe(&self, write: &ObservedWrite) {
+        let (WriteOutcome::Written | WriteOutcome::Removed, Some(new)) = (&write.outcome, &write.new) else { return };
+        let RequestTarget { resource, namespace, name, .. } = &write.target;
         let finalizer = finalizer_of(&resource.collection);
         if finalizer.is_some() || resource.collection == "pods" {
             self.retry();
@@ -80,7 +80,7 @@ impl Controller for Protection {
     }
 
     fn retry(&self) {
-        let Queues { due, waiting } = &mut *lock(&self.0);
+        let ProtectionQueues { due, waiting } = &mut *lock(&self.0);
         due.append(waiting);
     }
 }
@@ -99,7 +99,7 @@ async fn tend(client: &OwnClient, [collection, namespace, name]: &[String; 3]) -
         return Ok(false);
     }
     let patch = json!({"metadata": {"finalizers": kept, "resourceVersion": object["metadata"]["resourceVersion"]}});
-    client.patch(&Target::object(resource, namespace, name), PatchType::Merge, patch).await.map(|_| true)
+    client.patch(&RequestTarget::object(resource, namespace, name), PatchType::Merge, patch).await.map(|_| true)
 }
 
 fn is_in_use(registry: &Registry, collection: &str, object: &Stored) -> bool {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::fake::display::describe;
 use crate::fake::log::{is_reordering, shorten};
 use crate::fake::{Outcome, Write, WriteLog};
-use crate::registry::Target;
+use crate::registry::RequestTarget;
 use crate::{Change, FieldPath};
 
 /// The newest writes that are examined, and of those the ones that are shown.
@@ -22,7 +22,7 @@ const KEEPS_CHANGING: &str = "  keeps changing ";
 /// `writes` are those to the object of `example`.
 pub(super) fn of_object(example: &Write, what: &str, writes: &WriteLog) -> String {
     let writes = writes.newest(EXAMINED);
-    let object = describe(&Target { subresource: None, ..example.target().clone() });
+    let object = describe(&RequestTarget { subresource: None, ..example.target().clone() });
     let mut lines = vec![format!("{object} {what}, by {}", managers(writes.iter()))];
 
     let written = writes.outcome(Outcome::Written);

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
-use super::{BuildError, DEFINITION, Object, load};
+use super::{BuildError, DEFINITION, GivenObject, load};
 use crate::fake::stored::key;
 use crate::json::text;
 use crate::limits::CACHED_DEFINITION_SOURCES;
@@ -28,12 +28,12 @@ pub(in crate::fake) enum Source<'a> {
 }
 
 /// A source is empty while one thread reads it, and the others wait.
-type Slot = Arc<OnceLock<Result<Vec<Arc<Object>>, BuildError>>>;
+type Slot = Arc<OnceLock<Result<Vec<Arc<GivenObject>>, BuildError>>>;
 
 /// The one that was used last is at the front.
 static CACHE: Mutex<VecDeque<(Arc<Source<'static>>, Slot)>> = Mutex::new(VecDeque::new());
 
-pub(super) fn objects(source: Source<'_>) -> Result<Vec<Arc<Object>>, BuildError> {
+pub(super) fn objects(source: Source<'_>) -> Result<Vec<Arc<GivenObject>>, BuildError> {
     let (source, slot) = {
         let mut cache = lock(&CACHE);
         let known = cache.iter().position(|(other, _)| source.is(other)).and_then(|at| cache.remove(at));
@@ -70,23 +70,23 @@ impl Source<'_> {
         }
     }
 
-    fn read(&self) -> Result<Vec<Object>, BuildError> {
+    fn read(&self) -> Result<Vec<GivenObject>, BuildError> {
         Ok(match self {
-            Self::Text(text) => manifest::parse(text)?.into_iter().map(Object::from).collect(),
-            Self::Files(files) => files.parse()?.into_iter().map(Object::from).collect(),
-            Self::Definition(definition) => vec![Object::typed(serde_json::to_value(definition))?],
-            Self::Type(make) => vec![Object::typed(serde_json::to_value(make().map_err(BuildError::Refused)?))?],
+            Self::Text(text) => manifest::parse(text)?.into_iter().map(GivenObject::from).collect(),
+            Self::Files(files) => files.parse()?.into_iter().map(GivenObject::from).collect(),
+            Self::Definition(definition) => vec![GivenObject::typed(serde_json::to_value(definition))?],
+            Self::Type(make) => vec![GivenObject::typed(serde_json::to_value(make().map_err(BuildError::Refused)?))?],
         })
     }
 }
 
-fn with_precompiled(object: Object) -> Arc<Object> {
-    Arc::new(Object { precompiled: precompile(&object).map(Arc::new), ..object })
+fn with_precompiled(object: GivenObject) -> Arc<GivenObject> {
+    Arc::new(GivenObject { precompiled: precompile(&object).map(Arc::new), ..object })
 }
 
 /// Loads a CRD into a registry of its own. One that is refused there takes the usual way, which says why, and so does
 /// one that the garbage collector has to hear of.
-fn precompile(object: &Object) -> Option<Precompiled> {
+fn precompile(object: &GivenObject) -> Option<Precompiled> {
     let metadata = &object.value["metadata"];
     let is_usual = ["ownerReferences", "deletionTimestamp", "generateName"].iter().all(|it| metadata[it].is_null());
     if object.identity().kind != DEFINITION || !is_usual {

@@ -15,7 +15,7 @@ use crate::Context;
 use crate::json::{items, text};
 use crate::manifest::{self, Document};
 use crate::registry::definitions::Precompiled;
-use crate::registry::{ApiError, Catalogue, FieldValidation, Registry, Target};
+use crate::registry::{ApiError, Catalogue, FieldValidation, Registry, RequestTarget};
 
 const DEFINITION: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 const USUAL_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
@@ -34,19 +34,19 @@ pub enum BuildError {
 
 #[derive(Default)]
 pub(super) struct Setup {
-    objects: Vec<Arc<Object>>,
+    objects: Vec<Arc<GivenObject>>,
     first_error: Option<BuildError>,
 }
 
 #[derive(Clone)]
-struct Object {
+struct GivenObject {
     value: Value,
     /// `None` for a typed object.
     source: Option<Document>,
     precompiled: Option<Arc<Precompiled>>,
 }
 
-impl From<Document> for Object {
+impl From<Document> for GivenObject {
     fn from(document: Document) -> Self {
         Self { value: document.value().clone(), source: Some(document), precompiled: None }
     }
@@ -54,14 +54,14 @@ impl From<Document> for Object {
 
 impl Setup {
     pub fn add_typed(&mut self, value: serde_json::Result<Value>) {
-        self.extend(Object::typed(value).map(|object| vec![Arc::new(object)]));
+        self.extend(GivenObject::typed(value).map(|object| vec![Arc::new(object)]));
     }
 
     pub fn add(&mut self, source: Source<'_>) {
         self.extend(cache::objects(source));
     }
 
-    fn extend(&mut self, objects: Result<Vec<Arc<Object>>, BuildError>) {
+    fn extend(&mut self, objects: Result<Vec<Arc<GivenObject>>, BuildError>) {
         match objects {
             Ok(objects) => self.objects.extend(objects),
             Err(error) => self.fail(error),
@@ -97,7 +97,7 @@ impl Setup {
         let installed = install_definitions(registry, &objects).map_err(BuildError::Refused)?;
         for object in objects.into_iter().skip(installed) {
             let unknown_fields = object.unknown_fields();
-            let Object { value, source, .. } = Arc::unwrap_or_clone(object);
+            let GivenObject { value, source, .. } = Arc::unwrap_or_clone(object);
             let label = label(&value);
             let loaded = load(registry, value, unknown_fields).and_then(|namespace| provide(&namespace));
             loaded.map_err(|cause| refusal(source.as_ref(), &label, cause))?;
@@ -112,7 +112,7 @@ fn load(registry: &Registry, mut object: Value, unknown_fields: FieldValidation)
     let Some(resource) = registry.catalogue().find_kind(api_version, kind).cloned() else {
         return Err(format!("no kind {kind:?} is served in version {api_version:?}; is its CRD missing?"));
     };
-    let target = Target::collection(&resource, namespace(&object));
+    let target = RequestTarget::collection(&resource, namespace(&object));
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut)
         && resource.namespaced
         && metadata.get("namespace").is_none_or(|name| name.is_null() || name == "")
@@ -125,7 +125,7 @@ fn load(registry: &Registry, mut object: Value, unknown_fields: FieldValidation)
 }
 
 /// Takes the short way for the CRDs at the start of `objects`, if it is open to all of them. Returns how many took it.
-fn install_definitions(registry: &Registry, objects: &[Arc<Object>]) -> Result<usize, String> {
+fn install_definitions(registry: &Registry, objects: &[Arc<GivenObject>]) -> Result<usize, String> {
     let definitions = objects.iter().take_while(|object| object.identity().kind == DEFINITION);
     let precompiled: Option<Vec<_>> = definitions.map(|object| object.precompiled.as_deref()).collect();
     let precompiled = precompiled.filter(|all| Precompiled::are_compatible(all)).unwrap_or_default();
@@ -139,7 +139,7 @@ fn at_once(write: impl Future<Output = Result<(), ApiError>>) -> Result<(), Stri
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Identity<'a> {
+struct ObjectIdentity<'a> {
     /// The group and the kind.
     kind: (&'a str, &'a str),
     /// As it was written, so empty both for a kind that has none and for `default` left unsaid.
@@ -147,7 +147,7 @@ struct Identity<'a> {
     name: &'a str,
 }
 
-impl Object {
+impl GivenObject {
     fn typed(value: serde_json::Result<Value>) -> Result<Self, BuildError> {
         let value = value.map_err(|error| BuildError::Refused(format!("an object cannot be serialized: {error}")))?;
         Ok(Self { value, source: None, precompiled: None })
@@ -165,9 +165,13 @@ impl Object {
         &mut this.value["metadata"]
     }
 
-    fn identity(&self) -> Identity<'_> {
+    fn identity(&self) -> ObjectIdentity<'_> {
         let metadata = &self.value["metadata"];
-        Identity { kind: kind_of(&self.value), namespace: text(&metadata["namespace"]), name: text(&metadata["name"]) }
+        ObjectIdentity {
+            kind: kind_of(&self.value),
+            namespace: text(&metadata["namespace"]),
+            name: text(&metadata["name"]),
+        }
     }
 
     fn references(&self) -> &[Value] {
@@ -177,7 +181,7 @@ impl Object {
 
 /// Gives an owner and the references to it one uid, where either lacks it. Returns the uids of the other owners.
 fn link_owners(
-    objects: &mut [Arc<Object>],
+    objects: &mut [Arc<GivenObject>],
     registry: &Registry,
     mut random: fastrand::Rng,
 ) -> Result<Vec<String>, BuildError> {
@@ -190,7 +194,7 @@ fn link_owners(
     for (dependent, object) in objects.iter().enumerate() {
         for (index, reference) in object.references().iter().enumerate() {
             let (kind, name, uid) = (kind_of(reference), text(&reference["name"]), text(&reference["uid"]));
-            let find = |namespace| places.get(&Identity { kind, namespace, name });
+            let find = |namespace| places.get(&ObjectIdentity { kind, namespace, name });
             let home = namespace(&object.value);
             let unsaid = || find("").filter(|_| home == "default" || !namespaced.contains(&kind));
             let may_be_it = |owner: &&usize| {
@@ -211,21 +215,21 @@ fn link_owners(
     // The references that state a uid come first, so that none is drawn for their owners.
     links.sort_by_key(|(stated, ..)| stated.is_empty());
     for (stated, owner, dependent, index) in links {
-        let uid = &mut Object::metadata_mut(&mut objects[owner])["uid"];
+        let uid = &mut GivenObject::metadata_mut(&mut objects[owner])["uid"];
         if text(uid).is_empty() {
             let drawn = Context::default().with_seed(random.u64(..)).new_uid();
             *uid = if stated.is_empty() { drawn } else { stated.clone() }.into();
         }
         if stated.is_empty() {
             let uid = uid.clone();
-            Object::metadata_mut(&mut objects[dependent])["ownerReferences"][index]["uid"] = uid;
+            GivenObject::metadata_mut(&mut objects[dependent])["ownerReferences"][index]["uid"] = uid;
         }
     }
     Ok(outside)
 }
 
 /// By group and kind. The CRDs among `objects` are not installed yet.
-fn namespaced_kinds<'a>(objects: &'a [Arc<Object>], catalogue: &'a Catalogue) -> HashSet<(&'a str, &'a str)> {
+fn namespaced_kinds<'a>(objects: &'a [Arc<GivenObject>], catalogue: &'a Catalogue) -> HashSet<(&'a str, &'a str)> {
     let served = catalogue.resources().iter().filter(|it| it.namespaced).map(|it| (&*it.group, &*it.kind));
     let specs = objects.iter().map(|object| &object.value["spec"]).filter(|spec| spec["scope"] == "Namespaced");
     served.chain(specs.map(|spec| (text(&spec["group"]), text(&spec["names"]["kind"])))).collect()

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::json::{items, text};
 use crate::labels::selects;
-use crate::registry::{ApiError, Attributes, Operation, Resource, Subresource, Target};
+use crate::registry::{ApiError, Attributes, Operation, RequestTarget, Resource, Subresource};
 
 pub(super) struct Criteria {
     /// `None` takes in every write.
@@ -48,7 +48,7 @@ impl Criteria {
     }
 
     fn version_for(&self, rules: &[Value], request: &Attributes<'_>) -> Option<Arc<Resource>> {
-        let Target { resource: asked, subresource, .. } = request.target;
+        let RequestTarget { resource: asked, subresource, .. } = request.target;
         if rules.iter().any(|rule| covers(rule, asked, request)) {
             return Some(asked.clone());
         }
@@ -77,7 +77,8 @@ impl Criteria {
         }
         match catalogue.find("", "v1", "namespaces") {
             Some(namespaces) if !target.namespace.is_empty() && self.namespaces != json!({}) => {
-                let namespace = request.registry.get(&Target::object(namespaces, "", &target.namespace), "").await?;
+                let namespace =
+                    request.registry.get(&RequestTarget::object(namespaces, "", &target.namespace), "").await?;
                 Ok(selects(&self.namespaces, namespace.content()))
             }
             _ => Ok(true),

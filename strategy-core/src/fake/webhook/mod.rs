@@ -17,7 +17,7 @@ pub(super) use self::conversion::conversion_webhooks;
 use self::registered::RegisteredCache;
 use self::transport::Routed;
 use super::{FakeCluster, lock};
-use crate::registry::Observed;
+use crate::registry::ObservedWrite;
 
 #[derive(Default)]
 pub(super) struct WebhookState {
@@ -27,7 +27,7 @@ pub(super) struct WebhookState {
 }
 
 impl WebhookState {
-    pub fn observe(&self, write: &Observed) {
+    pub fn observe(&self, write: &ObservedWrite) {
         self.registered.observe(write);
     }
 }

@@ -12,7 +12,7 @@ use super::matching::Criteria;
 use crate::crd::Condition;
 use crate::fake::lock;
 use crate::json::{items, text};
-use crate::registry::{ApiError, ListOptions, Observed, Registry, Served, Target};
+use crate::registry::{ApiError, ListOptions, ObservedWrite, Registry, RequestTarget, Served};
 
 pub(super) const GROUP: &str = "admissionregistration.k8s.io";
 
@@ -50,7 +50,7 @@ pub(super) struct RegisteredCache {
 }
 
 impl RegisteredCache {
-    pub fn observe(&self, write: &Observed) {
+    pub fn observe(&self, write: &ObservedWrite) {
         if write.target.resource.group == GROUP {
             self.writes.fetch_add(1, SeqCst);
         }
@@ -85,7 +85,7 @@ impl RegisteredCache {
 
 async fn list(registry: &Registry, plural: &str) -> Result<Vec<Served>, ApiError> {
     let Some(resource) = registry.catalogue().find(GROUP, "v1", plural).cloned() else { return Ok(Vec::new()) };
-    Ok(registry.list(&Target::collection(&resource, ""), &ListOptions::default()).await?.items)
+    Ok(registry.list(&RequestTarget::collection(&resource, ""), &ListOptions::default()).await?.items)
 }
 
 fn webhooks(configurations: &[Served]) -> Vec<AdmissionWebhook> {

@@ -22,7 +22,7 @@ use crate::json::text;
 #[derive(Clone, Debug)]
 #[must_use = "a behavior does nothing until it is given to `run_pods`"]
 pub struct PodBehavior {
-    effect: Effect,
+    effect: PodEffect,
     namespace: Option<String>,
     name: Option<String>,
     labels: Vec<(String, String)>,
@@ -33,7 +33,7 @@ pub struct PodBehavior {
 }
 
 #[derive(Clone, Debug)]
-enum Effect {
+enum PodEffect {
     Course(Course),
     StartsAfter(Duration),
     StopsAfter(Duration),
@@ -63,17 +63,17 @@ pub(super) struct Script {
 impl PodBehavior {
     /// The container stays in `ContainerCreating` for this long.
     pub fn starts_after(delay: Duration) -> Self {
-        Self::new(Effect::StartsAfter(delay))
+        Self::new(PodEffect::StartsAfter(delay))
     }
 
     /// A deleted Pod stays Terminating for this long, or to the end of its grace period.
     pub fn stops_after(delay: Duration) -> Self {
-        Self::new(Effect::StopsAfter(delay))
+        Self::new(PodEffect::StopsAfter(delay))
     }
 
     /// The container runs, and fails its readiness probe.
     pub fn never_ready() -> Self {
-        Self::new(Effect::Course(Course::NeverReady))
+        Self::new(PodEffect::Course(Course::NeverReady))
     }
 
     /// The container [exits](Self::exits) with 1 each time that it has started.
@@ -83,26 +83,26 @@ impl PodBehavior {
 
     /// A container that has not started waits with `ErrImagePull`, and then with `ImagePullBackOff`.
     pub fn pull_failure() -> Self {
-        Self::new(Effect::Course(Course::PullFailure))
+        Self::new(PodEffect::Course(Course::PullFailure))
     }
 
     /// The container exits with this code. If its policy restarts it, that happens at once, and from then on after
     /// `CrashLoopBackOff` of ten seconds, which double up to five minutes.
     pub fn exits(code: i32) -> Self {
-        Self::new(Effect::Course(Course::Exits(code)))
+        Self::new(PodEffect::Course(Course::Exits(code)))
     }
 
     /// A container that would succeed, such as a Job's, runs until this is lifted or a later behavior ends it.
     pub fn keeps_running() -> Self {
-        Self::new(Effect::Course(Course::KeepsRunning))
+        Self::new(PodEffect::Course(Course::KeepsRunning))
     }
 
     /// The container's log is this text.
     pub fn logs(text: impl Into<String>) -> Self {
-        Self::new(Effect::Logs(text.into().into()))
+        Self::new(PodEffect::Logs(text.into().into()))
     }
 
-    fn new(effect: Effect) -> Self {
+    fn new(effect: PodEffect) -> Self {
         let (namespace, name, labels, image, container) = Default::default();
         Self { effect, namespace, name, labels, image, container, after: 0, times: usize::MAX }
     }
@@ -158,9 +158,9 @@ impl PodBehavior {
 
 /// The oldest first.
 #[derive(Default)]
-pub(super) struct Behaviors(Vec<Rule>);
+pub(super) struct Behaviors(Vec<ArmedBehavior>);
 
-struct Rule {
+struct ArmedBehavior {
     behavior: PodBehavior,
     is_lifted: bool,
     /// For the uid of each Pod that it fits, how many came before.
@@ -170,7 +170,7 @@ struct Rule {
 impl Behaviors {
     pub fn script(&mut self, pod: &Object, container: &Value, is_init: bool) -> Script {
         let mut script = Script::default();
-        for Rule { behavior, met, .. } in self.0.iter_mut().filter(|rule| !rule.is_lifted) {
+        for ArmedBehavior { behavior, met, .. } in self.0.iter_mut().filter(|rule| !rule.is_lifted) {
             if !behavior.fits(pod, container, is_init) {
                 continue;
             }
@@ -178,10 +178,10 @@ impl Behaviors {
             let place = *met.entry(pod.uid().into()).or_insert(next);
             match &behavior.effect {
                 _ if place < behavior.after || place - behavior.after >= behavior.times => {}
-                Effect::Course(course) => script.course = *course,
-                Effect::StartsAfter(delay) => script.starts_after = *delay,
-                Effect::StopsAfter(delay) => script.stops_after = *delay,
-                Effect::Logs(log) => script.log = log.clone(),
+                PodEffect::Course(course) => script.course = *course,
+                PodEffect::StartsAfter(delay) => script.starts_after = *delay,
+                PodEffect::StopsAfter(delay) => script.stops_after = *delay,
+                PodEffect::Logs(log) => script.log = log.clone(),
             }
         }
         script
@@ -216,7 +216,7 @@ impl FakeCluster {
     #[track_caller]
     pub fn run_pods(&self, behavior: PodBehavior) -> AppliedBehavior {
         let mut behaviors = lock(&self.workloads().behaviors);
-        behaviors.0.push(Rule { behavior, is_lifted: false, met: HashMap::new() });
+        behaviors.0.push(ArmedBehavior { behavior, is_lifted: false, met: HashMap::new() });
         let place = behaviors.0.len() - 1;
         drop(behaviors);
         self.revisit_pods();
@@ -241,7 +241,7 @@ impl AppliedBehavior {
     /// How many Pods it has been for. A test whose behavior met none has shown nothing.
     #[must_use]
     pub fn pods(&self) -> usize {
-        let Rule { behavior, met, .. } = &lock(&self.cluster.workloads().behaviors).0[self.place];
+        let ArmedBehavior { behavior, met, .. } = &lock(&self.cluster.workloads().behaviors).0[self.place];
         met.len().saturating_sub(behavior.after).min(behavior.times)
     }
 

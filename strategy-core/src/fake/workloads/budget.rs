@@ -12,7 +12,7 @@ use super::pod::is_ready;
 use super::selector::selects;
 use crate::condition::set_condition;
 use crate::json::text;
-use crate::registry::{Subresource, Target};
+use crate::registry::{RequestTarget, Subresource};
 
 /// For how many seconds an eviction counts, though its Pod has not been deleted.
 const EVICTION_SECONDS: i64 = 120;
@@ -91,6 +91,7 @@ async fn scale(pass: &Pass<'_>, namespace: &str, owner: &Value) -> Option<i64> {
     if let Some(kind) = Kind::of(&resource.collection) {
         return pass.get(kind, namespace, name).map(|owner| owner.spec("replicas"));
     }
-    let scale = pass.client.get(&Target::object(resource, namespace, name).subresource(subresource)).await.ok()?;
+    let scale =
+        pass.client.get(&RequestTarget::object(resource, namespace, name).subresource(subresource)).await.ok()?;
     Some(number(&scale["spec"]["replicas"]))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::object::{Object, controller_of, has_ended};
 use crate::json::text;
 use crate::limits::SIMULATED_PODS;
-use crate::registry::{ApiError, Target};
+use crate::registry::{ApiError, RequestTarget};
 
 /// How many Pods there are, kept as sums so that the order of the writes does not matter.
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl Census {
         self.placed.get(&[node.name(), text(&controller_of(pod)["uid"])].map(str::to_owned)).copied().unwrap_or(0)
     }
 
-    pub fn check_room(&self, pods: &Target, pod: &Value) -> Result<(), ApiError> {
+    pub fn check_room(&self, pods: &RequestTarget, pod: &Value) -> Result<(), ApiError> {
         if usize::try_from(self.total).is_ok_and(|total| total >= SIMULATED_PODS) {
             let cause = format_args!("a fake cluster runs at most {SIMULATED_PODS} Pods");
             return Err(ApiError::forbidden(&pods.resource, text(&pod["metadata"]["generateName"]), cause));

@@ -9,7 +9,7 @@ use super::children::{new_pod, push};
 use super::object::{Object, Round, count, has_ended, share};
 use super::pass::{Pass, Synced};
 use super::pod::{is_available, is_ready};
-use super::revisions::{History, REVISION_LABEL};
+use super::revisions::{REVISION_LABEL, RevisionHistory};
 use super::selector::{REQUIRED, untolerated, wants_node};
 use crate::builtin::prepare::TEMPLATE_GENERATION;
 use crate::json::{items, text};
@@ -39,7 +39,7 @@ pub(super) async fn sync(pass: &Pass<'_>, set: &Object) -> Synced {
     }
     let mut pods = pass.claim(set, Kind::Pod).await?;
     pods.sort_by(|a, b| a.age().cmp(&b.age()));
-    let Some(history) = History::record(pass, set, REVISION_LABEL).await? else { return Ok(()) };
+    let Some(history) = RevisionHistory::record(pass, set, REVISION_LABEL).await? else { return Ok(()) };
     let hash = history.newest.label(REVISION_LABEL);
     let pod = daemon_pod(set, hash);
     let daemons = Daemons { pass, set, posts: posts(pass, &pod["spec"], &pods), pod, hash };

@@ -47,7 +47,7 @@ use super::log::Recorder;
 use super::stored::Stored;
 use super::{BuildError, FakeCluster, WriteLog, lock};
 use crate::json::text;
-use crate::registry::{FieldValidation, Observed, Outcome, Registry, Target};
+use crate::registry::{FieldValidation, ObservedWrite, Registry, RequestTarget, WriteOutcome};
 
 /// The `User-Agent`s. The part before the slash is the field manager, as on a real cluster.
 const CONTROLLER_MANAGER: &str = "kube-controller-manager/workloads";
@@ -98,7 +98,7 @@ impl Workloads {
         }
     }
 
-    pub fn made(write: &Observed) -> bool {
+    pub fn made(write: &ObservedWrite) -> bool {
         [CONTROLLER_MANAGER, SCHEDULER, KUBELET].contains(&&*write.user_agent)
     }
 
@@ -109,7 +109,7 @@ impl Workloads {
         for (kind, object) in [(Kind::Node, node), (Kind::StorageClass, storage::standard_class(registry))] {
             if Stored::get(registry, kind.collection(), "", text(&object["metadata"]["name"])).is_none() {
                 let loading = async {
-                    let target = Target::collection(&kind.resource(registry)?, "");
+                    let target = RequestTarget::collection(&kind.resource(registry)?, "");
                     registry.load(&target, object, FieldValidation::Strict).await
                 };
                 let loaded = tokio::task::unconstrained(loading).now_or_never().transpose();
@@ -121,12 +121,12 @@ impl Workloads {
 }
 
 impl Controller for Workloads {
-    fn observe(&self, write: &Observed) {
-        let (Outcome::Written | Outcome::Removed, Some(new)) = (&write.outcome, &write.new) else { return };
-        let Target { resource, namespace, name, .. } = &write.target;
+    fn observe(&self, write: &ObservedWrite) {
+        let (WriteOutcome::Written | WriteOutcome::Removed, Some(new)) = (&write.outcome, &write.new) else { return };
+        let RequestTarget { resource, namespace, name, .. } = &write.target;
         let Some(kind) = Kind::of(&resource.collection) else { return };
         let old = write.old.as_ref().map(|old| old.content());
-        let new = matches!(write.outcome, Outcome::Written).then(|| new.content());
+        let new = matches!(write.outcome, WriteOutcome::Written).then(|| new.content());
         let mut agenda = lock(&self.agenda);
         if kind == Kind::Pod {
             lock(&self.census).count(old, new);

@@ -16,7 +16,7 @@ use crate::fake::controller::OwnClient;
 use crate::fake::lock;
 use crate::fake::stored::Stored;
 use crate::json::text;
-use crate::registry::{ApiError, PatchType, Served, Subresource, Target};
+use crate::registry::{ApiError, PatchType, RequestTarget, Served, Subresource};
 
 pub(super) type Synced<T = ()> = Result<T, ApiError>;
 
@@ -77,12 +77,12 @@ impl<'a> Pass<'a> {
         self.has_come(since.saturating_add(duration).unwrap_or(Timestamp::MAX))
     }
 
-    pub fn target(&self, object: &Object) -> Synced<Target> {
-        Ok(Target::object(&object.kind.resource(self.client.registry())?, object.namespace(), object.name()))
+    pub fn target(&self, object: &Object) -> Synced<RequestTarget> {
+        Ok(RequestTarget::object(&object.kind.resource(self.client.registry())?, object.namespace(), object.name()))
     }
 
     pub async fn create(&self, kind: Kind, namespace: &str, mut object: Value) -> Synced<Object> {
-        let target = Target::collection(&kind.resource(self.client.registry())?, namespace);
+        let target = RequestTarget::collection(&kind.resource(self.client.registry())?, namespace);
         (object["apiVersion"], object["kind"]) = (json!(target.resource.api_version), json!(target.resource.kind));
         if kind == Kind::Pod {
             lock(&self.workloads.census).check_room(&target, &object)?;
@@ -149,7 +149,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn reread(&self, kind: Kind, target: &Target, answer: &Served) -> Synced<Object> {
+    fn reread(&self, kind: Kind, target: &RequestTarget, answer: &Served) -> Synced<Object> {
         let name = text(&answer.content()["metadata"]["name"]);
         self.peek(kind, &target.namespace, name).ok_or_else(|| ApiError::not_found(&target.resource, name))
     }

@@ -10,7 +10,7 @@ use super::pass::{Pass, Synced};
 /// The label by which a Pod names its revision.
 pub(super) const REVISION_LABEL: &str = "controller-revision-hash";
 
-pub(super) struct History {
+pub(super) struct RevisionHistory {
     /// The revision of the owner's template.
     pub newest: Object,
     /// The oldest first.
@@ -18,7 +18,7 @@ pub(super) struct History {
     pub collisions: i64,
 }
 
-impl History {
+impl RevisionHistory {
     /// Makes the owner's template the newest revision. `None` if there is none, and the owner is being deleted.
     pub async fn record(pass: &Pass<'_>, owner: &Object, hash_label: &str) -> Synced<Option<Self>> {
         let mut earlier = pass.claim(owner, Kind::Revision).await?;

@@ -28,26 +28,26 @@ use serde_json::Value;
 pub(crate) const RESOURCES: &str = include_str!("resources.txt");
 
 /// Every cluster's start waits for this, and a search for one character is many times quicker than for a blank line.
-static TYPES: LazyLock<Vec<Type>> =
-    LazyLock::new(|| include_str!("types.txt").split('@').skip(1).map(Type::new).collect());
+static TYPES: LazyLock<Vec<GoStruct>> =
+    LazyLock::new(|| include_str!("types.txt").split('@').skip(1).map(GoStruct::new).collect());
 
 /// A Go struct.
-pub(crate) struct Type {
+pub(crate) struct GoStruct {
     pub name: &'static str,
     pub atomic: bool,
     lines: &'static str,
-    fields: OnceLock<Fields>,
+    fields: OnceLock<GoFields>,
 }
 
-struct Fields {
-    all: Vec<Field>,
+struct GoFields {
+    all: Vec<GoField>,
     /// The indices of the fields that are filled in when absent.
     filled: Vec<usize>,
 }
 
-pub(crate) struct Field {
+pub(crate) struct GoField {
     pub name: &'static str,
-    pub shape: Shape,
+    pub shape: GoType,
     #[cfg_attr(not(feature = "server"), allow(dead_code))]
     pub numbers: Vec<u64>,
     pub ownership: Ownership,
@@ -56,20 +56,20 @@ pub(crate) struct Field {
     pub omit_zero: bool,
     pub key_zero: bool,
     pub milli: bool,
-    pub absent: Absent,
+    pub absent: WhenAbsent,
 }
 
-pub(crate) enum Shape {
-    Leaf(Leaf),
-    Struct(&'static Type),
-    List(Box<Shape>),
-    Map(Box<Shape>),
+pub(crate) enum GoType {
+    Leaf(GoScalar),
+    Struct(&'static GoStruct),
+    List(Box<GoType>),
+    Map(Box<GoType>),
     /// The struct for an object, the other shape for anything else.
-    Either(&'static Type, Box<Shape>),
+    Either(&'static GoStruct, Box<GoType>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Leaf {
+pub(crate) enum GoScalar {
     String,
     Bool,
     Int32,
@@ -96,14 +96,14 @@ pub(crate) enum Ownership {
 }
 
 /// What becomes of a field that an object lacks.
-pub(crate) enum Absent {
+pub(crate) enum WhenAbsent {
     Omitted,
     Zero,
     Null,
     Default(Value),
 }
 
-impl Type {
+impl GoStruct {
     fn new(block: &'static str) -> Self {
         let (heading, lines) = block.split_once('\n').unwrap_or((block, ""));
         let (name, flag) = heading.split_once(' ').unwrap_or((heading, ""));
@@ -122,36 +122,36 @@ impl Type {
         Self::named(&format!("{}.{version}.{kind}", group.split('.').next()?))
     }
 
-    fn parsed(&self) -> &Fields {
+    fn parsed(&self) -> &GoFields {
         self.fields.get_or_init(|| {
-            let all: Vec<Field> = self.lines.lines().filter_map(Field::parse).collect();
-            let filled = (0..all.len()).filter(|&index| !matches!(all[index].absent, Absent::Omitted)).collect();
-            Fields { all, filled }
+            let all: Vec<GoField> = self.lines.lines().filter_map(GoField::parse).collect();
+            let filled = (0..all.len()).filter(|&index| !matches!(all[index].absent, WhenAbsent::Omitted)).collect();
+            GoFields { all, filled }
         })
     }
 
-    pub fn fields(&self) -> &[Field] {
+    pub fn fields(&self) -> &[GoField] {
         &self.parsed().all
     }
 
-    pub fn field(&self, name: &str) -> Option<&Field> {
+    pub fn field(&self, name: &str) -> Option<&GoField> {
         // Most names differ in length, which makes this quicker than bisecting.
         self.fields().iter().find(|field| field.name == name)
     }
 
     /// The fields that get a value when an object lacks them.
-    pub fn filled_fields(&self) -> impl Iterator<Item = &Field> {
-        let Fields { all, filled } = self.parsed();
+    pub fn filled_fields(&self) -> impl Iterator<Item = &GoField> {
+        let GoFields { all, filled } = self.parsed();
         filled.iter().map(|&index| &all[index])
     }
 }
 
-impl Field {
+impl GoField {
     fn parse(line: &'static str) -> Option<Self> {
         let mut words = line.split_ascii_whitespace();
         let mut field = Self {
             name: words.next()?,
-            shape: Shape::parse(words.next()?),
+            shape: GoType::parse(words.next()?),
             numbers: Vec::new(),
             ownership: Ownership::Usual,
             patch_strategy: None,
@@ -159,7 +159,7 @@ impl Field {
             omit_zero: false,
             key_zero: false,
             milli: false,
-            absent: Absent::Omitted,
+            absent: WhenAbsent::Omitted,
         };
         for word in words {
             match word.split_once('=').unwrap_or((word, "")) {
@@ -173,9 +173,9 @@ impl Field {
                 ("omitzero", _) => field.omit_zero = true,
                 ("keyzero", _) => field.key_zero = true,
                 ("milli", _) => field.milli = true,
-                ("always", _) => field.absent = Absent::Zero,
-                ("null", _) => field.absent = Absent::Null,
-                ("default", json) => field.absent = Absent::Default(json.parse().ok()?),
+                ("always", _) => field.absent = WhenAbsent::Zero,
+                ("null", _) => field.absent = WhenAbsent::Null,
+                ("default", json) => field.absent = WhenAbsent::Default(json.parse().ok()?),
                 _ => {}
             }
         }
@@ -183,7 +183,7 @@ impl Field {
     }
 }
 
-impl Shape {
+impl GoType {
     pub fn parse(notation: &str) -> Self {
         if let Some(item) = notation.strip_prefix("[]") {
             return Self::List(Box::new(Self::parse(item)));
@@ -192,28 +192,28 @@ impl Shape {
             return Self::Map(Box::new(Self::parse(value)));
         }
         if let Some((object, other)) = notation.split_once('|')
-            && let Some(object) = Type::named(object)
+            && let Some(object) = GoStruct::named(object)
         {
             return Self::Either(object, Box::new(Self::parse(other)));
         }
         Self::Leaf(match notation {
-            "string" => Leaf::String,
-            "bool" => Leaf::Bool,
-            "int32" => Leaf::Int32,
-            "int64" => Leaf::Int64,
-            "float" => Leaf::Float,
-            "bytes" => Leaf::Bytes,
-            "quantity" => Leaf::Quantity,
-            "time" => Leaf::Time,
-            "microtime" => Leaf::MicroTime,
-            "intorstring" => Leaf::IntOrString,
-            name => return Type::named(name).map_or(Self::Leaf(Leaf::Any), Self::Struct),
+            "string" => GoScalar::String,
+            "bool" => GoScalar::Bool,
+            "int32" => GoScalar::Int32,
+            "int64" => GoScalar::Int64,
+            "float" => GoScalar::Float,
+            "bytes" => GoScalar::Bytes,
+            "quantity" => GoScalar::Quantity,
+            "time" => GoScalar::Time,
+            "microtime" => GoScalar::MicroTime,
+            "intorstring" => GoScalar::IntOrString,
+            name => return GoStruct::named(name).map_or(Self::Leaf(GoScalar::Any), Self::Struct),
         })
     }
 
     /// The struct that this is, or that it holds.
     #[cfg(feature = "server")]
-    pub fn held_type(&self) -> Option<&'static Type> {
+    pub fn held_type(&self) -> Option<&'static GoStruct> {
         match self {
             Self::Leaf(_) => None,
             Self::Struct(held) | Self::Either(held, _) => Some(held),

@@ -4,7 +4,7 @@ use super::expression::{Reference, Sides, Test, Writer};
 use super::guard::map_keys;
 use super::schema::{self, Schema, child, is_certain, is_typed};
 use crate::equality::WireStep;
-use crate::rules::{Operand, Rule, VariantTest};
+use crate::rules::{Rule, RuleField, VariantTest};
 
 pub(super) struct Placed {
     /// The path of the schema that gets the rules.
@@ -41,7 +41,7 @@ pub(super) fn rule(writer: &mut Writer<'_>, rule: &Rule) -> Result<Placed, Strin
     let (mut scope, mut through, mut operands) = (rule.scope.path.clone(), rule.through.clone(), rule.operands.clone());
     let is_on_changes = rule.demand.stays.is_none();
     if is_on_changes {
-        if let [Operand { paths, .. }] = &mut operands[..]
+        if let [RuleField { paths, .. }] = &mut operands[..]
             && let [only] = &mut paths[..]
         {
             through.append(only);

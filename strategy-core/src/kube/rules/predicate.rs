@@ -7,7 +7,7 @@ use super::equality::{as_quantity, blank_candidates, is_blank};
 use super::expression::{Leaf, Reference, Sides, Test, Writer};
 use super::schema::{self, Schema, child};
 use crate::equality::WireStep;
-use crate::rules::{Content, Operand, Predicate, Term, VariantTest};
+use crate::rules::{Content, Predicate, RuleField, Term, VariantTest};
 
 /// A number or quantity in CEL.
 struct Measured {
@@ -20,7 +20,7 @@ impl Writer<'_> {
     pub(super) fn predicate(
         &mut self,
         predicate: &Predicate,
-        operands: &[Operand],
+        operands: &[RuleField],
         is_on_changes: bool,
         schema: &Schema,
         sides: &Sides,
@@ -76,7 +76,7 @@ impl Writer<'_> {
         }
     }
 
-    fn measure(&mut self, term: Term, operands: &[Operand], schema: &Schema, sides: &Sides) -> Measured {
+    fn measure(&mut self, term: Term, operands: &[RuleField], schema: &Schema, sides: &Sides) -> Measured {
         let is_quantity = operands.first().is_some_and(|operand| operand.content == Content::Quantity);
         let (side, path) = match term {
             Term::Field(side, operand) => {

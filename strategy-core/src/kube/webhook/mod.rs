@@ -82,7 +82,7 @@ impl<S> fmt::Debug for Webhook<S> {
 }
 
 /// A create or an update, with its objects as the API server sent them.
-struct Write {
+struct ReviewedWrite {
     new: Value,
     old: Option<Value>,
     is_status: bool,
@@ -128,7 +128,7 @@ where
     #[must_use]
     pub fn validate(&self, request: &AdmissionRequest<DynamicObject>) -> AdmissionResponse {
         self.answer(request, |write, response| {
-            let write = &Write { new: write.of::<S>().effective(), ..write };
+            let write = &ReviewedWrite { new: write.of::<S>().effective(), ..write };
             let Some(TypedWrite { new, old, mended, .. }) = write.read::<S>()? else {
                 return Ok(with_warnings(response, vec![fit::not_compared(&FieldPath::default())]));
             };
@@ -159,7 +159,7 @@ where
     fn answer(
         &self,
         request: &AdmissionRequest<DynamicObject>,
-        decide: impl FnOnce(Write, AdmissionResponse) -> Result<AdmissionResponse, Error>,
+        decide: impl FnOnce(ReviewedWrite, AdmissionResponse) -> Result<AdmissionResponse, Error>,
     ) -> AdmissionResponse {
         let mut response = AdmissionResponse::from(request);
         let outcome = self.write_of(request).and_then(|write| write.map(|it| decide(it, response.clone())).transpose());
@@ -175,7 +175,7 @@ where
     }
 
     /// `None` for the requests that a strategy has no say in: deletes, and subresources other than status.
-    fn write_of(&self, request: &AdmissionRequest<DynamicObject>) -> Result<Option<Write>, Error> {
+    fn write_of(&self, request: &AdmissionRequest<DynamicObject>) -> Result<Option<ReviewedWrite>, Error> {
         let subresource = request.sub_resource.as_deref().unwrap_or_default();
         if matches!(request.operation, Operation::Delete | Operation::Connect) || !["", "status"].contains(&subresource)
         {
@@ -189,7 +189,7 @@ where
             to_json(object.as_ref().ok_or_else(|| bad_request(format_args!("the request has no {field}")))?)
         };
         let is_update = request.operation == Operation::Update;
-        Ok(Some(Write {
+        Ok(Some(ReviewedWrite {
             new: given(&request.object, "object")?,
             old: is_update.then(|| given(&request.old_object, "oldObject")).transpose()?,
             is_status: subresource == "status",
@@ -202,7 +202,7 @@ where
     }
 }
 
-impl Write {
+impl ReviewedWrite {
     fn read<S: Strategy<Object: DeserializeOwned>>(&self) -> Result<Option<TypedWrite<S::Object>>, Error> {
         self.of::<S>().read().map_err(|error| self.invalid(vec![*error]))
     }

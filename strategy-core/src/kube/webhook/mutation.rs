@@ -7,15 +7,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Write, to_json};
+use super::{ReviewedWrite, to_json};
 use crate::lifecycle::{Rules, Static, ratchet};
 use crate::overlay::fit::TypedWrite;
-use crate::overlay::{self, Change, copy};
+use crate::overlay::{self, JsonEdit, copy};
 use crate::{Dropped, Error, StatusRules, Strategy};
 
 /// `S` is the strategy of the subresource that is written.
 pub(super) fn patch<S: Strategy<Object: Serialize + DeserializeOwned>>(
-    write: &Write,
+    write: &ReviewedWrite,
     status: Option<StatusRules>,
     TypedWrite { mut new, old, .. }: TypedWrite<S::Object>,
 ) -> Result<(Patch, Vec<Dropped>), Error> {
@@ -33,7 +33,7 @@ pub(super) fn patch<S: Strategy<Object: Serialize + DeserializeOwned>>(
     }
     let stored = write.old.as_ref().unwrap_or(&Value::Null);
     let mut changed = write.new.clone();
-    overlay::carry(&mut changed, Change { before: &before, after: &after, stored }, &dropped);
+    overlay::carry(&mut changed, JsonEdit { before: &before, after: &after, stored }, &dropped);
     Ok((json_patch::diff(&write.new, &changed), dropped))
 }
 
@@ -43,7 +43,7 @@ fn spare_immutable_fields<S: Strategy<Object: Serialize + DeserializeOwned>>(
     prepared: &mut Value,
     before: &Value,
     old: &S::Object,
-    write: &Write,
+    write: &ReviewedWrite,
 ) -> Result<(), Error> {
     let Some(rewritten) = ratchet::rewritten::<S>(old, &write.cx) else { return Ok(()) };
     let stored = to_json(old)?;

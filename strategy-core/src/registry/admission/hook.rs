@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Admitted, Attributes, Operation, Plugin};
-use crate::overlay::{self, Change};
+use crate::overlay::{self, JsonEdit};
 use crate::registry::{ApiError, Subresource, typed};
 use crate::storage::lock;
 
@@ -36,29 +36,29 @@ impl<K> Review<K> {
 }
 
 impl Review<Value> {
-    fn typed<K: DeserializeOwned>(&self) -> Result<Review<K>, Failure> {
+    fn typed<K: DeserializeOwned>(&self) -> Result<Review<K>, HookFailure> {
         let (old, user, warnings) =
             (self.old.as_ref().map(read).transpose()?, self.user.clone(), self.warnings.clone());
         Ok(Review { operation: self.operation, old, dry_run: self.dry_run, user, warnings })
     }
 }
 
-enum Failure {
+enum HookFailure {
     /// The object is not one of the hook's type, or cannot be converted to its version.
     Unreadable(ApiError),
     Refused(String),
 }
 
-fn unreadable(error: impl fmt::Display) -> Failure {
-    Failure::Unreadable(ApiError::bad_request(error))
+fn unreadable(error: impl fmt::Display) -> HookFailure {
+    HookFailure::Unreadable(ApiError::bad_request(error))
 }
 
-fn read<K: DeserializeOwned>(object: &Value) -> Result<K, Failure> {
+fn read<K: DeserializeOwned>(object: &Value) -> Result<K, HookFailure> {
     typed::read(object).map_err(unreadable)
 }
 
 /// Returns the changed object, if it changed it.
-type Run = dyn Fn(&Value, &Review<Value>) -> Result<Option<Value>, Failure> + Send + Sync;
+type HookFunction = dyn Fn(&Value, &Review<Value>) -> Result<Option<Value>, HookFailure> + Send + Sync;
 
 /// An admission rule that runs in the server's process, where a webhook would.
 ///
@@ -89,7 +89,7 @@ pub struct Hook {
     subresource: Option<String>,
     mutates: bool,
     code: u16,
-    run: Arc<Run>,
+    run: Arc<HookFunction>,
 }
 
 impl Hook {
@@ -104,11 +104,15 @@ impl Hook {
             Arc::new(move |object, review| {
                 let mut typed = read(object)?;
                 let before = write(&typed)?;
-                hook(&mut typed, &review.typed()?).map_err(Failure::Refused)?;
+                hook(&mut typed, &review.typed()?).map_err(HookFailure::Refused)?;
                 let after = write(&typed)?;
                 Ok((before != after).then(|| {
                     let mut changed = object.clone();
-                    overlay::carry(&mut changed, Change { before: &before, after: &after, stored: &Value::Null }, &[]);
+                    overlay::carry(
+                        &mut changed,
+                        JsonEdit { before: &before, after: &after, stored: &Value::Null },
+                        &[],
+                    );
                     changed
                 }))
             }),
@@ -123,7 +127,7 @@ impl Hook {
         Self::new::<K>(
             false,
             Arc::new(move |object, review| {
-                hook(&read(object)?, &review.typed()?).map(|()| None).map_err(Failure::Refused)
+                hook(&read(object)?, &review.typed()?).map(|()| None).map_err(HookFailure::Refused)
             }),
         )
     }
@@ -144,16 +148,16 @@ impl Hook {
         Self { code, ..self }
     }
 
-    fn new<K: kube::Resource<DynamicType = ()>>(mutates: bool, run: Arc<Run>) -> Self {
+    fn new<K: kube::Resource<DynamicType = ()>>(mutates: bool, run: Arc<HookFunction>) -> Self {
         let [group, plural, api_version] = [K::group(&()), K::plural(&()), K::api_version(&())].map(String::from);
         Self { group, plural, api_version, subresource: None, mutates, code: 403, run }
     }
 
     /// Returns the changed object, if the hook changed it.
-    async fn call(&self, request: &Attributes<'_>, object: &Value) -> Result<Option<Value>, Failure> {
+    async fn call(&self, request: &Attributes<'_>, object: &Value) -> Result<Option<Value>, HookFailure> {
         let resource = &request.target.resource;
         let convert = async |object: &Value| {
-            resource.convert(object.clone(), &self.api_version).await.map_err(Failure::Unreadable)
+            resource.convert(object.clone(), &self.api_version).await.map_err(HookFailure::Unreadable)
         };
         let (object, old) = match (request.operation, request.old) {
             (Operation::Delete, Some(stored)) => (stored, None),
@@ -169,16 +173,18 @@ impl Hook {
         };
         lock(&review.warnings).drain(..).for_each(|text| request.warn(text));
         let Some(changed) = verdict? else { return Ok(None) };
-        resource.convert(changed, &resource.api_version).await.map(Some).map_err(Failure::Unreadable)
+        resource.convert(changed, &resource.api_version).await.map(Some).map_err(HookFailure::Unreadable)
     }
 
-    fn refusal(&self, request: &Attributes<'_>, object: &Value, failure: Failure) -> ApiError {
+    fn refusal(&self, request: &Attributes<'_>, object: &Value, failure: HookFailure) -> ApiError {
         match failure {
-            Failure::Refused(why) if self.code == 403 => {
+            HookFailure::Refused(why) if self.code == 403 => {
                 ApiError::forbidden(&request.target.resource, request.name, why)
             }
-            Failure::Refused(why) => ApiError::with_code(self.code, why),
-            Failure::Unreadable(error) => self.mutates.then(|| invalidity(request, object)).flatten().unwrap_or(error),
+            HookFailure::Refused(why) => ApiError::with_code(self.code, why),
+            HookFailure::Unreadable(error) => {
+                self.mutates.then(|| invalidity(request, object)).flatten().unwrap_or(error)
+            }
         }
     }
 }

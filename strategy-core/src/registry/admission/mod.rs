@@ -12,7 +12,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use serde_json::Value;
 
 pub use self::hook::{Hook, Review};
-use super::{ApiError, Caller, Registry, Target, Verb, WriteOptions, json};
+use super::{ApiError, Caller, Registry, RequestTarget, WriteOptions, WriteVerb, json};
 use crate::apply::ManagedFields;
 use crate::storage::lock;
 
@@ -52,10 +52,10 @@ pub(crate) trait Plugin: Send + Sync {
 #[cfg_attr(not(feature = "fake"), allow(dead_code))]
 pub(crate) struct Attributes<'a> {
     pub registry: &'a Registry,
-    pub target: &'a Target,
+    pub target: &'a RequestTarget,
     /// The object's name, which the target of a POST lacks. Empty until it is generated.
     pub name: &'a str,
-    pub verb: Verb,
+    pub verb: WriteVerb,
     pub operation: Operation,
     pub old: Option<&'a Value>,
     pub caller: &'a Caller,
@@ -88,7 +88,7 @@ impl Attributes<'_> {
 
     /// Whether a subresource is posted to, so that the object is not of the target's kind.
     pub fn is_action(&self) -> bool {
-        self.verb == Verb::Create && self.target.subresource.is_some()
+        self.verb == WriteVerb::Create && self.target.subresource.is_some()
     }
 
     /// Returns whether any of `plugins` changed the object.

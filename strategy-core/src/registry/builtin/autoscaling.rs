@@ -4,11 +4,11 @@ use std::error::Error as StdError;
 
 use serde_json::Value;
 
-use super::rules::Rules;
+use super::rules::BuiltinRules;
 use crate::apply::{Converter, FieldSet};
 use crate::builtin::BuiltinKind;
 use crate::builtin::autoscaling::{V1, V2, to_v1, to_v2};
-use crate::registry::{ApiError, Format, Kind, ServedVersions, Subresource};
+use crate::registry::{ApiError, Format, KindRules, ServedVersions, Subresource};
 use crate::schema::Schema;
 use crate::{Context, Error};
 
@@ -52,8 +52,8 @@ fn converted(mut autoscaler: Value, to: &str) -> Value {
 
 pub(super) struct OlderRules {
     /// Only for the form of its objects.
-    pub v1: Rules,
-    pub v2: Rules,
+    pub v1: BuiltinRules,
+    pub v2: BuiltinRules,
 }
 
 impl OlderRules {
@@ -97,7 +97,7 @@ impl Format for OlderRules {
     }
 }
 
-impl Kind for OlderRules {
+impl KindRules for OlderRules {
     fn before_create(&self, autoscaler: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
         self.upgraded(autoscaler, |new| self.v2.before_create(new, cx))
     }

@@ -6,10 +6,15 @@ use serde_json::{Value, json};
 use super::eviction::created;
 use crate::go_types;
 use crate::json::{items, set_at, text};
-use crate::registry::{Answer, ApiError, Body, Registry, Target, WriteOptions, json};
+use crate::registry::{ApiError, ParsedBody, Registry, RequestTarget, WriteOptions, WriteResponse, json};
 
 impl Registry {
-    pub async fn bind(&self, target: &Target, body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
+    pub async fn bind(
+        &self,
+        target: &RequestTarget,
+        body: ParsedBody,
+        options: &WriteOptions,
+    ) -> Result<WriteResponse, ApiError> {
         let mut binding = body.value;
         go_types::clean(&mut binding, "core.v1.Binding", String::new)
             .map_err(|cause| ApiError::bad_request(format_args!("error decoding Binding: {cause}")))?;
@@ -26,7 +31,7 @@ impl Registry {
 }
 
 /// Kubernetes gives a bad target no code of its own.
-fn check(target: &Target, binding: &Value) -> Result<(), ApiError> {
+fn check(target: &RequestTarget, binding: &Value) -> Result<(), ApiError> {
     if json::meta_str(binding, "name") != target.name {
         return Err(ApiError::bad_request("name in URL does not match name in Binding object"));
     }
@@ -40,7 +45,7 @@ fn check(target: &Target, binding: &Value) -> Result<(), ApiError> {
     }
 }
 
-fn check_preconditions(target: &Target, binding: &Value, pod: &Value) -> Result<(), ApiError> {
+fn check_preconditions(target: &RequestTarget, binding: &Value, pod: &Value) -> Result<(), ApiError> {
     ["uid", "resourceVersion"].into_iter().try_for_each(|field| {
         match [binding, pod].map(|it| json::meta_str(it, field)) {
             [wanted, actual] if wanted.is_empty() || wanted == actual => Ok(()),

@@ -12,15 +12,15 @@ use serde_json::{Error, Value, map};
 
 use crate::equality;
 use crate::go_types::time;
-use crate::registry::typed::Codec;
+use crate::registry::typed::ObjectCodec;
 
 static ZERO_TIME: LazyLock<Value> = LazyLock::new(|| time::ZERO.into());
 
-pub(super) struct Lean;
+pub(super) struct BuiltinCodec;
 
-impl Codec for Lean {
+impl ObjectCodec for BuiltinCodec {
     fn read<T: DeserializeOwned>(object: &Value) -> Result<T, Error> {
-        T::deserialize(Reader(object))
+        T::deserialize(ValueDeserializer(object))
     }
 
     /// Reuses the serializer that the strategy compares with. It leaves out null fields.
@@ -30,9 +30,9 @@ impl Codec for Lean {
     }
 }
 
-struct Reader<'a>(&'a Value);
+struct ValueDeserializer<'a>(&'a Value);
 
-impl<'de> Deserializer<'de> for Reader<'de> {
+impl<'de> Deserializer<'de> for ValueDeserializer<'de> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -46,19 +46,19 @@ impl<'de> Deserializer<'de> for Reader<'de> {
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Error> {
         // A time that k8s-openapi requires may be null in Go. Storing the object makes it null again.
         let is_zero_time = self.0.is_null() && matches!(name, "Time" | "MicroTime");
-        visitor.visit_newtype_struct(if is_zero_time { Reader(&ZERO_TIME) } else { self })
+        visitor.visit_newtype_struct(if is_zero_time { ValueDeserializer(&ZERO_TIME) } else { self })
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.0 {
-            Value::Array(items) => visitor.visit_seq(Items(items.iter())),
+            Value::Array(items) => visitor.visit_seq(ItemAccess(items.iter())),
             _ => Err(Error::custom("expected a list")),
         }
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
         match self.0 {
-            Value::Object(fields) => visitor.visit_map(Fields { rest: fields.iter(), value: &Value::Null }),
+            Value::Object(fields) => visitor.visit_map(FieldAccess { rest: fields.iter(), value: &Value::Null }),
             _ => Err(Error::custom("expected an object")),
         }
     }
@@ -69,14 +69,14 @@ impl<'de> Deserializer<'de> for Reader<'de> {
     }
 }
 
-struct Items<'a>(std::slice::Iter<'a, Value>);
+struct ItemAccess<'a>(std::slice::Iter<'a, Value>);
 
-impl<'de> SeqAccess<'de> for Items<'de> {
+impl<'de> SeqAccess<'de> for ItemAccess<'de> {
     type Error = Error;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
         let Some(item) = self.0.next() else { return Ok(None) };
-        seed.deserialize(Reader(item)).map(Some)
+        seed.deserialize(ValueDeserializer(item)).map(Some)
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -84,12 +84,12 @@ impl<'de> SeqAccess<'de> for Items<'de> {
     }
 }
 
-struct Fields<'a> {
+struct FieldAccess<'a> {
     rest: map::Iter<'a>,
     value: &'a Value,
 }
 
-impl<'a> Fields<'a> {
+impl<'a> FieldAccess<'a> {
     fn advance(&mut self) -> Option<StrDeserializer<'a, Error>> {
         let (name, value) = self.rest.next()?;
         self.value = value;
@@ -97,7 +97,7 @@ impl<'a> Fields<'a> {
     }
 }
 
-impl<'de> MapAccess<'de> for Fields<'de> {
+impl<'de> MapAccess<'de> for FieldAccess<'de> {
     type Error = Error;
 
     // `map` and `?` would each be more functions for each type.
@@ -110,7 +110,7 @@ impl<'de> MapAccess<'de> for Fields<'de> {
     }
 
     fn next_value<V: Deserialize<'de>>(&mut self) -> Result<V, Error> {
-        V::deserialize(Reader(self.value))
+        V::deserialize(ValueDeserializer(self.value))
     }
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
@@ -118,6 +118,6 @@ impl<'de> MapAccess<'de> for Fields<'de> {
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        seed.deserialize(Reader(self.value))
+        seed.deserialize(ValueDeserializer(self.value))
     }
 }

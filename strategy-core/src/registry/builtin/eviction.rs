@@ -9,16 +9,21 @@ use crate::json::{has_condition, text};
 use crate::labels::selects;
 use crate::lifecycle::{check_preconditions, validate_options};
 use crate::registry::{
-    Answer, ApiError, Body, Caller, DeleteOptions, ListOptions, PatchType, Registry, Subresource, Target, WriteOptions,
-    json,
+    ApiError, Caller, DeleteOptions, ListOptions, ParsedBody, PatchType, Registry, RequestTarget, Subresource,
+    WriteOptions, WriteResponse, json,
 };
 
 impl Registry {
-    pub async fn evict(&self, target: &Target, mut body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
+    pub async fn evict(
+        &self,
+        target: &RequestTarget,
+        mut body: ParsedBody,
+        options: &WriteOptions,
+    ) -> Result<WriteResponse, ApiError> {
         let warnings = self.admit_action(target, &mut body.value, options).await?;
         let mut deletion = deletion(target, &body.value, options.dry_run)?;
         let dry_run = deletion.dry_run.as_ref().is_some_and(|stages| !stages.is_empty());
-        let target = Target { subresource: None, ..target.clone() };
+        let target = RequestTarget { subresource: None, ..target.clone() };
         let pod = self.get(&target, "").await?;
         let metadata = json::object_meta(pod.content()).map_err(ApiError::internal)?;
         check_preconditions(&metadata, &deletion)
@@ -48,11 +53,11 @@ impl Registry {
     }
 
     /// Takes one disruption from the budget that covers the Pod, if there is one.
-    async fn spend_budget(&self, target: &Target, pod: &Value, dry_run: bool) -> Result<(), ApiError> {
+    async fn spend_budget(&self, target: &RequestTarget, pod: &Value, dry_run: bool) -> Result<(), ApiError> {
         let catalogue = self.catalogue();
         let Some(resource) = catalogue.find("policy", "v1", "poddisruptionbudgets") else { return Ok(()) };
         let mut budgets =
-            self.list(&Target::collection(resource, &target.namespace), &ListOptions::default()).await?.items;
+            self.list(&RequestTarget::collection(resource, &target.namespace), &ListOptions::default()).await?.items;
         budgets.retain(|budget| selects(&budget.content()["spec"]["selector"], pod));
         let budget = match budgets.as_slice() {
             [] => return Ok(()),
@@ -93,10 +98,10 @@ impl Registry {
             }]);
         }
         let patch = json!({"metadata": {"resourceVersion": budget["metadata"]["resourceVersion"]}, "status": spent});
-        self.patch_status(Target::object(resource, &target.namespace, name), patch).await
+        self.patch_status(RequestTarget::object(resource, &target.namespace, name), patch).await
     }
 
-    async fn patch_status(&self, target: Target, patch: Value) -> Result<(), ApiError> {
+    async fn patch_status(&self, target: RequestTarget, patch: Value) -> Result<(), ApiError> {
         let (target, options) =
             (target.subresource(Subresource::Status), WriteOptions { caller: Caller::server(), ..Default::default() });
         self.patch(&target, PatchType::Strategic, patch.into(), &options).await.map(drop)
@@ -104,13 +109,13 @@ impl Registry {
 }
 
 /// The answer to a POST that stores no object of its own.
-pub(super) fn created(warnings: Vec<String>) -> Answer {
+pub(super) fn created(warnings: Vec<String>) -> WriteResponse {
     let status = json!({"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Success", "code": 201});
-    Answer { object: status.into(), code: 201, warnings }
+    WriteResponse { object: status.into(), code: 201, warnings }
 }
 
 /// The options of the deletion that an `Eviction` asks for.
-fn deletion(target: &Target, body: &Value, dry_run: bool) -> Result<meta::DeleteOptions, ApiError> {
+fn deletion(target: &RequestTarget, body: &Value, dry_run: bool) -> Result<meta::DeleteOptions, ApiError> {
     let mut body = body.clone();
     // `policy/v1beta1` has the same fields, and is still taken.
     json::set(&mut body, "apiVersion", None);

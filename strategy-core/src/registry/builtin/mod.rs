@@ -17,7 +17,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::rules::Rules;
+use self::rules::BuiltinRules;
 use super::{Dependents, Quirks, Resource, ScalePaths, Subresource, namespaces, typed};
 use crate::builtin::{self, BuiltinKind};
 use crate::{StatusRules, Tracked};
@@ -77,19 +77,20 @@ pub(crate) fn resources() -> Vec<Resource> {
         serve::<builtin::StorageClassStrategy>(),
         serve::<builtin::VolumeAttachmentStrategy>(),
     ];
-    declared.into_iter().chain(since_1_34()).filter_map(Declared::resource).chain(older_autoscalers()).collect()
+    declared.into_iter().chain(since_1_34()).filter_map(ErasedStrategy::resource).chain(older_autoscalers()).collect()
 }
 
 fn older_autoscalers() -> Option<Resource> {
     let declared = serve::<builtin::HorizontalPodAutoscalerStrategy>();
-    let rules = |api_version| BuiltinKind::find(api_version, declared.kind).map(|table| Rules::new(declared, table));
+    let rules =
+        |api_version| BuiltinKind::find(api_version, declared.kind).map(|table| BuiltinRules::new(declared, table));
     let (v1, v2) = (rules(builtin::autoscaling::V1)?, rules(declared.api_version)?);
-    let resource = Declared { version: "v1", api_version: builtin::autoscaling::V1, ..declared }.resource()?;
+    let resource = ErasedStrategy { version: "v1", api_version: builtin::autoscaling::V1, ..declared }.resource()?;
     Some(Resource { rules: Box::new(autoscaling::OlderRules { v1, v2 }), ..resource })
 }
 
 k8s_openapi::k8s_if_ge_1_34! {
-    fn since_1_34() -> [Declared; 5] {
+    fn since_1_34() -> [ErasedStrategy; 5] {
         [
             serve::<builtin::DeviceClassStrategy>(),
             serve::<builtin::ResourceClaimStrategy>(),
@@ -101,14 +102,14 @@ k8s_openapi::k8s_if_ge_1_34! {
 }
 
 k8s_openapi::k8s_if_le_1_33! {
-    fn since_1_34() -> [Declared; 0] {
+    fn since_1_34() -> [ErasedStrategy; 0] {
         []
     }
 }
 
 /// A strategy with its type erased, so that what follows is compiled once.
 #[derive(Clone, Copy)]
-struct Declared {
+struct ErasedStrategy {
     group: &'static str,
     version: &'static str,
     api_version: &'static str,
@@ -119,15 +120,15 @@ struct Declared {
     /// Whether the strategy tells an empty list from an absent one.
     exact: bool,
     status: Option<StatusRules>,
-    run: typed::Run,
+    run: typed::StepRunner,
 }
 
-const fn serve<S>() -> Declared
+const fn serve<S>() -> ErasedStrategy
 where
     S: Tracked<Object: k8s_openapi::Resource + Clone + Serialize + DeserializeOwned>,
 {
     use k8s_openapi::Resource as _;
-    Declared {
+    ErasedStrategy {
         group: S::Object::GROUP,
         version: S::Object::VERSION,
         api_version: S::Object::API_VERSION,
@@ -137,7 +138,7 @@ where
         unconditional_update: S::UNCONDITIONAL_UPDATE,
         exact: S::EXACT,
         status: S::STATUS,
-        run: typed::run::<S, codec::Lean>,
+        run: typed::run::<S, codec::BuiltinCodec>,
     }
 }
 
@@ -161,7 +162,7 @@ const RETURNED_WHEN_DELETED: &[&str] = &[
     "VolumeAttributesClass",
 ];
 
-impl Declared {
+impl ErasedStrategy {
     fn resource(self) -> Option<Resource> {
         let Self { group, version, kind, namespaced, create_on_update, unconditional_update, .. } = self;
         let table = BuiltinKind::find(self.api_version, kind)?;
@@ -199,7 +200,7 @@ impl Declared {
                 "Service" => services::QUIRKS,
                 _ => Quirks::BUILTIN,
             },
-            ..Resource::new(group, version, kind, table.plural(), Box::new(Rules::new(self, table)))
+            ..Resource::new(group, version, kind, table.plural(), Box::new(BuiltinRules::new(self, table)))
         };
         if kind == "Event" {
             resource.collection.clone_from(&resource.plural);

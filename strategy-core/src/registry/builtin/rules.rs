@@ -5,17 +5,17 @@ use std::sync::OnceLock;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::Value;
 
-use super::codec::Lean;
-use super::{Declared, fields, subresources};
+use super::codec::BuiltinCodec;
+use super::{ErasedStrategy, fields, subresources};
 use crate::apply::{FieldSet, Path};
 use crate::builtin::{BuiltinKind, Empties, PodStrategy, StrategicMergeError};
-use crate::registry::typed::{self, Codec, Run, Step};
-use crate::registry::{ApiError, Format, Kind, Subresource, json};
+use crate::registry::typed::{self, ObjectCodec, StepRunner, StrategyStep};
+use crate::registry::{ApiError, Format, KindRules, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error, Strategy};
 
-pub(super) struct Rules {
-    declared: Declared,
+pub(super) struct BuiltinRules {
+    declared: ErasedStrategy,
     table: &'static BuiltinKind,
     empty: OnceLock<Value>,
     reset: OnceLock<ResetFields>,
@@ -27,13 +27,19 @@ struct ResetFields {
     status: FieldSet,
 }
 
-impl Rules {
-    pub fn new(declared: Declared, table: &'static BuiltinKind) -> Self {
+impl BuiltinRules {
+    pub fn new(declared: ErasedStrategy, table: &'static BuiltinKind) -> Self {
         Self { declared, table, empty: OnceLock::new(), reset: OnceLock::new() }
     }
 
     /// Runs a strategy, and then does to the object what storing and reading it back does.
-    fn run(&self, run: Run, object: &mut Value, step: Step<'_>, cx: &Context) -> Result<Vec<String>, Error> {
+    fn run(
+        &self,
+        run: StepRunner,
+        object: &mut Value,
+        step: StrategyStep<'_>,
+        cx: &Context,
+    ) -> Result<Vec<String>, Error> {
         let outcome = run(object, step, cx);
         #[cfg(feature = "fake")]
         let outcome = match super::match_conditions::faults(object, step.stored()) {
@@ -49,7 +55,7 @@ impl Rules {
     }
 }
 
-impl Format for Rules {
+impl Format for BuiltinRules {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
         let empties = if self.declared.exact { Empties::Kept } else { Empties::Written };
         self.table.read(object, empties).map_err(|error| error.to_string())
@@ -98,9 +104,9 @@ impl Format for Rules {
     }
 }
 
-impl Kind for Rules {
+impl KindRules for BuiltinRules {
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
-        self.run(self.declared.run, object, Step::Create, cx)
+        self.run(self.declared.run, object, StrategyStep::Create, cx)
     }
 
     fn before_update(
@@ -111,8 +117,8 @@ impl Kind for Rules {
         cx: &Context,
     ) -> Result<Vec<String>, Error> {
         let (run, step) = match subresource {
-            None | Some(Subresource::Scale) => (self.declared.run, Step::Update(old)),
-            Some(Subresource::Status) => (self.declared.run, Step::Status(old)),
+            None | Some(Subresource::Scale) => (self.declared.run, StrategyStep::Update(old)),
+            Some(Subresource::Status) => (self.declared.run, StrategyStep::Status(old)),
             Some(Subresource::Other(name)) => subresources::strategy(name, old)
                 .ok_or_else(|| Error::BadRequest(format!("the subresource {name} is not supported")))?,
         };
@@ -124,7 +130,7 @@ impl Kind for Rules {
     }
 
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
-        let pod = (self.declared.kind == "Pod").then(|| Lean::read::<Pod>(object))?;
+        let pod = (self.declared.kind == "Pod").then(|| BuiltinCodec::read::<Pod>(object))?;
         PodStrategy::grace_period(&pod.ok()?, requested)
     }
 

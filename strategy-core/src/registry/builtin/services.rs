@@ -3,16 +3,16 @@
 use k8s_openapi::api::core::v1::ServiceSpec;
 use serde_json::Value;
 
-use super::codec::Lean;
+use super::codec::BuiltinCodec;
 use crate::Error;
-use crate::builtin::{allocation::Taken, service::HEADLESS};
+use crate::builtin::{allocation::Allocated, service::HEADLESS};
 use crate::registry::allocation::{Allocator, Holdings};
-use crate::registry::typed::Codec;
+use crate::registry::typed::ObjectCodec;
 use crate::registry::{Quirks, json};
 
 pub(super) const QUIRKS: Quirks = Quirks {
     shown: Some(without_traffic_policy),
-    allocator: Some(Allocator { needs_peers, empty: || Box::<Taken>::default() }),
+    allocator: Some(Allocator { needs_peers, empty: || Box::<Allocated>::default() }),
     ..Quirks::BUILTIN
 };
 
@@ -25,10 +25,10 @@ fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
 }
 
 fn spec_of(service: &Value) -> Option<ServiceSpec> {
-    Lean::read(service.get("spec")?).ok()
+    BuiltinCodec::read(service.get("spec")?).ok()
 }
 
-impl Holdings for Taken {
+impl Holdings for Allocated {
     fn hold(&mut self, service: &Value) {
         spec_of(service).inspect(|spec| self.add(spec));
     }
@@ -39,7 +39,7 @@ impl Holdings for Taken {
 
     fn allocate(&self, new: &mut Value, old: Option<&Value>) -> Result<(), Error> {
         let Some(mut spec) = spec_of(new) else { return Ok(()) };
-        Taken::allocate(self, &mut spec, old.and_then(spec_of).as_ref())
+        Allocated::allocate(self, &mut spec, old.and_then(spec_of).as_ref())
             .map_err(|errors| Error::Invalid { name: json::meta_str(new, "name").to_owned(), errors })?;
         crate::equality::rewrite(json::map_at(new, "spec"), &spec);
         Ok(())

@@ -4,20 +4,20 @@ use std::collections::HashMap;
 
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 
-use super::codec::Lean;
+use super::codec::BuiltinCodec;
 use crate::builtin::CertificateSigningRequestStrategy;
 use crate::builtin::prepare::quality_of_service;
 use crate::equality::equal;
-use crate::registry::typed::{self, Run, Step};
+use crate::registry::typed::{self, StepRunner, StrategyStep};
 use crate::{Context, FieldError, Strategy};
 
 /// The strategy of a subresource, and its step.
-pub(super) fn strategy<'a>(name: &str, old: &'a serde_json::Value) -> Option<(Run, Step<'a>)> {
+pub(super) fn strategy<'a>(name: &str, old: &'a serde_json::Value) -> Option<(StepRunner, StrategyStep<'a>)> {
     Some(match name {
-        "approval" => (typed::run::<CertificateSigningRequestStrategy, Lean>, Step::Status(old)),
-        "ephemeralcontainers" => (typed::run::<EphemeralContainers, Lean>, Step::Update(old)),
-        "finalize" => (typed::run::<Finalize, Lean>, Step::Update(old)),
-        "resize" => (typed::run::<Resize, Lean>, Step::Update(old)),
+        "approval" => (typed::run::<CertificateSigningRequestStrategy, BuiltinCodec>, StrategyStep::Status(old)),
+        "ephemeralcontainers" => (typed::run::<EphemeralContainers, BuiltinCodec>, StrategyStep::Update(old)),
+        "finalize" => (typed::run::<Finalize, BuiltinCodec>, StrategyStep::Update(old)),
+        "resize" => (typed::run::<Resize, BuiltinCodec>, StrategyStep::Update(old)),
         _ => return None,
     })
 }

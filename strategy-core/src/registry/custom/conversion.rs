@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::conversion::Way;
+use crate::conversion::ConversionFunction;
 
 /// Converts between two versions of a kind, where a cluster would call a conversion webhook.
 ///
@@ -42,7 +42,7 @@ use crate::conversion::Way;
 pub struct Conversion {
     group: String,
     kind: String,
-    ways: Vec<Way>,
+    ways: Vec<ConversionFunction>,
     examples: Vec<Value>,
 }
 
@@ -68,15 +68,20 @@ impl Conversion {
         A: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
         B: Resource<DynamicType = ()> + Serialize + DeserializeOwned,
     {
-        Self::new(&A::group(&()), &A::kind(&()), vec![Way::new(forward), Way::new(backward)], Vec::new())
+        Self::new(
+            &A::group(&()),
+            &A::kind(&()),
+            vec![ConversionFunction::new(forward), ConversionFunction::new(backward)],
+            Vec::new(),
+        )
     }
 
-    pub(crate) fn new(group: &str, kind: &str, ways: Vec<Way>, examples: Vec<Value>) -> Self {
+    pub(crate) fn new(group: &str, kind: &str, ways: Vec<ConversionFunction>, examples: Vec<Value>) -> Self {
         Self { group: group.into(), kind: kind.into(), ways, examples }
     }
 
     /// The ways and the examples of one kind.
-    pub(super) fn of_kind(all: &[Self], group: &str, kind: &str) -> (Vec<Way>, Vec<Value>) {
+    pub(super) fn of_kind(all: &[Self], group: &str, kind: &str) -> (Vec<ConversionFunction>, Vec<Value>) {
         let own = all.iter().filter(|it| it.group == group && it.kind == kind);
         (own.clone().flat_map(|it| it.ways.clone()).collect(), own.flat_map(|it| it.examples.clone()).collect())
     }

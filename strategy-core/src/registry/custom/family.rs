@@ -9,7 +9,7 @@ use super::conversion::Conversion;
 use super::own::{OtherRules, OwnRules};
 use super::rules::Custom;
 use crate::apply::{Converter, FieldSet, Path};
-use crate::conversion::{Routes, Way};
+use crate::conversion::{ConversionFunction, Routes};
 use crate::crd::CustomVersion;
 use crate::json::text;
 use crate::registry::{Origin, Quirks, Resource, ScalePaths, ServedVersions, Subresource, json};
@@ -22,17 +22,17 @@ const PRUNED: &str = "pruned";
 pub(in crate::registry) struct Family {
     pub(super) kind: String,
     pub(super) namespaced: bool,
-    pub(super) versions: Vec<Version>,
+    pub(super) versions: Vec<CustomResourceVersion>,
     storage: usize,
     /// Whether objects may have been stored under an earlier schema, and so need pruning when they are read.
     amended: bool,
-    ways: Vec<Way>,
+    ways: Vec<ConversionFunction>,
     examples: Vec<Value>,
     wants_webhook: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Version {
+pub(super) struct CustomResourceVersion {
     pub api_version: String,
     pub definition: Arc<Value>,
     pub own: Option<OwnRules>,
@@ -43,7 +43,7 @@ pub(super) struct Version {
     reset: OnceLock<Option<[FieldSet; 2]>>,
 }
 
-impl Version {
+impl CustomResourceVersion {
     /// Reads an item of `spec.versions`.
     pub fn new(group: &str, definition: &Value, own: Option<OwnRules>) -> Result<Self, schema::Error> {
         Ok(Self {
@@ -101,7 +101,7 @@ impl Family {
         let spec = &definition["spec"];
         let versions = json::items(&spec["versions"]);
         let storage = versions.iter().position(|version| version["storage"] == true).unwrap_or_default();
-        let versions = versions.iter().map(|version| Version::new(text(&spec["group"]), version, None));
+        let versions = versions.iter().map(|version| CustomResourceVersion::new(text(&spec["group"]), version, None));
         let family = Self::new(spec, versions.collect::<Result<_, _>>()?, storage, conversions);
         Ok(Self { amended: definition["metadata"]["generation"] != 1, ..family })
     }
@@ -112,7 +112,12 @@ impl Family {
         Self { amended: self.amended, ..Self::new(spec, self.versions.clone(), self.storage, conversions) }
     }
 
-    pub(super) fn new(spec: &Value, versions: Vec<Version>, storage: usize, conversions: &[Conversion]) -> Self {
+    pub(super) fn new(
+        spec: &Value,
+        versions: Vec<CustomResourceVersion>,
+        storage: usize,
+        conversions: &[Conversion],
+    ) -> Self {
         let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
         let (ways, examples) = Conversion::of_kind(conversions, group, kind);
         Self {
@@ -127,11 +132,11 @@ impl Family {
         }
     }
 
-    pub(super) fn version(&self, api_version: &str) -> Option<&Version> {
+    pub(super) fn version(&self, api_version: &str) -> Option<&CustomResourceVersion> {
         self.versions.iter().find(|version| version.api_version == api_version)
     }
 
-    fn version_of(&self, object: &Value) -> Result<&Version, String> {
+    fn version_of(&self, object: &Value) -> Result<&CustomResourceVersion, String> {
         let unknown = || format!("an object is stored as {}, which its definition no longer has", object["apiVersion"]);
         self.version(text(&object["apiVersion"])).ok_or_else(unknown)
     }
@@ -225,7 +230,7 @@ pub(in crate::registry) fn resources(family: Family, spec: &Value, names: &Value
     let family = Arc::new(family);
     let has_strategy = family.versions.iter().any(|version| version.own.is_some());
     let list = |field: &str| json::items(&names[field]).iter().map(|name| text(name).to_owned()).collect();
-    let resource = |(index, version): (usize, &Version)| {
+    let resource = |(index, version): (usize, &CustomResourceVersion)| {
         let (definition, own) = (&version.definition, version.own);
         let scale = definition["subresources"].get("scale").map(|scale| ScalePaths {
             spec_replicas: text(&scale["specReplicasPath"]).to_owned(),

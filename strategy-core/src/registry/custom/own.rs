@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::family::Version;
+use super::family::CustomResourceVersion;
 use super::{Conversion, Family, resources};
 use crate::crd::definition;
 use crate::registry::{ConversionWebhooks, Resource, typed};
@@ -40,7 +40,7 @@ use crate::{Context, FieldError, StatusRules, Strategy};
 #[derive(Clone)]
 pub struct OwnKind {
     spec: Value,
-    version: Version,
+    version: CustomResourceVersion,
 }
 
 /// Why a definition cannot describe an [`OwnKind`]: it has no version, or a cluster would refuse its schema.
@@ -54,7 +54,7 @@ pub struct DefinitionError {
 /// A strategy with its type erased.
 #[derive(Clone, Copy)]
 pub(super) struct OwnRules {
-    pub run: typed::Run,
+    pub run: typed::StepRunner,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
     pub status: Option<StatusRules>,
     pub create_on_update: bool,
@@ -114,7 +114,8 @@ impl OwnKind {
         if !faults.is_empty() {
             return Err(refused(faults.join(", ")));
         }
-        let version = Version::new(&crd.spec.group, first, Some(rules)).map_err(|why| refused(why.to_string()))?;
+        let version =
+            CustomResourceVersion::new(&crd.spec.group, first, Some(rules)).map_err(|why| refused(why.to_string()))?;
         Ok(Self { spec, version })
     }
 
@@ -139,7 +140,9 @@ impl OwnKind {
         let Some(first) = kinds.iter_mut().find(|kind| kind.name() == name) else { return };
         first.spec["conversion"] = given["conversion"].clone();
         let spec = first.spec.clone();
-        for version in crate::json::items(&given["versions"]).iter().filter_map(|it| Version::new(group, it, None).ok())
+        for version in crate::json::items(&given["versions"])
+            .iter()
+            .filter_map(|it| CustomResourceVersion::new(group, it, None).ok())
         {
             if !kinds.iter().any(|kind| kind.name() == name && kind.version.api_version == version.api_version) {
                 kinds.push(Self { spec: spec.clone(), version });

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::family::{Family, Version};
+use super::family::{CustomResourceVersion, Family};
 use super::untyped::{self, JsonRules};
 use crate::apply::FieldSet;
-use crate::crd::Verdict;
+use crate::crd::Validation;
 use crate::overlay::drop_null_fields;
-use crate::registry::typed::{self, Step};
-use crate::registry::{Format, Kind, Subresource, json};
+use crate::registry::typed::{self, StrategyStep};
+use crate::registry::{Format, KindRules, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error, FieldError};
 
@@ -20,16 +20,16 @@ pub(super) struct Custom {
 }
 
 impl Custom {
-    fn version(&self) -> &Version {
+    fn version(&self) -> &CustomResourceVersion {
         &self.family.versions[self.index]
     }
 
     /// The strategy has the first word, and the schema checks what it leaves.
     fn run_strategy(
         &self,
-        run: typed::Run,
+        run: typed::StepRunner,
         new: &mut Value,
-        step: Step<'_>,
+        step: StrategyStep<'_>,
         cx: &Context,
     ) -> Result<Vec<String>, Error> {
         let version = self.version();
@@ -41,15 +41,15 @@ impl Custom {
             Err(_) => return result,
         }
         let validate = |old| match (step, old) {
-            (Step::Status(_), Some(old)) => version.rules().validate_status(new, old),
+            (StrategyStep::Status(_), Some(old)) => version.rules().validate_status(new, old),
             _ => version.rules().validate(new, old),
         };
-        let Verdict { mut errors, warnings } = validate(step.stored());
+        let Validation { mut errors, warnings } = validate(step.stored());
         let mut rewritten;
-        if let (Step::Update(old), Ok(_), false) = (step, &result, errors.is_empty()) {
+        if let (StrategyStep::Update(old), Ok(_), false) = (step, &result, errors.is_empty()) {
             // A rule in the schema cannot tell what a prepare hook would do on any write from the writer's change.
             rewritten = old.clone();
-            if run(&mut rewritten, Step::Prepare(old), cx).is_ok() {
+            if run(&mut rewritten, StrategyStep::Prepare(old), cx).is_ok() {
                 drop_null_fields(&mut rewritten, version.open_api());
                 let remaining = validate(Some(&rewritten)).errors;
                 errors.retain(|error| remaining.contains(error));
@@ -89,10 +89,10 @@ impl Format for Custom {
     }
 }
 
-impl Kind for Custom {
+impl KindRules for Custom {
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
         match self.version().own {
-            Some(own) => self.run_strategy(own.run, object, Step::Create, cx),
+            Some(own) => self.run_strategy(own.run, object, StrategyStep::Create, cx),
             None => untyped::before_write(&Generic { kind: self, status: false }, object, None, cx),
         }
     }
@@ -106,7 +106,12 @@ impl Kind for Custom {
     ) -> Result<Vec<String>, Error> {
         let status = subresource.is_some();
         if let Some(own) = self.version().own {
-            return self.run_strategy(own.run, new, if status { Step::Status(old) } else { Step::Update(old) }, cx);
+            return self.run_strategy(
+                own.run,
+                new,
+                if status { StrategyStep::Status(old) } else { StrategyStep::Update(old) },
+                cx,
+            );
         }
         if status {
             let sent = new.get_mut("status").map(Value::take);
@@ -170,7 +175,7 @@ impl JsonRules for Generic<'_> {
         json::set_meta(new, "generation", Some(generation));
     }
 
-    fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict {
+    fn validate(&self, new: &Value, old: Option<&Value>) -> Validation {
         let version = self.kind.version();
         let stated = [("kind", &self.kind.family.kind), ("apiVersion", &version.api_version)];
         let wrong = stated.into_iter().filter(|(field, expected)| new[field] != **expected);
@@ -179,7 +184,7 @@ impl JsonRules for Generic<'_> {
             .collect();
         let rules = version.rules();
         match old {
-            _ if !errors.is_empty() => Verdict { errors, ..Verdict::default() },
+            _ if !errors.is_empty() => Validation { errors, ..Validation::default() },
             Some(old) if self.status => rules.validate_status(new, old),
             _ => rules.validate(new, old),
         }

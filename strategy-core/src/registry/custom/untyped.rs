@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 
-use crate::crd::Verdict;
+use crate::crd::Validation;
 use crate::lifecycle::{self, Rules};
 use crate::registry::json;
 use crate::strategy::names;
@@ -18,7 +18,7 @@ pub(in crate::registry) trait JsonRules {
     fn namespaced(&self) -> bool;
     /// Of the metadata it may change only the generation.
     fn prepare(&self, new: &mut Value, old: Option<&Value>);
-    fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict;
+    fn validate(&self, new: &Value, old: Option<&Value>) -> Validation;
 }
 
 /// Leaves the rest of the metadata as it is spelled, for Kubernetes compares a custom resource before it tidies that.
@@ -30,11 +30,12 @@ pub(in crate::registry) fn before_write(
 ) -> Result<Vec<String>, Error> {
     let meta = json::object_meta(object).map_err(Error::BadRequest)?;
     let owners = meta.owner_references.as_ref().map(Vec::len);
-    let mut new = Object { meta, value: Cow::Owned(object.take()) };
+    let mut new = UntypedObject { meta, value: Cow::Owned(object.take()) };
     let rules = Adapter { rules, warnings: Cell::default(), objects: PhantomData };
     let warnings = match old {
         Some(old) => {
-            let old = Object { meta: json::object_meta(old).map_err(Error::BadRequest)?, value: Cow::Borrowed(old) };
+            let old =
+                UntypedObject { meta: json::object_meta(old).map_err(Error::BadRequest)?, value: Cow::Borrowed(old) };
             lifecycle::update(&rules, &mut new, &old, cx)
         }
         None => lifecycle::create(&rules, &mut new, cx),
@@ -47,7 +48,7 @@ pub(in crate::registry) fn before_write(
     warnings
 }
 
-struct Object<'a> {
+struct UntypedObject<'a> {
     meta: ObjectMeta,
     value: Cow<'a, Value>,
 }
@@ -56,17 +57,17 @@ struct Adapter<'r, 'a> {
     rules: &'r dyn JsonRules,
     /// Found by validation, and asked for afterwards.
     warnings: Cell<Vec<String>>,
-    objects: PhantomData<Object<'a>>,
+    objects: PhantomData<UntypedObject<'a>>,
 }
 
 impl<'a> Rules for Adapter<'_, 'a> {
-    type Object = Object<'a>;
+    type Object = UntypedObject<'a>;
 
-    fn meta<'o>(object: &'o Object<'a>) -> &'o ObjectMeta {
+    fn meta<'o>(object: &'o UntypedObject<'a>) -> &'o ObjectMeta {
         &object.meta
     }
 
-    fn meta_mut<'o>(object: &'o mut Object<'a>) -> &'o mut ObjectMeta {
+    fn meta_mut<'o>(object: &'o mut UntypedObject<'a>) -> &'o mut ObjectMeta {
         &mut object.meta
     }
 
@@ -82,7 +83,7 @@ impl<'a> Rules for Adapter<'_, 'a> {
         names::dns_subdomain(name)
     }
 
-    fn prepare(&self, new: &mut Object<'a>, old: Option<&Object<'a>>, _: &Context) -> Vec<Dropped> {
+    fn prepare(&self, new: &mut UntypedObject<'a>, old: Option<&UntypedObject<'a>>, _: &Context) -> Vec<Dropped> {
         let value = new.value.to_mut();
         json::set_meta(value, "name", new.meta.name.as_ref());
         json::set_meta(value, "generation", new.meta.generation);
@@ -91,15 +92,15 @@ impl<'a> Rules for Adapter<'_, 'a> {
         Vec::new()
     }
 
-    fn validate(&self, new: &Object<'a>, old: Option<&Object<'a>>, _: &Context) -> Vec<FieldError> {
+    fn validate(&self, new: &UntypedObject<'a>, old: Option<&UntypedObject<'a>>, _: &Context) -> Vec<FieldError> {
         let verdict = self.rules.validate(&new.value, old.map(|old| &*old.value));
         self.warnings.set(verdict.warnings);
         verdict.errors
     }
 
-    fn warnings(&self, _: &Object<'a>, _: Option<&Object<'a>>, _: &Context) -> Vec<String> {
+    fn warnings(&self, _: &UntypedObject<'a>, _: Option<&UntypedObject<'a>>, _: &Context) -> Vec<String> {
         self.warnings.take()
     }
 
-    fn canonicalize(&self, _: &mut Object<'a>) {}
+    fn canonicalize(&self, _: &mut UntypedObject<'a>) {}
 }

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::apply::{FieldSet, Path};
 use crate::builtin::BuiltinKind;
-use crate::crd::{Verdict, definition};
+use crate::crd::{Validation, definition};
 use crate::registry::custom::untyped::{self, JsonRules};
-use crate::registry::{ApiError, Format, Kind, Quirks, Resource, Subresource, json};
+use crate::registry::{ApiError, Format, KindRules, Quirks, Resource, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error};
 
@@ -61,7 +61,7 @@ impl Format for Definition {
     }
 }
 
-impl Kind for Definition {
+impl KindRules for Definition {
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error> {
         untyped::before_write(self, object, None, cx)
     }
@@ -95,8 +95,8 @@ impl JsonRules for Definition {
         }
     }
 
-    fn validate(&self, new: &Value, old: Option<&Value>) -> Verdict {
+    fn validate(&self, new: &Value, old: Option<&Value>) -> Validation {
         let errors = if self.status { definition::validate_status(new) } else { definition::validate(new, old) };
-        Verdict { errors, ..Verdict::default() }
+        Validation { errors, ..Validation::default() }
     }
 }

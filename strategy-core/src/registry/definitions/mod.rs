@@ -20,9 +20,10 @@ use self::names::NameIndex;
 #[cfg(feature = "fake")]
 pub(crate) use self::precompiled::Precompiled;
 use super::custom::{self, Family};
-use super::mirror::{Mirror, Transition};
+use super::mirror::{KeyChange, Mirror};
 use super::{
-    Admitted, ApiError, Attributes, Operation, Origin, Outcome, Plugin, Registry, Resource, Subresource, Target, json,
+    Admitted, ApiError, Attributes, Operation, Origin, Plugin, Registry, RequestTarget, Resource, Subresource,
+    WriteOutcome, json,
 };
 use crate::crd::definition;
 use crate::json::has_condition;
@@ -53,7 +54,7 @@ impl Definitions {
         self.stored.get(&[COLLECTION, "/", name].concat())?.content().ok()
     }
 
-    fn note(&mut self, (old, new): &Transition) {
+    fn note(&mut self, (old, new): &KeyChange) {
         let [old, new] = [old, new].map(|entry| entry.as_ref().and_then(|entry| entry.content().ok()));
         if let Some(old) = old {
             let accepted = &old["status"]["acceptedNames"];
@@ -87,10 +88,12 @@ impl Plugin for DefinitionLifecycle {
 }
 
 impl Registry {
-    pub(super) fn affects_definitions(&self, resource: &Resource, outcome: &Outcome) -> bool {
+    pub(super) fn affects_definitions(&self, resource: &Resource, outcome: &WriteOutcome) -> bool {
         match outcome {
-            Outcome::Written => resource.is_definition(),
-            Outcome::Removed => resource.is_definition() || self.catalogue().terminating.contains(&resource.collection),
+            WriteOutcome::Written => resource.is_definition(),
+            WriteOutcome::Removed => {
+                resource.is_definition() || self.catalogue().terminating.contains(&resource.collection)
+            }
             _ => false,
         }
     }
@@ -98,7 +101,7 @@ impl Registry {
     /// Brings the CRD `name` up to date, and each that has changed since the last call. Every write to one calls it.
     pub(super) async fn sync_definitions(&self, name: &str) -> Result<(), ApiError> {
         let Some(resource) = self.catalogue().versions(COLLECTION).first().cloned() else { return Ok(()) };
-        let (all, known) = (Target::collection(&resource, ""), &mut *self.0.definitions.lock().await);
+        let (all, known) = (RequestTarget::collection(&resource, ""), &mut *self.0.definitions.lock().await);
         known.due.insert(name.to_owned());
         let (mut failed, mut verdict) = (BTreeSet::new(), Ok(()));
         loop {
@@ -107,7 +110,7 @@ impl Registry {
             }
             // It stays due until it is done, in case this request is dropped.
             let Some(next) = known.due.difference(&failed).next().cloned() else { return verdict };
-            match self.sync_definition(known, &Target::object(&resource, "", &next)).await {
+            match self.sync_definition(known, &RequestTarget::object(&resource, "", &next)).await {
                 Ok(()) => _ = known.due.remove(&next),
                 Err(error) => {
                     // One that is stuck is tried again each time, and holds up no other.
@@ -118,7 +121,7 @@ impl Registry {
         }
     }
 
-    async fn sync_definition(&self, known: &mut Definitions, target: &Target) -> Result<(), ApiError> {
+    async fn sync_definition(&self, known: &mut Definitions, target: &RequestTarget) -> Result<(), ApiError> {
         self.publish(known, &target.name);
         let updated = if known.get(&target.name).is_some_and(is_terminating) {
             let is_empty = self.empty_collection(known, &target.name).await?;
@@ -192,7 +195,7 @@ impl Registry {
             }
             awaited.pop();
         }
-        let all = Target::collection(resource, "");
+        let all = RequestTarget::collection(resource, "");
         self.delete_instances(&all).await?;
         let left = self.store().list(Range::prefix(&all.key(""))).await?.entries;
         awaited.extend(left.iter().map(|entry| entry.key().to_owned()));

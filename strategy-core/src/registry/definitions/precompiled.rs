@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{COLLECTION, source};
 use crate::json::text;
 use crate::registry::custom::Family;
-use crate::registry::{ApiError, Registry, Target, json};
+use crate::registry::{ApiError, Registry, RequestTarget, json};
 use crate::storage::{Encoded, Entry};
 
 /// The write that creates a CRD, and the one that establishes it.
@@ -79,7 +79,7 @@ impl Registry {
         for definition in all {
             let mut outline = definition.outline.clone();
             let name = json::meta_str(&definition.outline, "name");
-            let target = Target::collection(&resource, "");
+            let target = RequestTarget::collection(&resource, "");
             let (key, mut cx) = (target.key(name), self.context(&target, self.now()));
             if let Some(seeds) = &self.0.seeds {
                 cx = cx.with_seed(seeds.next(&key));

@@ -9,13 +9,13 @@ use crate::registry::{Origin, Resource};
 
 pub(super) const NAME: &str = "metadata.name";
 
-pub(super) struct Requirement {
+pub(super) struct FieldRequirement {
     pub label: String,
     pub equal: bool,
     pub value: String,
 }
 
-impl Requirement {
+impl FieldRequirement {
     pub fn matches(&self, resource: &Resource, object: &Value) -> bool {
         (value(resource, object, &self.label).unwrap_or_default() == self.value) == self.equal
     }
@@ -32,7 +32,7 @@ pub(super) fn value<'a>(resource: &Resource, object: &'a Value, label: &str) -> 
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<Requirement>, String> {
+pub(super) fn parse(text: &str) -> Result<Vec<FieldRequirement>, String> {
     let mut escaped = false;
     let separates = |c: char| {
         let plain = !escaped;
@@ -43,13 +43,13 @@ pub(super) fn parse(text: &str) -> Result<Vec<Requirement>, String> {
     text.split(separates).filter(|term| !["", "=", "==", "!="].contains(term)).map(requirement).collect()
 }
 
-fn requirement(term: &str) -> Result<Requirement, String> {
+fn requirement(term: &str) -> Result<FieldRequirement, String> {
     let (before, after) = term.split_once('=').ok_or_else(|| format!("{term:?} has none of '=', '==' and '!='"))?;
     let (label, equal, value) = match before.strip_suffix('!') {
         Some(label) => (label, false, after),
         None => (before, true, after.strip_prefix('=').unwrap_or(after)),
     };
-    Ok(Requirement { label: label.to_owned(), equal, value: unescape(value)? })
+    Ok(FieldRequirement { label: label.to_owned(), equal, value: unescape(value)? })
 }
 
 fn unescape(value: &str) -> Result<String, String> {

@@ -7,13 +7,13 @@ use serde_json::Value;
 use crate::labels;
 use crate::strategy::names;
 
-pub(super) struct Requirement {
+pub(super) struct LabelRequirement {
     key: String,
     operator: &'static str,
     values: Vec<String>,
 }
 
-impl Requirement {
+impl LabelRequirement {
     pub fn matches(&self, labels: &Value) -> bool {
         labels::holds(self.operator, self.values.iter().map(String::as_str), labels[&self.key].as_str())
     }
@@ -42,7 +42,7 @@ impl<'a> Iterator for Tokens<'a> {
 
 struct Parser<'a>(Peekable<Tokens<'a>>);
 
-pub(super) fn parse(text: &str) -> Result<Vec<Requirement>, String> {
+pub(super) fn parse(text: &str) -> Result<Vec<LabelRequirement>, String> {
     let mut parser = Parser(Tokens(text).peekable());
     let mut requirements = Vec::new();
     while parser.0.peek().is_some() {
@@ -55,7 +55,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Requirement>, String> {
 }
 
 impl<'a> Parser<'a> {
-    fn requirement(&mut self) -> Result<Requirement, String> {
+    fn requirement(&mut self) -> Result<LabelRequirement, String> {
         let absent = self.take("!");
         let key = self.word().ok_or_else(|| self.unexpected("a key"))?;
         names::qualified_name(key).map_err(|why| format!("key {key:?}: {why}"))?;
@@ -76,7 +76,7 @@ impl<'a> Parser<'a> {
         } else {
             return Err(self.unexpected("one of in, notin, =, ==, !=, < and >"));
         };
-        Ok(Requirement { key: key.to_owned(), operator, values })
+        Ok(LabelRequirement { key: key.to_owned(), operator, values })
     }
 
     fn set(&mut self) -> Result<Vec<String>, String> {

@@ -7,17 +7,17 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{ApiError, ListOptions, Resource, Served, Target};
+use super::{ApiError, ListOptions, RequestTarget, Resource, Served};
 use crate::limits::SELECTOR_BYTES;
 
 pub(super) struct Selector {
     resource: Arc<Resource>,
-    labels: Vec<label::Requirement>,
-    fields: Vec<field::Requirement>,
+    labels: Vec<label::LabelRequirement>,
+    fields: Vec<field::FieldRequirement>,
 }
 
 impl Selector {
-    pub fn parse(target: &Target, options: &ListOptions) -> Result<Self, ApiError> {
+    pub fn parse(target: &RequestTarget, options: &ListOptions) -> Result<Self, ApiError> {
         if options.label_selector.len().max(options.field_selector.len()) > SELECTOR_BYTES {
             return Err(ApiError::bad_request(format_args!("a selector may not be more than {SELECTOR_BYTES} bytes")));
         }
@@ -30,7 +30,7 @@ impl Selector {
             return Err(ApiError::bad_request(format_args!("field label not supported: {}", unknown.label)));
         }
         if !target.name.is_empty() {
-            fields.push(field::Requirement { label: field::NAME.into(), equal: true, value: target.name.clone() });
+            fields.push(field::FieldRequirement { label: field::NAME.into(), equal: true, value: target.name.clone() });
         }
         Ok(Self { resource, labels, fields })
     }
@@ -46,7 +46,7 @@ impl Selector {
     }
 
     /// The one name that can match, if the keys that start with it hold every match.
-    pub fn only_name(&self, target: &Target) -> Option<&str> {
+    pub fn only_name(&self, target: &RequestTarget) -> Option<&str> {
         let named = self.fields.iter().find(|term| term.equal && term.label == field::NAME)?;
         (!self.resource.namespaced || !target.namespace.is_empty()).then_some(&named.value)
     }

@@ -3,26 +3,26 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use serde_json::{Value, json};
 
-use super::{Write, WriteView};
+use super::{PendingWrite, WriteView};
 use crate::apply::{Converter, FieldManager, Live, ManagedFields, ManagedObject};
 use crate::patch::{self, JsonPatch};
-use crate::registry::{ApiError, Body, FieldValidation, PatchType, Verb, json};
+use crate::registry::{ApiError, FieldValidation, ParsedBody, PatchType, WriteVerb, json};
 
 /// What a request wants done to an object that may exist.
-pub(super) enum Change<'a> {
+pub(super) enum Proposal<'a> {
     Replace(Replacement),
     Patch {
         patch: PatchType,
-        body: Body,
+        body: ParsedBody,
         force: bool,
     },
     Delete(&'a DeleteOptions),
     #[cfg_attr(not(feature = "builtin"), expect(dead_code))]
-    Edit(Edit<'a>),
+    Edit(ServerEdit<'a>),
 }
 
 /// A change that the server makes to the stored object itself.
-pub(in crate::registry) type Edit<'a> = &'a (dyn Fn(&mut Value) -> Result<(), ApiError> + Sync);
+pub(in crate::registry) type ServerEdit<'a> = &'a (dyn Fn(&mut Value) -> Result<(), ApiError> + Sync);
 
 pub(super) struct Replacement {
     /// Gone once an attempt has used it at the one revision for which it is good.
@@ -41,8 +41,8 @@ pub(crate) const MODIFIED: &str =
 const NO_SCALE_BY_APPLY: &str =
     "Kubernetes cannot change the Scale of a custom resource by apply: use a merge patch or an update";
 
-impl Write<'_> {
-    pub(super) async fn creation(&mut self, body: Body) -> Result<ManagedObject, ApiError> {
+impl PendingWrite<'_> {
+    pub(super) async fn creation(&mut self, body: ParsedBody) -> Result<ManagedObject, ApiError> {
         let mut object = self.read_body(body)?;
         for field in ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
             json::remove_meta(&mut object, field);
@@ -52,12 +52,12 @@ impl Write<'_> {
         Ok(self.record_update(None, object).await)
     }
 
-    pub(super) fn replacement(&mut self, mut body: Body) -> Result<Change<'static>, ApiError> {
+    pub(super) fn replacement(&mut self, mut body: ParsedBody) -> Result<Proposal<'static>, ApiError> {
         let echoed = body.echoed.take();
         let mut object = self.read_body(body)?;
         self.check_identity(&mut object)?;
         let uid = json::meta_str(&object, "uid").to_owned();
-        Ok(Change::Replace(Replacement { object: Some(object), uid, echoed }))
+        Ok(Proposal::Replace(Replacement { object: Some(object), uid, echoed }))
     }
 
     /// `old` is the object itself, or its `Scale`.
@@ -85,7 +85,7 @@ impl Write<'_> {
     pub(super) async fn patch(
         &mut self,
         patch: PatchType,
-        body: &Body,
+        body: &ParsedBody,
         force: bool,
         old: Option<&ManagedObject>,
     ) -> Result<ManagedObject, ApiError> {
@@ -125,7 +125,7 @@ impl Write<'_> {
 
     async fn apply(
         &mut self,
-        body: &Body,
+        body: &ParsedBody,
         force: bool,
         old: Option<&ManagedObject>,
     ) -> Result<ManagedObject, ApiError> {
@@ -191,7 +191,7 @@ impl Write<'_> {
         manager
     }
 
-    pub(super) fn read_body(&mut self, body: Body) -> Result<Value, ApiError> {
+    pub(super) fn read_body(&mut self, body: ParsedBody) -> Result<Value, ApiError> {
         let mut object = body.value;
         self.decode(&mut object, &body.duplicate_fields).map_err(|why| {
             let kind = self.view.kind;
@@ -222,7 +222,7 @@ impl Write<'_> {
         for (field, expected) in [("kind", kind), ("apiVersion", api_version)] {
             match &object[field] {
                 sent if sent == expected => {}
-                Value::Null | Value::String(_) if custom && field == "apiVersion" && self.verb == Verb::Patch => {}
+                Value::Null | Value::String(_) if custom && field == "apiVersion" && self.verb == WriteVerb::Patch => {}
                 sent if sent.is_null() || sent == "" => {
                     if custom {
                         return Err(format!("{field} is missing"));

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Change, Write};
-use crate::registry::{ApiError, Body, Outcome, Served, json};
+use super::{PendingWrite, Proposal};
+use crate::registry::{ApiError, ParsedBody, Served, WriteOutcome, json};
 use crate::storage::{self, Encoded, Entry};
 
 /// Names tried for one `generateName`.
@@ -27,7 +27,7 @@ pub(super) struct Put {
 }
 
 pub(super) struct Done {
-    pub outcome: Outcome,
+    pub outcome: WriteOutcome,
     pub object: Served,
     /// Whether the object was removed, or would have been but for a dry run.
     pub gone: bool,
@@ -42,8 +42,8 @@ enum Attempt {
     Unknown(ApiError),
 }
 
-impl Write<'_> {
-    pub(super) async fn create(&mut self, body: Body) -> Result<Done, ApiError> {
+impl PendingWrite<'_> {
+    pub(super) async fn create(&mut self, body: ParsedBody) -> Result<Done, ApiError> {
         let mut proposal = self.creation(body).await?;
         self.mutate(&mut proposal.object, Some(&proposal.managed), None).await?;
         let generated = json::meta_str(&proposal.object, "name").is_empty();
@@ -83,7 +83,7 @@ impl Write<'_> {
         Err(error)
     }
 
-    pub(super) async fn commit(&mut self, mut change: Change<'_>) -> Result<Done, ApiError> {
+    pub(super) async fn commit(&mut self, mut change: Proposal<'_>) -> Result<Done, ApiError> {
         let (store, key) = (self.registry.store(), self.target.key(&self.name));
         let mut current = store.guess(&key);
         let mut guessed = current.is_some();
@@ -95,7 +95,9 @@ impl Write<'_> {
             current = match self.attempt(&key, current.as_ref(), &mut change).await {
                 Ok(Attempt::Lost(actual)) => actual,
                 Ok(Attempt::Unknown(error)) => return Err(error),
-                Ok(Attempt::Done(done)) if !guessed || matches!(done.outcome, Outcome::Written | Outcome::Removed) => {
+                Ok(Attempt::Done(done))
+                    if !guessed || matches!(done.outcome, WriteOutcome::Written | WriteOutcome::Removed) =>
+                {
                     return Ok(done);
                 }
                 // A store that is away cannot check a guess.
@@ -120,7 +122,7 @@ impl Write<'_> {
         &mut self,
         key: &str,
         entry: Option<&Entry>,
-        change: &mut Change<'_>,
+        change: &mut Proposal<'_>,
     ) -> Result<Attempt, ApiError> {
         self.old = match entry {
             Some(entry) => Some(Served::read(self.resource, entry).await?),
@@ -140,28 +142,28 @@ impl Write<'_> {
         };
         let done = |outcome, object| Ok(Attempt::Done(Done { outcome, object, gone: put.then_remove }));
         if self.dry_run {
-            return done(Outcome::DryRun, Box::pin(self.resource.to_served(put.object.object())).await?.into());
+            return done(WriteOutcome::DryRun, Box::pin(self.resource.to_served(put.object.object())).await?.into());
         }
         if let (Some(entry), Some(old)) = (entry, &self.old)
             && entry.bytes() == put.object.bytes()
         {
-            return done(Outcome::NoOp, old.clone());
+            return done(WriteOutcome::NoOp, old.clone());
         }
         let written = self.registry.store().put(key, entry.map(Entry::revision), put.object).await;
         drop(put.reservation);
         match written {
             Ok(entry) if put.then_remove => self.remove(&entry, None).await,
-            Ok(entry) => done(Outcome::Written, Served::read(self.resource, &entry).await?),
+            Ok(entry) => done(WriteOutcome::Written, Served::read(self.resource, &entry).await?),
             Err(error) => lost(error),
         }
     }
 
     async fn remove(&self, entry: &Entry, answer: Option<Value>) -> Result<Attempt, ApiError> {
         let (outcome, revision) = if self.dry_run {
-            (Outcome::DryRun, entry.revision())
+            (WriteOutcome::DryRun, entry.revision())
         } else {
             match self.registry.store().delete(entry.key(), entry.revision()).await {
-                Ok(revision) => (Outcome::Removed, revision),
+                Ok(revision) => (WriteOutcome::Removed, revision),
                 Err(error) => return lost(error),
             }
         };

@@ -4,30 +4,30 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, Time};
 use serde_json::{Value, json};
 
 use super::commit::{Done, Plan, Put};
-use super::{Change, Write};
+use super::{PendingWrite, Proposal};
 use crate::apply::ManagedObject;
 use crate::registry::admission::Options;
 use crate::registry::{
-    Answer, ApiError, Caller, DeleteOptions, Dependents, ListOptions, Page, Registry, Resource, Served, Target, Verb,
-    json,
+    ApiError, Caller, DeleteOptions, Dependents, ListOptions, ListPage, Registry, RequestTarget, Resource, Served,
+    WriteResponse, WriteVerb, json,
 };
 use crate::{Deletion, lifecycle};
 
 impl Registry {
-    pub async fn delete(&self, target: &Target, options: &DeleteOptions) -> Result<Answer, ApiError> {
+    pub async fn delete(&self, target: &RequestTarget, options: &DeleteOptions) -> Result<WriteResponse, ApiError> {
         let (write, result) = self.delete_quietly(target, options, Options::Delete(&options.options)).await;
         // Only a client that asks in the deprecated way is told that the deletion is still to come.
         let pending = result.as_ref().is_ok_and(|done| !done.gone) && options.options.orphan_dependents == Some(false);
-        write.finish(result).await.map(|answer| if pending { Answer { code: 202, ..answer } } else { answer })
+        write.finish(result).await.map(|answer| if pending { WriteResponse { code: 202, ..answer } } else { answer })
     }
 
     /// Answers with the objects as they were before, and with the warnings.
     pub async fn delete_collection(
         &self,
-        target: &Target,
+        target: &RequestTarget,
         options: &DeleteOptions,
         selection: &ListOptions,
-    ) -> Result<(Page, Vec<String>), ApiError> {
+    ) -> Result<(ListPage, Vec<String>), ApiError> {
         let page = self.list(target, selection).await?;
         check(&options.options)?;
         let mut warnings = Vec::new();
@@ -42,7 +42,7 @@ impl Registry {
     }
 
     /// Deletes the objects of a CRD that is going, which must not set its controllers off again.
-    pub(in crate::registry) async fn delete_instances(&self, all: &Target) -> Result<(), ApiError> {
+    pub(in crate::registry) async fn delete_instances(&self, all: &RequestTarget) -> Result<(), ApiError> {
         let options = DeleteOptions { caller: Caller::server(), ..DeleteOptions::default() };
         let objects = self.list(all, &ListOptions::default()).await?.items;
         for object in objects.iter().filter(|object| json::meta_str(object, "deletionTimestamp").is_empty()) {
@@ -58,24 +58,27 @@ impl Registry {
 
     async fn delete_quietly<'a>(
         &'a self,
-        target: &'a Target,
+        target: &'a RequestTarget,
         options: &'a DeleteOptions,
         for_admission: Options<'a>,
-    ) -> (Write<'a>, Result<Done, ApiError>) {
-        let mut write = Write { options: for_admission, ..Write::new(self, target, Verb::Delete, &options.caller) };
+    ) -> (PendingWrite<'a>, Result<Done, ApiError>) {
+        let mut write = PendingWrite {
+            options: for_admission,
+            ..PendingWrite::new(self, target, WriteVerb::Delete, &options.caller)
+        };
         write.dry_run = options.options.dry_run.as_ref().is_some_and(|stages| !stages.is_empty());
         let result = async {
             target.check_segments()?;
             check(&options.options)?;
-            write.commit(Change::Delete(&options.options)).await
+            write.commit(Proposal::Delete(&options.options)).await
         };
         let result = result.await;
         (write, result)
     }
 }
 
-fn target_of(collection: &Target, object: &Served) -> Target {
-    Target::object(&collection.resource, json::meta_str(object, "namespace"), json::meta_str(object, "name"))
+fn target_of(collection: &RequestTarget, object: &Served) -> RequestTarget {
+    RequestTarget::object(&collection.resource, json::meta_str(object, "namespace"), json::meta_str(object, "name"))
 }
 
 fn unless_missing(error: ApiError) -> Result<(), ApiError> {
@@ -87,7 +90,7 @@ fn check(options: &meta::DeleteOptions) -> Result<(), ApiError> {
     if errors.is_empty() { Ok(()) } else { Err(ApiError::invalid_options("DeleteOptions", errors)) }
 }
 
-impl Write<'_> {
+impl PendingWrite<'_> {
     pub(super) async fn plan_delete(
         &mut self,
         mut old: ManagedObject,

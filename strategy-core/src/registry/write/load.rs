@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::Write;
+use super::PendingWrite;
 use super::commit::{Done, Put};
 use crate::Error;
 use crate::apply::ManagedObject;
-use crate::registry::{ApiError, Caller, FieldValidation, Registry, Subresource, Target, Verb, json};
+use crate::registry::{ApiError, Caller, FieldValidation, Registry, RequestTarget, Subresource, WriteVerb, json};
 
 /// What a create would overwrite or clear.
 const KEPT: [&str; 5] = ["uid", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"];
@@ -14,15 +14,23 @@ const KEPT: [&str; 5] = ["uid", "generation", "creationTimestamp", "deletionTime
 impl Registry {
     /// Creates an object with the status, uid, generation, times and `managedFields` that it has, and fills in those it
     /// lacks. It is defaulted and validated, but passes no admission.
-    pub async fn load(&self, target: &Target, object: Value, unknown_fields: FieldValidation) -> Result<(), ApiError> {
+    pub async fn load(
+        &self,
+        target: &RequestTarget,
+        object: Value,
+        unknown_fields: FieldValidation,
+    ) -> Result<(), ApiError> {
         let caller = Caller::default();
-        let mut write = Write { field_validation: unknown_fields, ..Write::new(self, target, Verb::Create, &caller) };
+        let mut write = PendingWrite {
+            field_validation: unknown_fields,
+            ..PendingWrite::new(self, target, WriteVerb::Create, &caller)
+        };
         let result = write.load(object).await;
         write.finish(result).await.map(drop)
     }
 }
 
-impl Write<'_> {
+impl PendingWrite<'_> {
     async fn load(&mut self, object: Value) -> Result<Done, ApiError> {
         self.target.check_segments()?;
         if self.resource.webhook.is_some() && !self.resource.is_stored_version() {

@@ -14,20 +14,25 @@ mod steps;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use self::change::Change;
+use self::change::Proposal;
 use self::commit::Done;
 use super::admission::Options;
 use super::{
-    Answer, ApiError, Body, Caller, FieldValidation, Format, Observed, Outcome, PatchType, Registry, Resource, Served,
-    Subresource, Target, Verb, WriteOptions,
+    ApiError, Caller, FieldValidation, Format, ObservedWrite, ParsedBody, PatchType, Registry, RequestTarget, Resource,
+    Served, Subresource, WriteOptions, WriteOutcome, WriteResponse, WriteVerb,
 };
 use crate::limits::FIELD_MANAGER_BYTES;
 use crate::storage::Entry;
 use crate::{Context, Error, FieldError, FieldErrorKind};
 
 impl Registry {
-    pub async fn create(&self, target: &Target, body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
-        let mut write = Write::with_options(self, target, Verb::Create, options);
+    pub async fn create(
+        &self,
+        target: &RequestTarget,
+        body: ParsedBody,
+        options: &WriteOptions,
+    ) -> Result<WriteResponse, ApiError> {
+        let mut write = PendingWrite::with_options(self, target, WriteVerb::Create, options);
         let result = async {
             write.check(options, "CreateOptions")?;
             write.create(body).await
@@ -40,11 +45,11 @@ impl Registry {
     #[cfg(feature = "builtin")]
     pub(super) async fn admit_action(
         &self,
-        target: &Target,
+        target: &RequestTarget,
         body: &mut Value,
         options: &WriteOptions,
     ) -> Result<Vec<String>, ApiError> {
-        let mut write = Write::with_options(self, target, Verb::Create, options);
+        let mut write = PendingWrite::with_options(self, target, WriteVerb::Create, options);
         let verdict = async {
             write.mutate(body, None, None).await?;
             write.validate(body, None, None).await
@@ -57,23 +62,28 @@ impl Registry {
     #[cfg(feature = "builtin")]
     pub(super) async fn edit(
         &self,
-        target: &Target,
+        target: &RequestTarget,
         options: &WriteOptions,
-        edit: change::Edit<'_>,
+        edit: change::ServerEdit<'_>,
     ) -> Result<(), ApiError> {
-        let mut write = Write::with_options(self, target, Verb::Update, options);
-        let result = write.commit(Change::Edit(edit)).await;
+        let mut write = PendingWrite::with_options(self, target, WriteVerb::Update, options);
+        let result = write.commit(Proposal::Edit(edit)).await;
         write.report(&result);
         result.map(drop)
     }
 
     /// What an update will probably replace.
-    pub fn guess(&self, target: &Target) -> Option<Entry> {
+    pub fn guess(&self, target: &RequestTarget) -> Option<Entry> {
         self.store().guess(&target.key(&target.name))
     }
 
-    pub async fn update(&self, target: &Target, body: Body, options: &WriteOptions) -> Result<Answer, ApiError> {
-        let mut write = Write::with_options(self, target, Verb::Update, options);
+    pub async fn update(
+        &self,
+        target: &RequestTarget,
+        body: ParsedBody,
+        options: &WriteOptions,
+    ) -> Result<WriteResponse, ApiError> {
+        let mut write = PendingWrite::with_options(self, target, WriteVerb::Update, options);
         let result = async {
             write.check(options, "UpdateOptions")?;
             let change = write.replacement(body)?;
@@ -85,16 +95,16 @@ impl Registry {
 
     pub async fn patch(
         &self,
-        target: &Target,
+        target: &RequestTarget,
         patch: PatchType,
-        body: Body,
+        body: ParsedBody,
         options: &WriteOptions,
-    ) -> Result<Answer, ApiError> {
-        let verb = if patch == PatchType::Apply { Verb::Apply } else { Verb::Patch };
-        let mut write = Write::with_options(self, target, verb, options);
+    ) -> Result<WriteResponse, ApiError> {
+        let verb = if patch == PatchType::Apply { WriteVerb::Apply } else { WriteVerb::Patch };
+        let mut write = PendingWrite::with_options(self, target, verb, options);
         let result = async {
             write.check(options, "PatchOptions")?;
-            write.commit(Change::Patch { patch, body, force: options.force == Some(true) }).await
+            write.commit(Proposal::Patch { patch, body, force: options.force == Some(true) }).await
         };
         let result = result.await;
         write.finish(result).await
@@ -112,7 +122,7 @@ struct WriteView<'a> {
 }
 
 impl<'a> WriteView<'a> {
-    fn of(Target { resource, subresource, .. }: &'a Target) -> Self {
+    fn of(RequestTarget { resource, subresource, .. }: &'a RequestTarget) -> Self {
         if *subresource == Some(Subresource::Scale) {
             let (api_version, kind) = (scale::API_VERSION, scale::KIND);
             return Self { api_version, kind, format: &scale::Scale, states_type: false, is_scale: true };
@@ -123,12 +133,12 @@ impl<'a> WriteView<'a> {
 }
 
 /// One request on its way.
-struct Write<'a> {
+struct PendingWrite<'a> {
     registry: &'a Registry,
-    target: &'a Target,
+    target: &'a RequestTarget,
     resource: &'a Resource,
     view: WriteView<'a>,
-    verb: Verb,
+    verb: WriteVerb,
     caller: &'a Caller,
     options: Options<'a>,
     manager: String,
@@ -144,8 +154,8 @@ struct Write<'a> {
     warnings: Vec<String>,
 }
 
-impl<'a> Write<'a> {
-    fn new(registry: &'a Registry, target: &'a Target, verb: Verb, caller: &'a Caller) -> Self {
+impl<'a> PendingWrite<'a> {
+    fn new(registry: &'a Registry, target: &'a RequestTarget, verb: WriteVerb, caller: &'a Caller) -> Self {
         Self {
             registry,
             target,
@@ -165,7 +175,12 @@ impl<'a> Write<'a> {
         }
     }
 
-    fn with_options(registry: &'a Registry, target: &'a Target, verb: Verb, options: &'a WriteOptions) -> Self {
+    fn with_options(
+        registry: &'a Registry,
+        target: &'a RequestTarget,
+        verb: WriteVerb,
+        options: &'a WriteOptions,
+    ) -> Self {
         let mut write = Self::new(registry, target, verb, &options.caller);
         if !options.field_manager.is_empty() {
             write.manager.clone_from(&options.field_manager);
@@ -179,10 +194,10 @@ impl<'a> Write<'a> {
         self.target.check_segments()?;
         let manager = &options.field_manager;
         let mut errors = Vec::new();
-        if self.verb == Verb::Apply && manager.is_empty() {
+        if self.verb == WriteVerb::Apply && manager.is_empty() {
             errors.push(FieldError::required(PATH, "is required for apply patch"));
         }
-        if self.verb == Verb::Patch && options.force.is_some() {
+        if self.verb == WriteVerb::Patch && options.force.is_some() {
             errors.push(FieldError::forbidden("force", "may not be specified for non-apply patch"));
         }
         if manager.len() > FIELD_MANAGER_BYTES {
@@ -205,11 +220,11 @@ impl<'a> Write<'a> {
     }
 
     /// Tells everyone who needs to know how the write ended.
-    async fn finish(mut self, result: Result<Done, ApiError>) -> Result<Answer, ApiError> {
+    async fn finish(mut self, result: Result<Done, ApiError>) -> Result<WriteResponse, ApiError> {
         self.report(&result);
         let done = result.map_err(|error| ApiError { warnings: std::mem::take(&mut self.warnings), ..error })?;
         if self.registry.affects_definitions(self.resource, &done.outcome) {
-            if self.verb == Verb::Delete && !done.gone {
+            if self.verb == WriteVerb::Delete && !done.gone {
                 self.registry.remove_definition_later(&self.name).await;
             } else {
                 let name = if self.resource.is_definition() { &self.name } else { &self.resource.collection };
@@ -217,23 +232,27 @@ impl<'a> Write<'a> {
             }
         }
         let object = match self.verb {
-            Verb::Delete if done.gone && !self.resource.returns_deleted_object => delete::status(self.resource, &done),
+            WriteVerb::Delete if done.gone && !self.resource.returns_deleted_object => {
+                delete::status(self.resource, &done)
+            }
             _ if self.view.is_scale => scale::view(self.resource, &done.object)?.into(),
             // Kubernetes also shows the whole when a deletion is put off, and when an update completes it.
-            _ if self.target.subresource.is_some() || (self.verb == Verb::Delete) != done.gone => done.object,
+            _ if self.target.subresource.is_some() || (self.verb == WriteVerb::Delete) != done.gone => done.object,
             _ => done.object.shown(self.resource),
         };
-        Ok(Answer { object, code: if self.old.is_none() { 201 } else { 200 }, warnings: self.warnings })
+        Ok(WriteResponse { object, code: if self.old.is_none() { 201 } else { 200 }, warnings: self.warnings })
     }
 
     fn report(&self, result: &Result<Done, ApiError>) {
         let Some(observer) = &self.registry.0.observer else { return };
-        observer.observe(Observed {
+        observer.observe(ObservedWrite {
             verb: self.verb,
-            target: Target { name: self.name.clone(), ..self.target.clone() },
+            target: RequestTarget { name: self.name.clone(), ..self.target.clone() },
             manager: self.manager.clone(),
             user_agent: self.caller.user_agent.clone(),
-            outcome: result.as_ref().map_or_else(|error| Outcome::Refused(error.clone()), |done| done.outcome.clone()),
+            outcome: result
+                .as_ref()
+                .map_or_else(|error| WriteOutcome::Refused(error.clone()), |done| done.outcome.clone()),
             old: self.old.clone(),
             new: result.as_ref().ok().map(|done| done.object.clone()),
             context: self.context(),
@@ -243,9 +262,9 @@ impl<'a> Write<'a> {
 
 impl Registry {
     /// Writes the status of a CRD as its controllers do, which must not set them off again.
-    pub(super) async fn update_definition(&self, target: &Target, object: Value) -> Result<(), ApiError> {
+    pub(super) async fn update_definition(&self, target: &RequestTarget, object: Value) -> Result<(), ApiError> {
         let caller = Caller::server();
-        let mut write = Write::new(self, target, Verb::Update, &caller);
+        let mut write = PendingWrite::new(self, target, WriteVerb::Update, &caller);
         let change = write.replacement(object.into())?;
         let result = write.commit(change).await;
         write.report(&result);

@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use super::change::MODIFIED;
 use super::commit::{Plan, Put};
-use super::{Change, Write, scale};
+use super::{PendingWrite, Proposal, scale};
 use crate::apply::{ManagedFields, ManagedObject};
-use crate::registry::{ApiError, Attributes, Operation, Served, Subresource, Verb, json};
+use crate::registry::{ApiError, Attributes, Operation, Served, Subresource, WriteVerb, json};
 use crate::storage::Encoded;
 use crate::{Error, FieldError};
 
-impl Write<'_> {
-    pub(super) async fn plan(&mut self, change: &mut Change<'_>) -> Result<Plan, ApiError> {
+impl PendingWrite<'_> {
+    pub(super) async fn plan(&mut self, change: &mut Proposal<'_>) -> Result<Plan, ApiError> {
         let old = self.old.as_ref().map(Served::split);
         let old = old.as_deref();
         if old.is_none() && !self.may_create() {
@@ -23,14 +23,14 @@ impl Write<'_> {
             old.filter(|_| self.view.is_scale).map(|old| scale::of(self.registry, self.resource, old)).transpose()?;
         let seen = scale.as_ref().or(old);
         let mut new = match change {
-            Change::Replace(sent) => self.replace(sent, seen).await?,
-            Change::Patch { patch, body, force } => self.patch(*patch, body, *force, seen).await?,
-            Change::Edit(edit) => {
+            Proposal::Replace(sent) => self.replace(sent, seen).await?,
+            Proposal::Patch { patch, body, force } => self.patch(*patch, body, *force, seen).await?,
+            Proposal::Edit(edit) => {
                 let mut new = old.cloned().ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
                 edit(&mut new.object)?;
                 return Ok(Plan::Put(Put { object: self.encode(new).await?, then_remove: false, reservation: None }));
             }
-            Change::Delete(options) => {
+            Proposal::Delete(options) => {
                 let old = old.ok_or_else(|| ApiError::not_found(self.resource, &self.name))?;
                 return self.plan_delete(old.clone(), options).await;
             }
@@ -50,7 +50,7 @@ impl Write<'_> {
     /// Whether an update or a patch of a missing object goes on.
     fn may_create(&self) -> bool {
         match self.target.subresource {
-            None => self.verb == Verb::Apply || self.resource.create_on_update,
+            None => self.verb == WriteVerb::Apply || self.resource.create_on_update,
             Some(Subresource::Status) => self.resource.create_on_update && self.resource.quirks.subresources_inherit,
             Some(_) => false,
         }
@@ -141,7 +141,8 @@ impl Write<'_> {
     pub(super) async fn encode(&self, mut new: ManagedObject) -> Result<Encoded, ApiError> {
         json::remove_meta(&mut new.object, "managedFields");
         if let Some(versions) = &self.resource.versions {
-            let decoded = !matches!(self.verb, Verb::Apply | Verb::Delete) && !self.view.is_scale && !self.mutated;
+            let decoded =
+                !matches!(self.verb, WriteVerb::Apply | WriteVerb::Delete) && !self.view.is_scale && !self.mutated;
             let finish = |object: &mut Value| {
                 versions.before_store(object, &self.resource.api_version, decoded).map_err(ApiError::internal)
             };
@@ -183,7 +184,7 @@ impl Write<'_> {
         let Self { registry, target, verb, caller, dry_run, options, ref name, .. } = *self;
         let operation = match old {
             None => Operation::Create,
-            Some(_) if verb == Verb::Delete => Operation::Delete,
+            Some(_) if verb == WriteVerb::Delete => Operation::Delete,
             Some(_) => Operation::Update,
         };
         let (old, old_managed) = old.map(|old| (&old.object, &old.managed)).unzip();

@@ -4,23 +4,30 @@ use std::marker::PhantomData;
 
 use super::magnitude::Bound;
 use super::{Magnitude, Reads, RuleTag};
-use crate::rules::{Content, Demand, Operand, Predicate, Side, Term};
+use crate::rules::{Content, Demand, Predicate, RuleField, Side, Term};
 
 #[inline]
 #[must_use]
 pub fn min<T: Magnitude + ?Sized>(_: PhantomData<T>, bound: impl Bound<T::Scale>) -> RuleTag {
-    let demand = |operands: &[Operand], constant| within(operands, constant, "at least", |value, bound| [bound, value]);
+    let demand =
+        |operands: &[RuleField], constant| within(operands, constant, "at least", |value, bound| [bound, value]);
     RuleTag { constant: bound.constant(), ..RuleTag::on_values("min", Reads::Values, demand) }
 }
 
 #[inline]
 #[must_use]
 pub fn max<T: Magnitude + ?Sized>(_: PhantomData<T>, bound: impl Bound<T::Scale>) -> RuleTag {
-    let demand = |operands: &[Operand], constant| within(operands, constant, "at most", |value, bound| [value, bound]);
+    let demand =
+        |operands: &[RuleField], constant| within(operands, constant, "at most", |value, bound| [value, bound]);
     RuleTag { constant: bound.constant(), ..RuleTag::on_values("max", Reads::Values, demand) }
 }
 
-fn within(operands: &[Operand], constant: &'static str, words: &str, in_order: fn(Term, Term) -> [Term; 2]) -> Demand {
+fn within(
+    operands: &[RuleField],
+    constant: &'static str,
+    words: &str,
+    in_order: fn(Term, Term) -> [Term; 2],
+) -> Demand {
     let (bound, name) = match operands.get(1) {
         Some(sibling) => (Term::Field(Side::New, 1), sibling.name.as_str()),
         None => (Term::Constant(constant), constant),

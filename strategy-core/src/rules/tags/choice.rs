@@ -1,7 +1,7 @@
 //! `one_of`, `at_most_one_of` and `at_least_one_of`: that many of the fields are set.
 
 use super::{Reads, RuleTag};
-use crate::rules::{Demand, Operand, Predicate, Side};
+use crate::rules::{Demand, Predicate, RuleField, Side};
 
 #[inline]
 #[must_use]
@@ -23,7 +23,7 @@ pub fn at_least_one_of() -> RuleTag {
     RuleTag::on_values("at_least_one_of", Reads::Choice, |operands, _| choice(operands, "at least", Predicate::Any))
 }
 
-fn choice(operands: &[Operand], words: &str, count: fn(Vec<Predicate>) -> Predicate) -> Demand {
+fn choice(operands: &[RuleField], words: &str, count: fn(Vec<Predicate>) -> Predicate) -> Demand {
     let names: Vec<_> = operands.iter().map(|operand| operand.name.as_str()).collect();
     Demand {
         holds: count((0..operands.len()).map(|operand| Predicate::IsSet(Side::New, operand)).collect()),

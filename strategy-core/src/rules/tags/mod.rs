@@ -20,13 +20,13 @@ pub use magnitude::{Magnitude, NumberLiteral, QuantityLiteral};
 pub use requires::requires;
 pub use set_once::set_once;
 
-use super::{Demand, Operand};
+use super::{Demand, RuleField};
 
 /// A tag before its operands are found on the wire.
 #[derive(Clone, Copy)]
 pub struct RuleTag {
     pub(crate) name: &'static str,
-    pub(crate) demand: fn(&[Operand], &'static str) -> Demand,
+    pub(crate) demand: fn(&[RuleField], &'static str) -> Demand,
     /// The bound, where that is no field.
     pub(crate) constant: &'static str,
     pub(crate) reads: Reads,
@@ -48,12 +48,12 @@ pub(crate) enum Reads {
 
 impl RuleTag {
     #[inline]
-    const fn on_values(name: &'static str, reads: Reads, demand: fn(&[Operand], &'static str) -> Demand) -> Self {
+    const fn on_values(name: &'static str, reads: Reads, demand: fn(&[RuleField], &'static str) -> Demand) -> Self {
         Self { name, demand, constant: "", reads, is_on_changes: false }
     }
 
     #[inline]
-    const fn on_changes(name: &'static str, reads: Reads, demand: fn(&[Operand], &'static str) -> Demand) -> Self {
+    const fn on_changes(name: &'static str, reads: Reads, demand: fn(&[RuleField], &'static str) -> Demand) -> Self {
         Self { is_on_changes: true, ..Self::on_values(name, reads, demand) }
     }
 }

@@ -12,9 +12,9 @@ use tokio::time::Instant;
 use tower::BoxError;
 
 use super::front_proxy::Trust;
-use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin, Target, namespaces};
+use crate::registry::{Admitted, ApiError, Attributes, Operation, Plugin, RequestTarget, namespaces};
 use crate::server::Error;
-use crate::server::route::{Query, Route, Verb, decoded_path};
+use crate::server::route::{Query, RequestVerb, ResourceRoute, decoded_path};
 use crate::storage::lock;
 use crate::strategy::names;
 
@@ -29,13 +29,13 @@ const TOKEN_REVIEWS: usize = 32;
 /// How long the cluster may take over one question.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub(super) struct Cluster {
+pub(super) struct HostCluster {
     client: Client,
     trust: Mutex<(Arc<Trust>, Instant)>,
     token_reviews: Semaphore,
 }
 
-impl Cluster {
+impl HostCluster {
     pub async fn connect(client: Client) -> Result<Self, Error> {
         let trust = read_trust(&client).await.map_err(|error| Error::Aggregation { cause: error.to_string() })?;
         if trust.front_proxy.is_none() {
@@ -74,7 +74,7 @@ impl Cluster {
         &self,
         user: &UserInfo,
         head: &Parts,
-        route: Option<&Route>,
+        route: Option<&ResourceRoute>,
     ) -> Result<(), ApiError> {
         let Some(route) = route else {
             let (verb, path) = (head.method.as_str().to_ascii_lowercase(), decoded_path(&head.uri));
@@ -83,18 +83,24 @@ impl Cluster {
         };
         let query = Query::of(&head.uri);
         match route.selected_name(&query).map(str::to_owned) {
-            Some(name) => self.authorize_route(user, &Route { name, ..route.clone() }, Some(&query)).await,
+            Some(name) => self.authorize_route(user, &ResourceRoute { name, ..route.clone() }, Some(&query)).await,
             None => self.authorize_route(user, route, Some(&query)).await,
         }
     }
 
-    async fn authorize_route(&self, user: &UserInfo, route: &Route, query: Option<&Query<'_>>) -> Result<(), ApiError> {
-        let Route { verb, group, version, plural, namespace, name, subresource } = route;
+    async fn authorize_route(
+        &self,
+        user: &UserInfo,
+        route: &ResourceRoute,
+        query: Option<&Query<'_>>,
+    ) -> Result<(), ApiError> {
+        let ResourceRoute { verb, group, version, plural, namespace, name, subresource } = route;
         let mut attributes = json!({"resourceAttributes": {
             "verb": verb.name(), "group": group, "version": version, "resource": plural,
             "namespace": namespace, "name": name, "subresource": subresource,
         }});
-        let query = query.filter(|_| matches!(verb, Verb::List | Verb::Watch | Verb::DeleteCollection));
+        let query =
+            query.filter(|_| matches!(verb, RequestVerb::List | RequestVerb::Watch | RequestVerb::DeleteCollection));
         for key in ["fieldSelector", "labelSelector"] {
             if let Some(selector) = query.and_then(|query| query.get(key)).filter(|selector| !selector.is_empty()) {
                 attributes["resourceAttributes"][key] = json!({"rawSelector": selector});
@@ -134,7 +140,7 @@ impl Cluster {
         Ok(answer.map_err(|error| unanswered(kind, &error))?.get_mut("status").map(Value::take).unwrap_or_default())
     }
 
-    async fn admit_to_namespace(&self, target: &Target) -> Result<(), ApiError> {
+    async fn admit_to_namespace(&self, target: &RequestTarget) -> Result<(), ApiError> {
         let name = &target.namespace;
         let missing = || ApiError::new(404, "NotFound", format_args!("namespaces {name:?} not found"));
         if names::dns_label(name).is_err() {
@@ -153,7 +159,7 @@ impl Cluster {
     }
 }
 
-impl Plugin for Cluster {
+impl Plugin for HostCluster {
     fn handles(&self, request: &Attributes<'_>) -> bool {
         request.operation == Operation::Create
     }
@@ -167,8 +173,15 @@ impl Plugin for Cluster {
                 let [group, version, plural, namespace, name] =
                     [&resource.group, &resource.version, &resource.plural, &target.namespace, &target.name]
                         .map(String::clone);
-                let route =
-                    Route { verb: Verb::Create, group, version, plural, namespace, name, subresource: String::new() };
+                let route = ResourceRoute {
+                    verb: RequestVerb::Create,
+                    group,
+                    version,
+                    plural,
+                    namespace,
+                    name,
+                    subresource: String::new(),
+                };
                 self.authorize_route(user, &route, None).await?;
             }
             if target.namespace.is_empty() { Ok(false) } else { self.admit_to_namespace(target).await.map(|()| false) }

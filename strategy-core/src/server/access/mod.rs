@@ -12,11 +12,11 @@ use http::request::Parts;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use subtle::ConstantTimeEq;
 
-use self::cluster::Cluster;
+use self::cluster::HostCluster;
 use self::x509::Authority;
 pub(super) use self::x509::PeerCertificates;
 use super::Error;
-use super::route::Route;
+use super::route::ResourceRoute;
 use super::service::METRICS_PATH;
 use crate::registry::{ApiError, Plugin};
 
@@ -38,7 +38,7 @@ use crate::registry::{ApiError, Plugin};
 pub struct Access {
     tokens: Vec<(String, Arc<UserInfo>)>,
     authorities: Vec<Authority>,
-    cluster: Option<Arc<Cluster>>,
+    cluster: Option<Arc<HostCluster>>,
     control_plane: Option<Arc<dyn ControlPlane>>,
 }
 
@@ -71,7 +71,7 @@ impl Access {
     ///
     /// If the ConfigMap `kube-system/extension-apiserver-authentication` cannot be read or names no front proxy.
     pub async fn aggregated(client: kube::Client) -> Result<Self, Error> {
-        Ok(Self { cluster: Some(Arc::new(Cluster::connect(client).await?)), ..Self::standalone() })
+        Ok(Self { cluster: Some(Arc::new(HostCluster::connect(client).await?)), ..Self::standalone() })
     }
 
     /// Lets in the bearer of `token` as `user`. White space around it is dropped, and an empty one lets nobody in.
@@ -134,7 +134,7 @@ impl Access {
         &self,
         user: &UserInfo,
         head: &mut Parts,
-        route: Option<&Route>,
+        route: Option<&ResourceRoute>,
     ) -> Result<(), ApiError> {
         if let Some(plane) = &self.control_plane {
             return if head.uri.path() == METRICS_PATH { plane.authorize_path(head) } else { Ok(()) };

@@ -10,8 +10,8 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 
 use super::json::{self, WholeFloat};
 use super::protobuf;
-use crate::go_types::table::Type;
-use crate::registry::{ApiError, Body, FieldValidation, Origin, PatchType, Resource, Subresource, Target};
+use crate::go_types::table::GoStruct;
+use crate::registry::{ApiError, FieldValidation, Origin, ParsedBody, PatchType, RequestTarget, Resource, Subresource};
 use crate::server::response::JSON;
 use crate::storage::Entry;
 use crate::{limits, manifest, server};
@@ -68,12 +68,12 @@ fn unsupported(content_type: &str, accepted: &[&str]) -> ApiError {
 pub(super) enum Syntax {
     Json,
     Yaml,
-    Protobuf(&'static Type),
+    Protobuf(&'static GoStruct),
 }
 
 impl Syntax {
     /// The syntax of the whole object that is written to a target.
-    pub fn of_object(headers: &HeaderMap, target: &Target) -> Result<Self, ApiError> {
+    pub fn of_object(headers: &HeaderMap, target: &RequestTarget) -> Result<Self, ApiError> {
         let resource = &target.resource;
         match target.subresource.map(Subresource::name) {
             Some("scale") => Self::of_builtin(headers, "autoscaling/v1", "Scale"),
@@ -87,7 +87,7 @@ impl Syntax {
     /// The syntax of a body of one of Kubernetes' own types.
     pub fn of_builtin(headers: &HeaderMap, api_version: &str, kind: &str) -> Result<Self, ApiError> {
         match content_type(headers).as_str() {
-            PROTOBUF if let Some(of) = Type::of_kind(api_version, kind) => Ok(Self::Protobuf(of)),
+            PROTOBUF if let Some(of) = GoStruct::of_kind(api_version, kind) => Ok(Self::Protobuf(of)),
             other => Self::of_text(other, &[JSON, YAML, PROTOBUF]),
         }
     }
@@ -111,7 +111,7 @@ impl Syntax {
         subject: &str,
         validation: FieldValidation,
         stored: Option<Entry>,
-    ) -> Result<Body, ApiError> {
+    ) -> Result<ParsedBody, ApiError> {
         if let (Self::Json, Some(entries)) = (self, stored.as_ref().and_then(Entry::managed_fields))
             && let Ok(body) = json::parse_expecting(bytes, entries)
         {
@@ -121,12 +121,12 @@ impl Syntax {
     }
 
     /// `subject` says in an error what the body should have been.
-    pub fn parse(self, bytes: &[u8], subject: &str, validation: FieldValidation) -> Result<Body, ApiError> {
+    pub fn parse(self, bytes: &[u8], subject: &str, validation: FieldValidation) -> Result<ParsedBody, ApiError> {
         let malformed =
             |cause: &dyn std::fmt::Display| ApiError::bad_request(format!("error decoding {subject}: {cause}"));
         match self {
             Self::Json => json::parse(bytes, WholeFloat::Float).map_err(|error| malformed(&error)),
-            Self::Protobuf(of) => protobuf::parse(bytes, of).map(Body::from).map_err(|cause| malformed(&cause)),
+            Self::Protobuf(of) => protobuf::parse(bytes, of).map(ParsedBody::from).map_err(|cause| malformed(&cause)),
             // kube and client-go send JSON under the YAML content type.
             Self::Yaml if let Ok(body) = json::parse(bytes, WholeFloat::Integer) => Ok(body),
             Self::Yaml => {
@@ -134,7 +134,7 @@ impl Syntax {
                 let value = json::reread(body.value, WholeFloat::Integer).map_err(|error| malformed(&error))?;
                 match body.duplicate_key {
                     Some(cause) if validation == FieldValidation::Strict => Err(malformed(&cause)),
-                    duplicate => Ok(Body { duplicate_fields: duplicate.into_iter().collect(), ..value.into() }),
+                    duplicate => Ok(ParsedBody { duplicate_fields: duplicate.into_iter().collect(), ..value.into() }),
                 }
             }
         }

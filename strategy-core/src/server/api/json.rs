@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::apply::ManagedFields;
 use crate::limits::FIELD_ERRORS;
 use crate::place::Place;
-use crate::registry::Body;
+use crate::registry::ParsedBody;
 
 const MANAGED_FIELDS: &str = "managedFields";
 
@@ -29,13 +29,16 @@ pub(super) enum WholeFloat {
 }
 
 /// The last of two equal keys counts.
-pub(super) fn parse(bytes: &[u8], whole: WholeFloat) -> serde_json::Result<Body> {
-    Reading::new(whole).finish(bytes)
+pub(super) fn parse(bytes: &[u8], whole: WholeFloat) -> serde_json::Result<ParsedBody> {
+    ParseState::new(whole).finish(bytes)
 }
 
 /// As `parse`, for an object that may hold these `managedFields` in this spelling.
-pub(super) fn parse_expecting(bytes: &[u8], (entries, text): (&ManagedFields, &[u8])) -> serde_json::Result<Body> {
-    let mut reading = Reading { expected: Some(text), ..Reading::new(WholeFloat::Float) };
+pub(super) fn parse_expecting(
+    bytes: &[u8],
+    (entries, text): (&ManagedFields, &[u8]),
+) -> serde_json::Result<ParsedBody> {
+    let mut reading = ParseState { expected: Some(text), ..ParseState::new(WholeFloat::Float) };
     let mut body = reading.finish(bytes)?;
     if reading.is_echo && body.value["metadata"].get(MANAGED_FIELDS).is_some() {
         body.echoed = Some(entries.clone());
@@ -45,10 +48,10 @@ pub(super) fn parse_expecting(bytes: &[u8], (entries, text): (&ManagedFields, &[
 
 /// Puts what another parser has read under the same rules.
 pub(super) fn reread(value: Value, whole: WholeFloat) -> serde_json::Result<Value> {
-    Reader { place: &Place::Root, reading: &mut Reading::new(whole) }.deserialize(value)
+    ValueSeed { place: &Place::Root, reading: &mut ParseState::new(whole) }.deserialize(value)
 }
 
-struct Reading<'a> {
+struct ParseState<'a> {
     whole: WholeFloat,
     duplicates: Vec<String>,
     expected: Option<&'a [u8]>,
@@ -56,21 +59,21 @@ struct Reading<'a> {
     is_echo: bool,
 }
 
-impl Reading<'_> {
+impl ParseState<'_> {
     fn new(whole: WholeFloat) -> Self {
         Self { whole, duplicates: Vec::new(), expected: None, is_echo: false }
     }
 
-    fn finish(&mut self, bytes: &[u8]) -> serde_json::Result<Body> {
+    fn finish(&mut self, bytes: &[u8]) -> serde_json::Result<ParsedBody> {
         // Go decodes a byte that is not UTF-8 as U+FFFD.
         let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
         let value = self.read(&text, &Place::Root)?;
-        Ok(Body { duplicate_fields: std::mem::take(&mut self.duplicates), ..value.into() })
+        Ok(ParsedBody { duplicate_fields: std::mem::take(&mut self.duplicates), ..value.into() })
     }
 
     fn read(&mut self, text: &str, place: &Place<'_>) -> serde_json::Result<Value> {
         let mut deserializer = serde_json::Deserializer::from_str(text);
-        let value = Reader { place, reading: self }.deserialize(&mut deserializer)?;
+        let value = ValueSeed { place, reading: self }.deserialize(&mut deserializer)?;
         deserializer.end().map(|()| value)
     }
 
@@ -80,12 +83,12 @@ impl Reading<'_> {
     }
 }
 
-struct Reader<'a, 'b> {
+struct ValueSeed<'a, 'b> {
     place: &'a Place<'a>,
-    reading: &'a mut Reading<'b>,
+    reading: &'a mut ParseState<'b>,
 }
 
-impl<'de> DeserializeSeed<'de> for Reader<'_, '_> {
+impl<'de> DeserializeSeed<'de> for ValueSeed<'_, '_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -93,7 +96,7 @@ impl<'de> DeserializeSeed<'de> for Reader<'_, '_> {
     }
 }
 
-impl<'de> Visitor<'de> for Reader<'_, '_> {
+impl<'de> Visitor<'de> for ValueSeed<'_, '_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -129,8 +132,8 @@ impl<'de> Visitor<'de> for Reader<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
-        while let Some(item) =
-            access.next_element_seed(Reader { place: &Place::Index(self.place, items.len()), reading: self.reading })?
+        while let Some(item) = access
+            .next_element_seed(ValueSeed { place: &Place::Index(self.place, items.len()), reading: self.reading })?
         {
             items.push(item);
         }
@@ -150,7 +153,7 @@ impl<'de> Visitor<'de> for Reader<'_, '_> {
                 {
                     self.reading.read_entries(access.next_value()?, &place).map_err(A::Error::custom)?
                 }
-                _ => access.next_value_seed(Reader { place: &place, reading: self.reading })?,
+                _ => access.next_value_seed(ValueSeed { place: &place, reading: self.reading })?,
             };
             if key == PRECISE_NUMBER
                 && let Some(number) = value.as_str().and_then(|digits| digits.parse::<f64>().ok())

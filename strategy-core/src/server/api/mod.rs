@@ -19,7 +19,7 @@ use http::{Method, StatusCode};
 pub(crate) use self::objects::Created;
 use super::Body;
 use super::response::{self, Request, Response};
-use super::route::{Route, decoded_path};
+use super::route::{ResourceRoute, decoded_path};
 use crate::registry::{ApiError, Catalogue, Origin, Registry};
 
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl Api {
 
     pub async fn answer(&self, request: Request) -> Response {
         let (head, body) = request.into_parts();
-        let route = Route::parse(&head.method, &head.uri);
+        let route = ResourceRoute::parse(&head.method, &head.uri);
         let answer = async { self.dispatch(&head, route, &Self::read(body).await?).await };
         answer.await.unwrap_or_else(|error| response::failure(&error))
     }
@@ -43,7 +43,12 @@ impl Api {
         body::read(body).await
     }
 
-    pub async fn dispatch(&self, head: &Parts, route: Option<Route>, body: &[u8]) -> Result<Response, ApiError> {
+    pub async fn dispatch(
+        &self,
+        head: &Parts,
+        route: Option<ResourceRoute>,
+        body: &[u8],
+    ) -> Result<Response, ApiError> {
         if let Some(route) = route {
             return objects::answer(&self.registry, route, head, body).await;
         }

@@ -13,16 +13,16 @@ use super::accept::{Accepted, accepted};
 use super::body::YAML;
 use super::json::WholeFloat;
 use super::table::Table;
-use crate::registry::{ApiError, Origin, Page, Registry, Resource, Served, Target, WatchEvent, WatchStream};
+use crate::registry::{ApiError, ListPage, Origin, Registry, RequestTarget, Resource, Served, WatchEvent, WatchStream};
 use crate::server::response::{self, JSON, Response};
-use crate::server::route::{Query, Verb};
+use crate::server::route::{Query, RequestVerb};
 
 /// Lists and events are sent in pieces of about this size, so that a slow reader holds little memory.
 const CHUNK_BYTES: usize = 64 * 1024;
 
 pub(super) struct View {
     resource: Arc<Resource>,
-    form: Form,
+    form: ResponseForm,
     /// The `apiVersion` of tables and of metadata-only answers.
     meta_version: &'static str,
     yaml: bool,
@@ -30,7 +30,7 @@ pub(super) struct View {
     may_be_status: bool,
 }
 
-enum Form {
+enum ResponseForm {
     Whole,
     Metadata,
     Table(Table, RowObject),
@@ -47,16 +47,16 @@ enum RowObject {
 impl View {
     pub fn negotiate(
         registry: &Registry,
-        target: &Target,
-        verb: Verb,
+        target: &RequestTarget,
+        verb: RequestVerb,
         headers: &HeaderMap,
         query: &Query<'_>,
     ) -> Result<Self, ApiError> {
-        let is_list = matches!(verb, Verb::List | Verb::DeleteCollection);
+        let is_list = matches!(verb, RequestVerb::List | RequestVerb::DeleteCollection);
         let metadata_kind = if is_list { "PartialObjectMetadataList" } else { "PartialObjectMetadata" };
         let served = |offer: &Accepted<'_>| {
             let converts = offer.group == "meta.k8s.io" && matches!(offer.version, "v1" | "v1beta1");
-            (offer.takes_json() || (offer.media_type == YAML && verb != Verb::Watch))
+            (offer.takes_json() || (offer.media_type == YAML && verb != RequestVerb::Watch))
                 && (offer.kind.is_empty() || (converts && (offer.kind == "Table" || offer.kind == metadata_kind)))
         };
         let Some(offer) = accepted(headers).into_iter().find(served) else {
@@ -67,12 +67,13 @@ impl View {
             return Err(ApiError::new(406, "NotAcceptable", message));
         };
         let form = match offer.kind {
-            "" => Form::Whole,
-            "Table" => Form::Table(Table::new(registry, target), RowObject::from_query(query)?),
-            _ => Form::Metadata,
+            "" => ResponseForm::Whole,
+            "Table" => ResponseForm::Table(Table::new(registry, target), RowObject::from_query(query)?),
+            _ => ResponseForm::Metadata,
         };
         let meta_version = if offer.version == "v1beta1" { "meta.k8s.io/v1beta1" } else { "meta.k8s.io/v1" };
-        let may_be_status = verb == Verb::Delete || (verb == Verb::Create && target.subresource.is_some());
+        let may_be_status =
+            verb == RequestVerb::Delete || (verb == RequestVerb::Create && target.subresource.is_some());
         Ok(Self {
             resource: target.resource.clone(),
             form,
@@ -87,7 +88,7 @@ impl View {
         if self.yaml { yaml(&json) } else { Ok(response::whole(JSON, json)) }
     }
 
-    pub fn list(self, page: Page) -> Result<Response, ApiError> {
+    pub fn list(self, page: ListPage) -> Result<Response, ApiError> {
         let mut metadata = json!({"resourceVersion": page.resource_version});
         if let Some(token) = page.continue_token {
             metadata["continue"] = token.into();
@@ -96,9 +97,13 @@ impl View {
             metadata["remainingItemCount"] = count.into();
         }
         let (mut envelope, items_key) = match &self.form {
-            Form::Whole => (json!({"apiVersion": self.resource.api_version, "kind": self.resource.list_kind}), "items"),
-            Form::Metadata => (json!({"apiVersion": self.meta_version, "kind": "PartialObjectMetadataList"}), "items"),
-            Form::Table(table, _) => (self.table_envelope(table, true), "rows"),
+            ResponseForm::Whole => {
+                (json!({"apiVersion": self.resource.api_version, "kind": self.resource.list_kind}), "items")
+            }
+            ResponseForm::Metadata => {
+                (json!({"apiVersion": self.meta_version, "kind": "PartialObjectMetadataList"}), "items")
+            }
+            ResponseForm::Table(table, _) => (self.table_envelope(table, true), "rows"),
         };
         envelope["metadata"] = metadata;
         // The items go where the envelope's closing brace was.
@@ -162,9 +167,9 @@ impl View {
             _ if self.may_be_status && object["kind"] == "Status" && object["apiVersion"] == "v1" => {
                 response::status_line(object)
             }
-            Form::Whole => object.json(),
-            Form::Metadata => encode(&self.metadata_of(object)),
-            Form::Table(table, row_object) => {
+            ResponseForm::Whole => object.json(),
+            ResponseForm::Metadata => encode(&self.metadata_of(object)),
+            ResponseForm::Table(table, row_object) => {
                 let mut envelope = self.table_envelope(table, with_columns);
                 envelope["metadata"] = json!({"resourceVersion": object["metadata"]["resourceVersion"]});
                 envelope["rows"] = json!([self.row(table, *row_object, object)]);
@@ -175,10 +180,10 @@ impl View {
 
     fn item(&self, object: &Served) -> Bytes {
         match &self.form {
-            Form::Whole if self.resource.origin == Origin::Builtin => without_type(object),
-            Form::Whole => object.json(),
-            Form::Metadata => encode(&self.metadata_of(object)),
-            Form::Table(table, row_object) => encode(&self.row(table, *row_object, object)),
+            ResponseForm::Whole if self.resource.origin == Origin::Builtin => without_type(object),
+            ResponseForm::Whole => object.json(),
+            ResponseForm::Metadata => encode(&self.metadata_of(object)),
+            ResponseForm::Table(table, row_object) => encode(&self.row(table, *row_object, object)),
         }
     }
 

@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tower::BoxError;
 
-use super::pace::{Activity, Client, Streams};
+use super::pace::{Client, ConnectionActivity, Streams};
 use crate::limits::{HEADER_BYTES, HEADERS};
 use crate::server::access::PeerCertificates;
 use crate::server::service::Stopping;
@@ -42,7 +42,7 @@ pub(super) async fn serve(
     http.http1().max_buf_size(HEADER_BYTES).max_headers(HEADERS);
     http.http2().max_concurrent_streams(STREAMS).max_header_list_size(HEADER_BYTES as u32);
 
-    let activity = Activity::new();
+    let activity = ConnectionActivity::new();
     let service = service_fn(|request: http::Request<Incoming>| {
         let mut request = request.map(Body::new);
         request.extensions_mut().insert(stopping.clone());

@@ -34,7 +34,7 @@ impl<F: Future + Send + 'static> hyper::rt::Executor<F> for Streams {
 }
 
 /// The requests of one connection.
-pub(super) struct Activity(Mutex<Exchanges>);
+pub(super) struct ConnectionActivity(Mutex<Exchanges>);
 
 struct Exchanges {
     begun: Vec<Weak<Mutex<Turn>>>,
@@ -42,7 +42,7 @@ struct Exchanges {
 }
 
 /// One request and its answer.
-pub(super) struct Exchange(Arc<Mutex<Turn>>);
+pub(super) struct RequestInFlight(Arc<Mutex<Turn>>);
 
 #[derive(Default)]
 struct Turn {
@@ -58,18 +58,18 @@ pub(super) enum Client {
     Deaf,
 }
 
-impl Activity {
+impl ConnectionActivity {
     pub fn new() -> Self {
         Self(Mutex::new(Exchanges { begun: Vec::new(), last_busy: Instant::now() }))
     }
 
-    pub fn begin(&self) -> Exchange {
+    pub fn begin(&self) -> RequestInFlight {
         let (begun, turn) = (&mut lock(&self.0).begun, Arc::default());
         if begun.len() == begun.capacity() {
             begun.retain(|turn| turn.strong_count() > 0);
         }
         begun.push(Arc::downgrade(&turn));
-        Exchange(turn)
+        RequestInFlight(turn)
     }
 
     /// Resets the streams that have been unread for longer than `patience`.
@@ -91,7 +91,7 @@ impl Activity {
     }
 }
 
-impl Exchange {
+impl RequestInFlight {
     /// Must be called in the task that will send `body`.
     pub fn answer(self, body: Body) -> Paced {
         *lock(&self.0) = Turn { unread_since: Some(Instant::now()), stream: STREAM.try_with(Clone::clone).ok() };
@@ -102,7 +102,7 @@ impl Exchange {
 /// hyper asks a body for more only while the client keeps up, so the gap between its calls is the client's delay.
 pub(super) struct Paced {
     body: Body,
-    exchange: Exchange,
+    exchange: RequestInFlight,
 }
 
 impl http_body::Body for Paced {

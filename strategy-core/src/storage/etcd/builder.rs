@@ -6,10 +6,10 @@ use etcd_client::{Certificate, ConnectOptions, Identity, TlsOptions};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use super::cluster::{Cluster, Member, describe};
+use super::cluster::{EtcdCluster, EtcdMember, describe};
 use super::recent::Recent;
-use super::watch::Watches;
-use super::{EtcdStore, Task};
+use super::watch::EtcdWatches;
+use super::{EtcdStore, OwnedTask};
 use crate::storage::history::DEFAULT_CHANGES;
 
 const DEFAULT_PREFIX: &str = "/strategy";
@@ -102,19 +102,20 @@ impl EtcdBuilder {
             members
                 .push(self.member(endpoint).await.map_err(|cause| EtcdConnectError(format!("{endpoint}: {cause}")))?);
         }
-        let cluster = Arc::new(Cluster::new(members, format!("{}/", self.prefix.trim_end_matches('/')), self.timeout));
+        let cluster =
+            Arc::new(EtcdCluster::new(members, format!("{}/", self.prefix.trim_end_matches('/')), self.timeout));
         cluster.revision().await.map_err(|error| EtcdConnectError(error.to_string()))?;
 
         let recent = Arc::new(Recent::default());
         Ok(EtcdStore {
-            watches: Watches::new(cluster.clone(), recent.clone(), self.history),
-            _compactor: self.compaction.map(|interval| Task(tokio::spawn(compact(cluster.clone(), interval)))),
+            watches: EtcdWatches::new(cluster.clone(), recent.clone(), self.history),
+            _compactor: self.compaction.map(|interval| OwnedTask(tokio::spawn(compact(cluster.clone(), interval)))),
             cluster,
             recent,
         })
     }
 
-    async fn member(&self, endpoint: &str) -> Result<Member, String> {
+    async fn member(&self, endpoint: &str) -> Result<EtcdMember, String> {
         // A member that is cut off from its leader then ends our watches, which would otherwise go quiet.
         let options = ConnectOptions::new()
             .with_require_leader(true)
@@ -137,7 +138,7 @@ impl EtcdBuilder {
             }
             _ => return Err("the URL must start with http:// or https://".into()),
         };
-        Member::connect(endpoint, options).await.map_err(|error| describe(&error))
+        EtcdMember::connect(endpoint, options).await.map_err(|error| describe(&error))
     }
 }
 
@@ -156,7 +157,7 @@ fn checked(role: &str, pem: &Certificate) -> Result<Certificate, String> {
 }
 
 /// Replicas need not agree on who compacts: each leaves at least one interval of history.
-async fn compact(cluster: Arc<Cluster>, interval: Duration) {
+async fn compact(cluster: Arc<EtcdCluster>, interval: Duration) {
     loop {
         let revision = cluster.revision().await;
         tokio::time::sleep(interval).await;

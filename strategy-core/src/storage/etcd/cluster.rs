@@ -25,13 +25,13 @@ const TOO_LARGE: [&str; 2] = ["etcdserver: request is too large", "received mess
 const NEEDS_AN_OPERATOR: [&str; 3] =
     ["mvcc: database space exceeded", "etcdserver: permission denied", "etcdserver: user name is empty"];
 
-pub(super) struct Member {
+pub(super) struct EtcdMember {
     endpoint: String,
     keys: KvClient,
     watches: WatchClient,
 }
 
-impl Member {
+impl EtcdMember {
     pub(super) async fn connect(endpoint: &str, options: ConnectOptions) -> Result<Self, EtcdError> {
         let client = Client::connect([endpoint], Some(options)).await?;
         // A page of objects, or a batch of changes, passes gRPC's default limit of 4 MiB.
@@ -44,8 +44,8 @@ impl Member {
 }
 
 /// Requests go to one member until it fails, and then to the next.
-pub(super) struct Cluster {
-    members: Vec<Member>,
+pub(super) struct EtcdCluster {
+    members: Vec<EtcdMember>,
     preferred: AtomicUsize,
     prefix: String,
     timeout: Duration,
@@ -59,24 +59,24 @@ enum Repeating {
 }
 
 /// Why a request has no response.
-enum Failure {
+enum CallFailure {
     Compacted,
     FutureRevision,
     Other(Error),
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
+impl From<CallFailure> for Error {
+    fn from(failure: CallFailure) -> Self {
         match failure {
-            Failure::Compacted => Self::Unavailable(COMPACTED.into()),
-            Failure::FutureRevision => Self::Unavailable(FUTURE_REVISION.into()),
-            Failure::Other(error) => error,
+            CallFailure::Compacted => Self::Unavailable(COMPACTED.into()),
+            CallFailure::FutureRevision => Self::Unavailable(FUTURE_REVISION.into()),
+            CallFailure::Other(error) => error,
         }
     }
 }
 
-impl Cluster {
-    pub(super) fn new(members: Vec<Member>, prefix: String, timeout: Duration) -> Self {
+impl EtcdCluster {
+    pub(super) fn new(members: Vec<EtcdMember>, prefix: String, timeout: Duration) -> Self {
         Self { members, preferred: AtomicUsize::new(0), prefix, timeout }
     }
 
@@ -93,7 +93,7 @@ impl Cluster {
 
     /// The current revision, as a quorum confirms it.
     pub(super) async fn revision(&self) -> Result<Revision, Error> {
-        let read = |member: &Member| {
+        let read = |member: &EtcdMember| {
             let mut keys = member.keys.clone();
             async move { keys.get(self.path(""), None).await }
         };
@@ -108,21 +108,21 @@ impl Cluster {
     ) -> Result<GetResponse, Error> {
         let requested = at.unwrap_or(0);
         let options = options.with_revision(signed(requested));
-        let read = |member: &Member| {
+        let read = |member: &EtcdMember| {
             let (mut keys, options) = (member.keys.clone(), options.clone());
             async move { keys.get(path, Some(options)).await }
         };
         match self.send(read, Repeating::Harmless).await {
             Ok(response) => Ok(response),
             // etcd does not say how far it has compacted.
-            Err(Failure::Compacted) => Err(Error::Expired { requested, oldest: requested.saturating_add(1) }),
-            Err(Failure::FutureRevision) => Err(Error::NotReached { requested, current: self.revision().await? }),
-            Err(Failure::Other(error)) => Err(error),
+            Err(CallFailure::Compacted) => Err(Error::Expired { requested, oldest: requested.saturating_add(1) }),
+            Err(CallFailure::FutureRevision) => Err(Error::NotReached { requested, current: self.revision().await? }),
+            Err(CallFailure::Other(error)) => Err(error),
         }
     }
 
     pub(super) async fn commit(&self, transaction: Txn) -> Result<TxnResponse, Error> {
-        let commit = |member: &Member| {
+        let commit = |member: &EtcdMember| {
             let (mut keys, transaction) = (member.keys.clone(), transaction.clone());
             async move { keys.txn(transaction).await }
         };
@@ -130,18 +130,18 @@ impl Cluster {
     }
 
     pub(super) async fn compact(&self, revision: Revision) -> Result<(), Error> {
-        let compact = |member: &Member| {
+        let compact = |member: &EtcdMember| {
             let mut keys = member.keys.clone();
             async move { keys.compact(signed(revision), None).await }
         };
         match self.send(compact, Repeating::Harmless).await {
-            Ok(_) | Err(Failure::Compacted) => Ok(()),
+            Ok(_) | Err(CallFailure::Compacted) => Ok(()),
             Err(failure) => Err(failure.into()),
         }
     }
 
     pub(super) async fn watch(&self, path: &[u8], options: WatchOptions) -> Result<WatchStream, Error> {
-        let watch = |member: &Member| {
+        let watch = |member: &EtcdMember| {
             let (mut watches, options) = (member.watches.clone(), options.clone());
             async move { watches.watch(path, Some(options)).await }
         };
@@ -150,9 +150,9 @@ impl Cluster {
 
     async fn send<T, F: Future<Output = Result<T, EtcdError>>>(
         &self,
-        request: impl Fn(&Member) -> F,
+        request: impl Fn(&EtcdMember) -> F,
         repeating: Repeating,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, CallFailure> {
         let (started, mut failures, mut cause) = (Instant::now(), 0, String::new());
         let time_left = || self.timeout.saturating_sub(started.elapsed());
         loop {
@@ -170,14 +170,16 @@ impl Cluster {
             }
             self.pass_over(index);
             if repeating == Repeating::Harmful && !error.as_ref().is_some_and(never_ran) {
-                return Err(Failure::Other(Error::Failed(format!("the write may or may not have happened ({cause})"))));
+                return Err(CallFailure::Other(Error::Failed(format!(
+                    "the write may or may not have happened ({cause})"
+                ))));
             }
             failures += 1;
             let pause = if failures % self.members.len() == 0 { RETRY_PAUSE } else { Duration::ZERO };
             // A try with no time to be refused would leave in doubt a write that is now known not to have run.
             if time_left() <= pause + RETRY_PAUSE {
                 let silence = format!("no answer from etcd within {:?} ({cause})", self.timeout);
-                return Err(Failure::Other(Error::Unavailable(silence)));
+                return Err(CallFailure::Other(Error::Unavailable(silence)));
             }
             sleep(pause).await;
         }
@@ -191,17 +193,17 @@ impl Cluster {
 }
 
 /// An answer that every member would give.
-fn refusal(error: &EtcdError) -> Option<Failure> {
+fn refusal(error: &EtcdError) -> Option<CallFailure> {
     let EtcdError::GRpcStatus(status) = error else { return None };
     match status.message() {
-        message if message.ends_with(COMPACTED) => Some(Failure::Compacted),
-        message if message.ends_with(FUTURE_REVISION) => Some(Failure::FutureRevision),
+        message if message.ends_with(COMPACTED) => Some(CallFailure::Compacted),
+        message if message.ends_with(FUTURE_REVISION) => Some(CallFailure::FutureRevision),
         message if TOO_LARGE.iter().any(|text| message.contains(text)) => {
             let cause = "with the room that its deletion needs, it is larger than etcd's --max-request-bytes";
-            Some(Failure::Other(Error::Unstorable(cause.into())))
+            Some(CallFailure::Other(Error::Unstorable(cause.into())))
         }
         message if NEEDS_AN_OPERATOR.iter().any(|text| message.ends_with(text)) => {
-            Some(Failure::Other(Error::Failed(message.into())))
+            Some(CallFailure::Other(Error::Failed(message.into())))
         }
         _ => None,
     }

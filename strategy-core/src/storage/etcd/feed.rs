@@ -9,37 +9,37 @@ use std::task::Waker;
 
 use etcd_client::{Event, EventType, WatchOptions, WatchResponse};
 
-use super::Task;
-use super::cluster::{Cluster, RETRY_PAUSE, describe, revision_of, signed, unsigned};
+use super::OwnedTask;
+use super::cluster::{EtcdCluster, RETRY_PAUSE, describe, revision_of, signed, unsigned};
 use super::recent::Recent;
-use crate::storage::history::History;
+use crate::storage::history::ChangeHistory;
 use crate::storage::{Change, Error, Revision};
 
 pub(super) struct Feed {
-    pub(super) history: Arc<History>,
-    _task: Task,
+    pub(super) history: Arc<ChangeHistory>,
+    _task: OwnedTask,
 }
 
 impl Feed {
     pub(super) fn start(
-        cluster: Arc<Cluster>,
+        cluster: Arc<EtcdCluster>,
         recent: Arc<Recent>,
         collection: &str,
         after: Revision,
         capacity: usize,
     ) -> Arc<Self> {
         let position = Arc::new(AtomicU64::new(after));
-        let history = History::new(after, position.clone(), capacity);
+        let history = ChangeHistory::new(after, position.clone(), capacity);
         let follower = Follower { cluster, recent, collection: collection.into(), history: history.clone(), position };
-        Arc::new(Self { history, _task: Task(tokio::spawn(follower.run())) })
+        Arc::new(Self { history, _task: OwnedTask(tokio::spawn(follower.run())) })
     }
 }
 
 struct Follower {
-    cluster: Arc<Cluster>,
+    cluster: Arc<EtcdCluster>,
     recent: Arc<Recent>,
     collection: String,
-    history: Arc<History>,
+    history: Arc<ChangeHistory>,
     position: Arc<AtomicU64>,
 }
 

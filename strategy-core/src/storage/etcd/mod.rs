@@ -13,9 +13,9 @@ use etcd_client::{Compare, CompareOp, GetOptions, Txn, TxnOp, TxnOpResponse};
 use tokio::task::JoinHandle;
 
 pub use self::builder::{EtcdBuilder, EtcdConnectError};
-use self::cluster::{Cluster, revision_of, signed};
+use self::cluster::{EtcdCluster, revision_of, signed};
 use self::recent::Recent;
-use self::watch::Watches;
+use self::watch::EtcdWatches;
 use super::{Encoded, Entry, Error, Page, Range, Reply, Revision, Store, Watch};
 use crate::limits::DELETION_BYTES;
 
@@ -44,10 +44,10 @@ const PADDED_FROM_BYTES: usize = 16 << 10;
 /// # }
 /// ```
 pub struct EtcdStore {
-    cluster: Arc<Cluster>,
+    cluster: Arc<EtcdCluster>,
     recent: Arc<Recent>,
-    watches: Watches,
-    _compactor: Option<Task>,
+    watches: EtcdWatches,
+    _compactor: Option<OwnedTask>,
 }
 
 impl EtcdStore {
@@ -176,9 +176,9 @@ impl fmt::Debug for EtcdStore {
 }
 
 /// A background task that ends with its owner.
-struct Task(JoinHandle<()>);
+struct OwnedTask(JoinHandle<()>);
 
-impl Drop for Task {
+impl Drop for OwnedTask {
     fn drop(&mut self) {
         self.0.abort();
     }

@@ -11,7 +11,7 @@ use std::task::{Context, Poll};
 use etcd_client::GetOptions;
 use futures::{Stream, StreamExt};
 
-use super::cluster::Cluster;
+use super::cluster::EtcdCluster;
 use super::feed::Feed;
 use super::recent::Recent;
 use crate::storage::history::Cursor;
@@ -20,8 +20,8 @@ use crate::storage::{Change, Error, Revision, Watch, collection_of, lock};
 /// Each holds a history, so past this many for one collection a late watcher is told to list again.
 const MAX_CATCH_UP_FEEDS: usize = 8;
 
-pub(super) struct Watches {
-    cluster: Arc<Cluster>,
+pub(super) struct EtcdWatches {
+    cluster: Arc<EtcdCluster>,
     recent: Arc<Recent>,
     capacity: usize,
     collections: Mutex<HashMap<String, Feeds>>,
@@ -32,8 +32,8 @@ struct Feeds {
     catching_up: Vec<Weak<Feed>>,
 }
 
-impl Watches {
-    pub(super) fn new(cluster: Arc<Cluster>, recent: Arc<Recent>, capacity: usize) -> Self {
+impl EtcdWatches {
+    pub(super) fn new(cluster: Arc<EtcdCluster>, recent: Arc<Recent>, capacity: usize) -> Self {
         Self { cluster, recent, capacity, collections: Mutex::default() }
     }
 
@@ -80,18 +80,18 @@ impl Feeds {
 
     fn read(&self, feed: Arc<Feed>, prefix: &str, after: Revision) -> Result<Box<dyn Watch>, Error> {
         let cursor = feed.history.watch(prefix, after)?;
-        Ok(Box::new(Watcher { cursor, feed, shared: self.shared.clone(), prefix: prefix.into() }))
+        Ok(Box::new(EtcdWatcher { cursor, feed, shared: self.shared.clone(), prefix: prefix.into() }))
     }
 }
 
-struct Watcher {
+struct EtcdWatcher {
     cursor: Cursor,
     feed: Arc<Feed>,
     shared: Arc<Feed>,
     prefix: String,
 }
 
-impl Stream for Watcher {
+impl Stream for EtcdWatcher {
     type Item = Result<Change, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
@@ -107,7 +107,7 @@ impl Stream for Watcher {
     }
 }
 
-impl Watch for Watcher {
+impl Watch for EtcdWatcher {
     fn progress(&self) -> Revision {
         self.cursor.progress()
     }

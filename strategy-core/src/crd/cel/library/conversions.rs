@@ -4,7 +4,7 @@ use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
 use super::stock::stock;
 use super::time;
-use super::values::{Text, type_name, type_value};
+use super::values::{CelString, type_name, type_value};
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     library.add_function("bool", to_bool);
@@ -38,7 +38,7 @@ fn to_int(value: Value) -> ResolveResult {
     }
 }
 
-pub(super) fn to_string(value: &Value) -> Result<Text, ExecutionError> {
+pub(super) fn to_string(value: &Value) -> Result<CelString, ExecutionError> {
     let text = match value {
         Value::Bool(flag) => flag.to_string(),
         Value::Bytes(data) => {

@@ -5,13 +5,13 @@ use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ResolveResult, Value};
 
 use super::optional::optional;
-use super::values::{Text, unwrap, wrap};
-use crate::crd::format::Format;
+use super::values::{CelString, unwrap, wrap};
+use crate::crd::format::StringFormat;
 use crate::strategy::names::{dns_label, dns_subdomain, label_value, qualified_name};
 
-type Check = fn(&str) -> Result<(), String>;
+type FormatCheck = fn(&str) -> Result<(), String>;
 
-const FORMATS: [(&str, Check); 13] = [
+const FORMATS: [(&str, FormatCheck); 13] = [
     ("byte", |text| of_schemas("byte", text)),
     ("date", |text| of_schemas("date", text)),
     ("datetime", |text| of_schemas("datetime", text)),
@@ -41,17 +41,17 @@ pub(super) fn add_to(library: &mut Context<'_>) {
     for (index, (name, _)) in FORMATS.into_iter().enumerate() {
         library.add_function(&format!("format.{name}"), move || -> ResolveResult { Ok(wrap(Named(index))) });
     }
-    library.add_function("format.named", |name: Text| -> ResolveResult {
+    library.add_function("format.named", |name: CelString| -> ResolveResult {
         Ok(optional(FORMATS.iter().position(|(known, _)| *known == *name).map(Named).map(wrap)))
     });
-    library.add_function("validate", |This(format): This<Value>, text: Text| -> ResolveResult {
+    library.add_function("validate", |This(format): This<Value>, text: CelString| -> ResolveResult {
         let (_, check) = FORMATS[unwrap::<Named>(&format)?.0];
         Ok(optional(check(&text).err().map(|why| vec![why].into())))
     });
 }
 
 fn of_schemas(name: &str, text: &str) -> Result<(), String> {
-    let is_valid = Format::named(name).is_some_and(|format| format.accepts(text));
+    let is_valid = StringFormat::named(name).is_some_and(|format| format.accepts(text));
     if is_valid { Ok(()) } else { Err(format!("must be a valid {name}")) }
 }
 

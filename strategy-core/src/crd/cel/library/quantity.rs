@@ -4,7 +4,7 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
-use super::values::{Text, unwrap, wrap};
+use super::values::{CelString, unwrap, wrap};
 use crate::equality::quantity::{Amount, NANO};
 
 #[derive(Clone, Copy, Debug, Eq)]
@@ -70,8 +70,8 @@ impl Quantity {
 }
 
 pub(super) fn add_to(library: &mut Context<'_>) {
-    library.add_function("isQuantity", |text: Text| Quantity::parse(&text).is_some());
-    library.add_function("quantity", |text: Text| {
+    library.add_function("isQuantity", |text: CelString| Quantity::parse(&text).is_some());
+    library.add_function("quantity", |text: CelString| {
         Quantity::parse(&text)
             .map(wrap)
             .ok_or_else(|| ExecutionError::function_error("quantity", "the text is no quantity"))

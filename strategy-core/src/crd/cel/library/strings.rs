@@ -7,7 +7,7 @@ use kube_cel::cel::extractors::{Arguments, This};
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 use regex::Regex;
 
-use super::values::Text;
+use super::values::CelString;
 use crate::crd::cel::meter;
 use crate::crd::pattern::Pattern;
 
@@ -16,7 +16,7 @@ const KEPT_PATTERNS: usize = 32;
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     // The stock one takes bytes too, and panics on empty ones.
-    library.add_function("contains", |This(text): This<Text>, part: Text| text.contains(part.as_str()));
+    library.add_function("contains", |This(text): This<CelString>, part: CelString| text.contains(part.as_str()));
     library.add_function("find", find);
     library.add_function("findAll", find_all);
     library
@@ -73,7 +73,7 @@ fn limit(rest: &[Value]) -> Result<usize, ExecutionError> {
     }
 }
 
-fn replace(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveResult {
+fn replace(This(text): This<CelString>, Arguments(arguments): Arguments) -> ResolveResult {
     let [Value::String(from), Value::String(to), rest @ ..] = arguments.as_slice() else {
         return Err(ExecutionError::NoSuchOverload);
     };
@@ -81,7 +81,7 @@ fn replace(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveRe
 }
 
 /// An empty separator lies between the characters, and not before the first or after the last.
-fn split(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveResult {
+fn split(This(text): This<CelString>, Arguments(arguments): Arguments) -> ResolveResult {
     let [Value::String(separator), rest @ ..] = arguments.as_slice() else {
         return Err(ExecutionError::NoSuchOverload);
     };
@@ -95,15 +95,15 @@ fn split(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveResu
     Ok(pieces.into())
 }
 
-fn matches(This(text): This<Text>, source: Text) -> ResolveResult {
+fn matches(This(text): This<CelString>, source: CelString) -> ResolveResult {
     with_pattern(source, |regex| regex.is_match(&text).into())
 }
 
-fn find(This(text): This<Text>, source: Text) -> ResolveResult {
+fn find(This(text): This<CelString>, source: CelString) -> ResolveResult {
     with_pattern(source, |regex| regex.find(&text).map_or("", |found| found.as_str()).into())
 }
 
-fn find_all(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveResult {
+fn find_all(This(text): This<CelString>, Arguments(arguments): Arguments) -> ResolveResult {
     let [Value::String(source), rest @ ..] = arguments.as_slice() else { return Err(ExecutionError::NoSuchOverload) };
     let most = limit(rest)?;
     with_pattern(source.clone(), |regex| {
@@ -112,9 +112,9 @@ fn find_all(This(text): This<Text>, Arguments(arguments): Arguments) -> ResolveR
 }
 
 /// Reads the pattern in Go's dialect, and does not compile it again for each item of a list.
-fn with_pattern(source: Text, search: impl FnOnce(&Regex) -> Value) -> ResolveResult {
+fn with_pattern(source: CelString, search: impl FnOnce(&Regex) -> Value) -> ResolveResult {
     thread_local! {
-        static PATTERNS: RefCell<HashMap<Text, Pattern>> = RefCell::default();
+        static PATTERNS: RefCell<HashMap<CelString, Pattern>> = RefCell::default();
     }
     PATTERNS.with_borrow_mut(|patterns| {
         if !patterns.contains_key(&source) {

@@ -6,7 +6,7 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
 use super::conversions::to_string;
-use super::values::{Text, type_name};
+use super::values::{CelString, type_name};
 
 pub(in crate::crd::cel) enum Piece<'a> {
     Text(&'a str),
@@ -36,7 +36,7 @@ pub(in crate::crd::cel) fn pieces(mut template: &str) -> Result<Vec<Piece<'_>>, 
     Ok(pieces)
 }
 
-fn format(This(template): This<Text>, values: Arc<Vec<Value>>) -> ResolveResult {
+fn format(This(template): This<CelString>, values: Arc<Vec<Value>>) -> ResolveResult {
     let fault = |why| ExecutionError::function_error("format", why);
     let (mut out, mut values) = (String::new(), values.iter());
     for piece in pieces(&template).map_err(fault)? {

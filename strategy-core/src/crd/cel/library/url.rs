@@ -6,7 +6,7 @@ use kube_cel::cel::extractors::This;
 use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
-use super::values::{Text, unwrap, wrap};
+use super::values::{CelString, unwrap, wrap};
 use crate::crd::url::Url;
 
 impl Opaque for Url {
@@ -16,8 +16,8 @@ impl Opaque for Url {
 }
 
 pub(super) fn add_to(library: &mut Context<'_>) {
-    library.add_function("isURL", |text: Text| Url::of_request(&text).is_some());
-    library.add_function("url", |text: Text| {
+    library.add_function("isURL", |text: CelString| Url::of_request(&text).is_some());
+    library.add_function("url", |text: CelString| {
         let url = Url::of_link(&text).map(wrap);
         url.ok_or_else(|| ExecutionError::function_error("url", "the text is no absolute URL or absolute path"))
     });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kube_cel::cel::objects::Opaque;
 use kube_cel::cel::{ExecutionError, Value};
 
-pub(super) type Text = Arc<String>;
+pub(super) type CelString = Arc<String>;
 
 pub(super) fn wrap(value: impl Opaque) -> Value {
     Value::Opaque(Arc::new(value))

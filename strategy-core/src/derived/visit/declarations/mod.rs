@@ -10,10 +10,10 @@ use super::declare::declare;
 use crate::Gate;
 use crate::derived::idle::IdleTag;
 use crate::derived::probe::Identity;
+use crate::derived::recording::Recording;
 use crate::derived::resolve::{Certainty, Flattened, Resolved};
 use crate::derived::summary::Summary;
 use crate::derived::tracked::{Declared, TrackedByDefault};
-use crate::derived::trail::Trail;
 use crate::equality::{Pairing, Selection, WireStep};
 use crate::rules::{Content, KeyedList, Rule, Scope};
 
@@ -147,13 +147,13 @@ impl Declarations {
     }
 
     /// Resolves some steps of a tag's path, and notes how sure that is.
-    fn resolve(&mut self, trail: &Trail, steps: Range<usize>, end: Flattened, is_error: bool) -> Resolved {
-        let resolved = trail.resolve(steps, end);
+    fn resolve(&mut self, recording: &Recording, steps: Range<usize>, end: Flattened, is_error: bool) -> Resolved {
+        let resolved = recording.resolve(steps, end);
         self.depends_on_samples |= resolved.certainty != Certainty::Always;
         if resolved.paths.is_empty() {
-            let field = self.absolute(&trail.guess(0..trail.steps.len()));
+            let field = self.absolute(&recording.guess(0..recording.steps.len()));
             if let Certainty::NeverWritten(_) = resolved.certainty {
-                let name = trail.guess(0..trail.steps.len());
+                let name = recording.guess(0..recording.steps.len());
                 let cause =
                     format!("serde does not write {}; remove the tag, or the `#[serde(skip)]`", WireStep::spell(&name));
                 self.add_idle(&field, is_error, cause);
@@ -163,17 +163,19 @@ impl Declarations {
         resolved
     }
 
-    fn note_lists(&mut self, trail: &Trail, is_path: bool) {
-        for (list, content) in trail.lists() {
+    fn note_lists(&mut self, recording: &Recording, is_path: bool) {
+        for (list, content) in recording.lists() {
             self.lists.push((self.absolute(&list), content, is_path));
         }
     }
 
-    pub(super) fn key(&mut self, fields: &[Trail], message: Option<&'static str>) {
+    pub(super) fn key(&mut self, fields: &[Recording], message: Option<&'static str>) {
         let Some(first) = fields.first() else { return };
         let mut key = Vec::new();
-        for trail in fields {
-            key.extend(self.resolve(trail, trail.mark + 1..trail.steps.len(), Flattened::ItsKeys, true).paths);
+        for recording in fields {
+            key.extend(
+                self.resolve(recording, recording.mark + 1..recording.steps.len(), Flattened::ItsKeys, true).paths,
+            );
         }
         let samples = first.samples.get(first.mark).into_iter().flatten().filter_map(|sample| sample.identities.last());
         self.keyed_samples.extend(samples.map(|list| (*list, Selection::of(key.iter().map(Vec::as_slice)))));
@@ -183,8 +185,8 @@ impl Declarations {
         }
     }
 
-    pub(super) fn gate(&mut self, gate: Gate, attribute: usize, trail: &Trail) {
-        let paths = self.resolve(trail, 0..trail.steps.len(), Flattened::ItsKeys, false).paths;
+    pub(super) fn gate(&mut self, gate: Gate, attribute: usize, recording: &Recording) {
+        let paths = self.resolve(recording, 0..recording.steps.len(), Flattened::ItsKeys, false).paths;
         let (paths, attribute) =
             (paths.iter().map(|path| self.absolute(path)).collect(), (attribute, self.scope.path.clone()));
         match self.gated.last_mut().filter(|last| last.attribute == attribute && last.gate == gate) {

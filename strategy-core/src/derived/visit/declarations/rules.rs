@@ -1,30 +1,30 @@
 //! Rules at their places on the wire.
 
 use super::{Declarations, passes};
+use crate::derived::recording::Recording;
 use crate::derived::resolve::Flattened;
-use crate::derived::trail::Trail;
 use crate::equality::WireStep;
 use crate::rules::tags::{Reads, RuleTag, SHORT_QUANTITY};
-use crate::rules::{Content, Operand, Rule, Scope};
+use crate::rules::{Content, Rule, RuleField, Scope};
 
 impl Declarations {
     pub(in crate::derived::visit) fn rule(
         &mut self,
         tag: RuleTag,
-        operands: &[(Trail, Content)],
+        operands: &[(Recording, Content)],
         message: Option<&'static str>,
     ) {
         let Some((first, _)) = operands.first() else { return };
         let is_error = tag.reads != Reads::EachField || !self.is_in_root();
         self.note_lists(first, true);
-        let mut read = |(trail, content): &(Trail, Content)| {
-            let steps = trail.mark..trail.steps.len();
-            let paths = self.resolve(trail, steps.clone(), Flattened::ItsKeys, is_error).paths;
+        let mut read = |(recording, content): &(Recording, Content)| {
+            let steps = recording.mark..recording.steps.len();
+            let paths = self.resolve(recording, steps.clone(), Flattened::ItsKeys, is_error).paths;
             let name = match &paths[..] {
                 [_, _, ..] => paths.iter().map(|path| WireStep::spell(path).to_string()).collect::<Vec<_>>().join("|"),
-                _ => WireStep::spell(&trail.guess(steps)).to_string(),
+                _ => WireStep::spell(&recording.guess(steps)).to_string(),
             };
-            Operand { paths, name, content: *content }
+            RuleField { paths, name, content: *content }
         };
         let operands: Vec<_> = operands.iter().map(&mut read).collect();
         for start in self.resolve(first, 0..first.mark, Flattened::ItsHolder, is_error).paths {
@@ -32,20 +32,25 @@ impl Declarations {
                 for (operand, path) in
                     operands.iter().flat_map(|operand| operand.paths.iter().map(move |it| (operand, it)))
                 {
-                    self.add_rule(tag, &start, vec![Operand { paths: vec![path.clone()], ..operand.clone() }], message);
+                    self.add_rule(
+                        tag,
+                        &start,
+                        vec![RuleField { paths: vec![path.clone()], ..operand.clone() }],
+                        message,
+                    );
                 }
             } else {
                 self.add_rule(tag, &start, operands.clone(), message);
             }
             let quantities = operands.iter().filter(|it| it.content == Content::Quantity && tag.reads == Reads::Values);
             for (operand, path) in quantities.flat_map(|operand| operand.paths.iter().map(move |it| (operand, it))) {
-                let whole = Operand { paths: vec![Vec::new()], ..operand.clone() };
+                let whole = RuleField { paths: vec![Vec::new()], ..operand.clone() };
                 self.add_rule(SHORT_QUANTITY, &[&start[..], path].concat(), vec![whole], None);
             }
         }
     }
 
-    fn add_rule(&mut self, tag: RuleTag, start: &[WireStep], operands: Vec<Operand>, message: Option<&'static str>) {
+    fn add_rule(&mut self, tag: RuleTag, start: &[WireStep], operands: Vec<RuleField>, message: Option<&'static str>) {
         let mut demand = (tag.demand)(&operands, tag.constant);
         demand.message = message.map_or(demand.message, str::to_owned);
         let (scope, through) = if tag.is_on_changes {

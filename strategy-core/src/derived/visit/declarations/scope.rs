@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{Declarations, Owner, PartType, Purpose};
 use crate::derived::model::{Representation, Variant};
+use crate::derived::recording::{Name, RecordedStep, Recording};
 use crate::derived::resolve::Flattened;
-use crate::derived::trail::{Name, Step, Trail};
 use crate::equality::WireStep;
 use crate::rules::VariantTest;
 
@@ -13,28 +13,28 @@ impl Declarations {
     /// Calls `declare` for the parts at the end of a link, with the range of the samples that it is for.
     pub(in crate::derived::visit) fn in_parts(
         &mut self,
-        trail: &Trail,
+        recording: &Recording,
         part: &PartType,
         samples: usize,
         declare: &dyn Fn(Range<usize>, &mut Self),
     ) {
-        self.note_lists(trail, false);
-        let is_flattened = trail.steps.first() == Some(&Step::Field(Name::Flattened));
-        let has_items = trail.steps.iter().any(|step| matches!(step, Step::Each(_)));
+        self.note_lists(recording, false);
+        let is_flattened = recording.steps.first() == Some(&RecordedStep::Field(Name::Flattened));
+        let has_items = recording.steps.iter().any(|step| matches!(step, RecordedStep::Each(_)));
         let is_recursive = self.owners.iter().any(|owner| owner.type_name == part.name);
         let scopes = if has_items && (is_flattened || (part.varies && self.purpose == Purpose::Selection)) {
             self.depends_on_samples = true;
-            (0..samples).filter_map(|index| Some((trail.path_of(index)?, index..index + 1))).collect()
+            (0..samples).filter_map(|index| Some((recording.path_of(index)?, index..index + 1))).collect()
         } else if is_recursive && samples == 0 {
             self.depends_on_samples = true;
             Vec::new()
         } else {
-            vec![(trail.resolve(0..trail.steps.len(), Flattened::ItsHolder).paths.concat(), 0..samples)]
+            vec![(recording.resolve(0..recording.steps.len(), Flattened::ItsHolder).paths.concat(), 0..samples)]
         };
         for (path, samples) in scopes {
             let outside = (self.scope.path.len(), self.scope.variants.len());
             self.scope.path.extend(path);
-            if let Some(required) = part.required.filter(|_| is_flattened && trail.passes_option && !has_items) {
+            if let Some(required) = part.required.filter(|_| is_flattened && recording.passes_option && !has_items) {
                 self.add_test(VariantTest::HasAll(required));
             }
             self.owners.push(Owner {

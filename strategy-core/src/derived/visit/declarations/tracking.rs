@@ -2,14 +2,14 @@
 
 use super::{Declarations, Purpose, Selects, passes};
 use crate::derived::model::Tracking;
+use crate::derived::recording::Recording;
 use crate::derived::resolve::{Certainty, Flattened, Resolved};
-use crate::derived::trail::Trail;
 use crate::equality::WireStep;
 use crate::rules::Content;
 
 impl Declarations {
     /// What a field's own tag says comes before the tags of the parts in it, which refine that.
-    pub(in crate::derived::visit) fn before_parts(&mut self, tracking: Tracking, field: Option<&Trail>) {
+    pub(in crate::derived::visit) fn before_parts(&mut self, tracking: Tracking, field: Option<&Recording>) {
         match (tracking, field) {
             (Tracking::Tracked, Some(field)) => self.select(Selects::Tracks, field),
             // A root that tracks named fields starts from none.
@@ -19,18 +19,19 @@ impl Declarations {
     }
 
     /// But `ignores` overrules them.
-    pub(in crate::derived::visit) fn after_parts(&mut self, tracking: Tracking, field: Option<&Trail>) {
+    pub(in crate::derived::visit) fn after_parts(&mut self, tracking: Tracking, field: Option<&Recording>) {
         if let (Tracking::Ignored, Some(field)) = (tracking, field) {
             self.select(Selects::Ignores, field);
         }
     }
 
-    pub(in crate::derived::visit) fn select(&mut self, selects: Selects, trail: &Trail) {
+    pub(in crate::derived::visit) fn select(&mut self, selects: Selects, recording: &Recording) {
         let is_selected = selects == Selects::Tracks;
-        let Resolved { paths, certainty } = self.resolve(trail, 0..trail.steps.len(), Flattened::ItsKeys, false);
+        let Resolved { paths, certainty } =
+            self.resolve(recording, 0..recording.steps.len(), Flattened::ItsKeys, false);
         // A part counts for being there if its holder tracks it. What a path only passes through does not.
         let kept = if self.is_in_root() { 0 } else { self.scope.path.len() + 1 };
-        let written = || self.absolute(&trail.guess(0..trail.steps.len()));
+        let written = || self.absolute(&recording.guess(0..recording.steps.len()));
         let (overview, field) = (self.purpose == Purpose::Overview && selects != Selects::Status, written());
         match certainty {
             Certainty::Always => {}
@@ -40,7 +41,7 @@ impl Declarations {
             // Err on the side of seeing a change.
             Certainty::Within if is_selected => {}
             Certainty::Within => {
-                let name = WireStep::spell(&trail.guess(0..trail.steps.len()));
+                let name = WireStep::spell(&recording.guess(0..recording.steps.len()));
                 let cause = format!("custom serialization hides where {name} is written, so it stays tracked");
                 return self.add_idle(&field, false, cause);
             }
@@ -48,7 +49,7 @@ impl Declarations {
         if overview && (is_selected || (selects == Selects::Ignores && self.selection.reaches(&field))) {
             self.overview[usize::from(!is_selected)].push(field);
         }
-        self.note_lists(trail, true);
+        self.note_lists(recording, true);
         for path in paths {
             self.set(self.absolute(&path), selects, kept);
         }

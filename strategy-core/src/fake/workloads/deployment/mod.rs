@@ -5,7 +5,7 @@ mod status;
 
 use serde_json::{Value, json};
 
-use self::status::Report;
+use self::status::StatusDraft;
 use super::Kind;
 use super::hash::{hash, hashed_name};
 use super::object::{Object, Round, at_most, count, entries, has_ended, share};
@@ -35,7 +35,7 @@ struct Rollout<'a> {
 
 pub(super) async fn sync(pass: &Pass<'_>, deployment: &Object) -> Synced {
     let mut rollout = Rollout::new(pass, deployment, pass.claim(deployment, Kind::ReplicaSet).await?);
-    let mut report = Report::new(pass, deployment);
+    let mut report = StatusDraft::new(pass, deployment);
     if deployment.is_deleted() {
         return report.send(&rollout).await;
     }
@@ -132,7 +132,7 @@ impl<'a> Rollout<'a> {
         }
     }
 
-    async fn create_new(&mut self, report: &mut Report<'_>) -> Synced {
+    async fn create_new(&mut self, report: &mut StatusDraft<'_>) -> Synced {
         let Self { pass, deployment, .. } = *self;
         if self.new.is_some() {
             return Ok(());

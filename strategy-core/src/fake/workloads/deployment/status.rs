@@ -16,13 +16,13 @@ const PAUSED: &str = "DeploymentPaused";
 const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 
 /// The status, while a pass makes it.
-pub(super) struct Report<'a> {
+pub(super) struct StatusDraft<'a> {
     pass: &'a Pass<'a>,
     deployment: &'a Object,
     status: Value,
 }
 
-impl<'a> Report<'a> {
+impl<'a> StatusDraft<'a> {
     pub fn new(pass: &'a Pass<'a>, deployment: &'a Object) -> Self {
         Self { pass, deployment, status: deployment["status"].clone() }
     }

@@ -25,7 +25,7 @@ use super::replica_set::sort_by_worth;
 use crate::condition::set_condition;
 use crate::json::{has_condition, items, text};
 
-struct Run<'a> {
+struct JobSync<'a> {
     pass: &'a Pass<'a>,
     job: &'a Object,
     pods: &'a [Object],
@@ -51,7 +51,7 @@ pub(super) async fn sync(pass: &Pass<'_>, job: &Object) -> Synced {
     }
     let pods = pass.claim(job, Kind::Pod).await?;
     let mut status = job["status"].clone();
-    let mut run = Run {
+    let mut run = JobSync {
         pass,
         job,
         pods: &pods,
@@ -61,14 +61,14 @@ pub(super) async fn sync(pass: &Pass<'_>, job: &Object) -> Synced {
         status,
     };
     let moved = run.advance().await;
-    let Run { mut status, active, terminating, tally, .. } = run;
+    let JobSync { mut status, active, terminating, tally, .. } = run;
     (status["active"], status["terminating"]) = (active.len().into(), terminating.into());
     status["ready"] = count(active.iter().filter(|pod| is_ready(pod))).into();
     pass.set_status(job, status).await?;
     tally.release(pass).await.and(moved)
 }
 
-impl Run<'_> {
+impl JobSync<'_> {
     async fn advance(&mut self) -> Synced {
         if let Some([announced, end]) = announced_end(self.job) {
             return self.wind_up(announced, end).await;

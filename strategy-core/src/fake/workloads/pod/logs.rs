@@ -10,20 +10,20 @@ use crate::fake::workloads::{KUBELET, Kind};
 use crate::json::text;
 use crate::registry::ApiError;
 use crate::server::response::{self, Response};
-use crate::server::route::{Query, Route, Verb};
+use crate::server::route::{Query, RequestVerb, ResourceRoute};
 
 /// `None` for any other request, and in a cluster without workloads.
-pub(in crate::fake) fn answer(cluster: &FakeCluster, route: &Route, uri: &Uri) -> Option<Synced<Response>> {
+pub(in crate::fake) fn answer(cluster: &FakeCluster, route: &ResourceRoute, uri: &Uri) -> Option<Synced<Response>> {
     let workloads = cluster.controls.workloads.as_ref()?;
     let path = [&route.group, &route.version, &route.plural, &route.subresource];
-    (route.verb == Verb::Get && path == ["", "v1", "pods", "log"]).then(|| {
+    (route.verb == RequestVerb::Get && path == ["", "v1", "pods", "log"]).then(|| {
         let task = Task::new(Kind::Pod, &route.namespace, &route.name);
         let log = read(&Pass::new(workloads, cluster.own_client(KUBELET), &task), route, &Query::of(uri))?;
         Ok(response::text(StatusCode::OK, log))
     })
 }
 
-fn read(pass: &Pass<'_>, Route { namespace, name, .. }: &Route, query: &Query<'_>) -> Synced<Vec<u8>> {
+fn read(pass: &Pass<'_>, ResourceRoute { namespace, name, .. }: &ResourceRoute, query: &Query<'_>) -> Synced<Vec<u8>> {
     let Some(pod) = pass.peek(Kind::Pod, namespace, name) else {
         return Err(ApiError::not_found(&*Kind::Pod.resource(pass.client.registry())?, name));
     };

@@ -9,7 +9,7 @@ use crate::fake::workloads::storage::{claim_name, is_bound};
 use crate::json::{items, text};
 
 /// A ConfigMap or a Secret that a Pod refers to.
-struct Source<'a> {
+struct ConfigSource<'a> {
     kind: Kind,
     reference: &'a Value,
 }
@@ -19,7 +19,7 @@ enum Lack<'a> {
     Key(&'a str),
 }
 
-impl<'a> Source<'a> {
+impl<'a> ConfigSource<'a> {
     /// `fields` are the names that a reference to a ConfigMap, and one to a Secret, have in `holder`.
     fn within(holder: &'a Value, fields: [&str; 2]) -> Option<Self> {
         let mut sources = [Kind::ConfigMap, Kind::Secret].into_iter().zip(fields.map(|field| &holder[field]));
@@ -51,7 +51,7 @@ pub(super) fn of_volumes(pass: &Pass<'_>, pod: &Object) -> Option<String> {
             return Some(format!("Unable to attach or mount volumes: PVC {}/{name} is not bound", pod.namespace()));
         }
         let holders = [volume].into_iter().chain(items(&volume["projected"]["sources"]));
-        let why = holders.filter_map(|it| Source::within(it, ["configMap", "secret"])).find_map(|source| {
+        let why = holders.filter_map(|it| ConfigSource::within(it, ["configMap", "secret"])).find_map(|source| {
             Some(match source.lack(pass, pod)? {
                 Lack::Object(why) => why,
                 Lack::Key(key) if source.kind == Kind::Secret => format!("references non-existent secret key: {key}"),
@@ -64,8 +64,8 @@ pub(super) fn of_volumes(pass: &Pass<'_>, pod: &Object) -> Option<String> {
 
 /// Why the container's environment cannot be made.
 pub(super) fn of_environment(pass: &Pass<'_>, pod: &Object, container: &Value) -> Option<String> {
-    let whole = items(&container["envFrom"]).iter().map(|it| Source::within(it, ["configMapRef", "secretRef"]));
-    let single = |variable| Source::within(variable, ["configMapKeyRef", "secretKeyRef"]);
+    let whole = items(&container["envFrom"]).iter().map(|it| ConfigSource::within(it, ["configMapRef", "secretRef"]));
+    let single = |variable| ConfigSource::within(variable, ["configMapKeyRef", "secretKeyRef"]);
     whole.chain(items(&container["env"]).iter().map(|it| single(&it["valueFrom"]))).flatten().find_map(|source| {
         let kind = if source.kind == Kind::Secret { "Secret" } else { "ConfigMap" };
         Some(match source.lack(pass, pod)? {

@@ -14,7 +14,7 @@ use super::children::new_pod;
 use super::object::{Object, count, has_ended, number};
 use super::pass::{Pass, Synced};
 use super::pod::{is_available, is_ready};
-use super::revisions::{History, REVISION_LABEL};
+use super::revisions::{REVISION_LABEL, RevisionHistory};
 
 struct Members<'a> {
     pass: &'a Pass<'a>,
@@ -28,7 +28,9 @@ struct Members<'a> {
 
 pub(super) async fn sync(pass: &Pass<'_>, set: &Object) -> Synced {
     let pods = pass.claim_if(set, Kind::Pod, |set, pod| ordinal(set, pod).is_some()).await?;
-    let Some(history) = History::record(pass, set, "controller.kubernetes.io/hash").await? else { return Ok(()) };
+    let Some(history) = RevisionHistory::record(pass, set, "controller.kubernetes.io/hash").await? else {
+        return Ok(());
+    };
     // No server checks the data of a revision.
     let is_sound = |revision: &&Object| PodTemplateSpec::deserialize(&revision["data"]["spec"]["template"]).is_ok();
     let current = history.earlier.iter().find(|it| set["status"]["currentRevision"] == it.name()).filter(is_sound);

@@ -44,13 +44,13 @@ pub(crate) fn full<K: DeserializeOwned>(schema: &Schema, example: &Value) -> Sam
 
 /// The objects of [`full`], before a type has seen them.
 pub(crate) fn variations(schema: &Schema, example: &Value) -> impl Iterator<Item = Value> {
-    (0..=widest_enum(schema).max(1)).map(|variation| with_metadata(make(schema, example, Extent::Full { variation })))
+    (0..=widest_enum(schema).max(1)).map(|variation| with_metadata(make(schema, example, Fullness::Full { variation })))
 }
 
 /// Any value of the schema's shape, the same for the same seed. It may break the schema's constraints.
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 pub(crate) fn drawn(schema: &Schema, seed: u64) -> Value {
-    make(schema, &Value::Null, Extent::Drawn { seed, depth: 0 })
+    make(schema, &Value::Null, Fullness::Drawn { seed, depth: 0 })
 }
 
 fn widest_enum(schema: &Schema) -> usize {
@@ -59,7 +59,7 @@ fn widest_enum(schema: &Schema) -> usize {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Extent {
+enum Fullness {
     /// Only what is required.
     Least,
     Full {
@@ -71,7 +71,7 @@ enum Extent {
     },
 }
 
-impl Extent {
+impl Fullness {
     fn pick<T>(self, choices: impl Iterator<Item = T> + Clone) -> Option<T> {
         let index = match self {
             Self::Least => 0,
@@ -126,7 +126,7 @@ fn enclose(schema: &Schema, example: &Value, path: &[WireStep], value: Option<Va
     if schema.items.is_some() {
         return Some(list(schema, inner));
     }
-    let mut fields = fields(schema, example, Extent::Least, Some(key));
+    let mut fields = fields(schema, example, Fullness::Least, Some(key));
     fields.remove(key);
     fields.extend(inner.map(|inner| (key.to_owned(), inner)));
     Some(fields.into())
@@ -134,7 +134,7 @@ fn enclose(schema: &Schema, example: &Value, path: &[WireStep], value: Option<Va
 
 /// The least value of `schema`, which lies at `path`.
 pub(crate) fn least(schema: &Schema, example: &Value, path: &[WireStep]) -> Value {
-    make(schema, path.iter().fold(example, |example, step| follow(example, step).1), Extent::Least)
+    make(schema, path.iter().fold(example, |example, step| follow(example, step).1), Fullness::Least)
 }
 
 fn follow<'a>(example: &'a Value, step: &'a WireStep) -> (&'a str, &'a Value) {
@@ -156,13 +156,13 @@ fn with_metadata(mut object: Value) -> Value {
     object
 }
 
-fn make(schema: &Schema, example: &Value, extent: Extent) -> Value {
-    if let Extent::Drawn { .. } = extent {
+fn make(schema: &Schema, example: &Value, extent: Fullness) -> Value {
+    if let Fullness::Drawn { .. } = extent {
         return draw(schema, extent);
     }
     let choice = extent.pick(schema.enum_.iter().flatten().filter(|choice| !choice.0.is_null()));
     let (key, inner_example) = first_element(example);
-    let inner = element(schema).filter(|_| extent != Extent::Least || schema.min_items > Some(0));
+    let inner = element(schema).filter(|_| extent != Fullness::Least || schema.min_items > Some(0));
     let inner = inner.map(|element| make(element, inner_example, extent));
     match (schema.type_.as_deref().unwrap_or_default(), inner) {
         ("array", inner) => list(schema, inner),
@@ -177,7 +177,7 @@ fn make(schema: &Schema, example: &Value, extent: Extent) -> Value {
     }
 }
 
-fn draw(schema: &Schema, extent: Extent) -> Value {
+fn draw(schema: &Schema, extent: Fullness) -> Value {
     let least = schema.min_items.or(schema.min_properties).unwrap_or(0).clamp(0, 32) as usize;
     let count = least + extent.pick([1, 0, 2, 1].into_iter()).unwrap_or_default();
     let elements = |element| (0..count).map(move |index| (index, draw(element, extent.inner(index))));
@@ -195,12 +195,12 @@ fn list(schema: &Schema, item: Option<Value>) -> Value {
 }
 
 /// Only one variant's fields are made: that of `wanted`, if it has one.
-fn fields(schema: &Schema, example: &Value, extent: Extent, wanted: Option<&str>) -> Map<String, Value> {
+fn fields(schema: &Schema, example: &Value, extent: Fullness, wanted: Option<&str>) -> Map<String, Value> {
     let has_wanted = |variant: &&Schema| wanted.is_some_and(|name| requires(variant, name));
     let in_example = |variant: &&Schema| variant.required.iter().flatten().all(|name| !example[name].is_null());
     let variant = variants(schema).find(has_wanted);
     let variant = variant.or_else(|| extent.pick(variants(schema).filter(in_example).chain(variants(schema))));
-    let is_needed = |name: &str, extent: Extent| {
+    let is_needed = |name: &str, extent: Fullness| {
         requires(schema, name)
             || variant.is_some_and(|variant| requires(variant, name))
             || (extent.has_optional() && !variants(schema).any(|other| requires(other, name)))

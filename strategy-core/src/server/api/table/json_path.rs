@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 /// Fields, indexes, wildcards, and filters that test presence, `==` or `!=`.
-pub(super) struct JsonPath(Vec<Step>);
+pub(super) struct JsonPath(Vec<JsonPathStep>);
 
-enum Step {
+enum JsonPathStep {
     Field(String),
     /// A negative one counts from the end.
     Index(isize),
@@ -42,7 +42,7 @@ impl JsonPath {
     }
 }
 
-impl Step {
+impl JsonPathStep {
     fn select<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
         match (self, value) {
             (Self::Field(name), Value::Object(fields)) => fields.get(name).into_iter().collect(),
@@ -62,14 +62,14 @@ impl Step {
 }
 
 /// Reads one step other than a filter, and returns the text after it.
-fn step(text: &str) -> Option<(Step, &str)> {
+fn step(text: &str) -> Option<(JsonPathStep, &str)> {
     if let Some(rest) = text.strip_prefix('[') {
         let (inside, rest) = rest.split_once(']')?;
         let step = match (inside, unquoted(inside)) {
-            ("*" | ":", _) => Step::Each,
-            (_, Some(name)) => Step::Field(name.replace('\\', "")),
+            ("*" | ":", _) => JsonPathStep::Each,
+            (_, Some(name)) => JsonPathStep::Field(name.replace('\\', "")),
             // The first match of a slice is at its start.
-            _ => Step::Index(
+            _ => JsonPathStep::Index(
                 inside.split(':').next().map(|start| if start.is_empty() { "0" } else { start })?.parse().ok()?,
             ),
         };
@@ -79,13 +79,13 @@ fn step(text: &str) -> Option<(Step, &str)> {
     let end = text.match_indices(['.', '[']).map(|(at, _)| at).find(|at| !text[..*at].ends_with('\\'));
     match text.split_at(end.unwrap_or(text.len())) {
         ("", _) => None,
-        ("*", rest) => Some((Step::Each, rest)),
-        (name, rest) => Some((Step::Field(name.replace('\\', "")), rest)),
+        ("*", rest) => Some((JsonPathStep::Each, rest)),
+        (name, rest) => Some((JsonPathStep::Field(name.replace('\\', "")), rest)),
     }
 }
 
 /// Reads what stands between `[?(@` and `)]`.
-fn filter(test: &str) -> Option<Step> {
+fn filter(test: &str) -> Option<JsonPathStep> {
     let comparison = [("==", true), ("!=", false)].into_iter().find_map(|(operator, equal)| {
         test.split_once(operator).map(|(path, operand)| (path.trim(), equal, operand.trim()))
     });
@@ -93,11 +93,11 @@ fn filter(test: &str) -> Option<Step> {
     let operand = unquoted(operand).map(Value::from).or_else(|| operand.parse().ok())?;
     let mut fields = Vec::new();
     while !path.is_empty() {
-        let (Step::Field(name), rest) = step(path)? else { return None };
+        let (JsonPathStep::Field(name), rest) = step(path)? else { return None };
         fields.push(name);
         path = rest;
     }
-    Some(Step::Filter { fields, equal, operand })
+    Some(JsonPathStep::Filter { fields, equal, operand })
 }
 
 fn unquoted(text: &str) -> Option<&str> {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::json_path::JsonPath;
-use crate::registry::{Registry, Subresource, Target};
+use crate::registry::{Registry, RequestTarget, Subresource};
 
 pub(super) struct Table {
     columns: Vec<Column>,
@@ -23,12 +23,12 @@ struct Column {
     description: String,
     /// Above zero, only `-o wide` shows it.
     priority: i64,
-    source: Source,
+    source: CellSource,
     /// The cell where the path finds nothing.
     if_absent: Value,
 }
 
-enum Source {
+enum CellSource {
     /// `None` if the path cannot be read, which leaves the cells empty.
     Path(Option<JsonPath>),
     Computed(Compute),
@@ -37,10 +37,10 @@ enum Source {
 type Compute = fn(&Value, Timestamp) -> Value;
 
 impl Table {
-    pub fn new(registry: &Registry, target: &Target) -> Self {
+    pub fn new(registry: &Registry, target: &RequestTarget) -> Self {
         let resource = &target.resource;
         let declared = resource.definition.as_ref().and_then(|version| version["additionalPrinterColumns"].as_array());
-        let replicas = |name, compute| Column::new(name, "integer", Source::Computed(compute));
+        let replicas = |name, compute| Column::new(name, "integer", CellSource::Computed(compute));
         let columns = match declared {
             _ if target.subresource == Some(Subresource::Scale) => vec![
                 Column::name(),
@@ -70,7 +70,7 @@ impl Table {
 }
 
 impl Column {
-    fn new(name: &str, json_type: &str, source: Source) -> Self {
+    fn new(name: &str, json_type: &str, source: CellSource) -> Self {
         let (format, description) = (String::new(), String::new());
         Self {
             name: name.into(),
@@ -84,7 +84,7 @@ impl Column {
     }
 
     fn at(name: &str, json_type: &str, path: &str) -> Self {
-        Self::new(name, json_type, Source::Path(JsonPath::parse(path)))
+        Self::new(name, json_type, CellSource::Path(JsonPath::parse(path)))
     }
 
     fn name() -> Self {
@@ -108,8 +108,8 @@ impl Column {
 
     fn cell(&self, object: &Value, now: Timestamp) -> Value {
         let found = match &self.source {
-            Source::Computed(compute) => return compute(object, now),
-            Source::Path(path) => path.as_ref().and_then(|path| path.first(object)).unwrap_or(&self.if_absent),
+            CellSource::Computed(compute) => return compute(object, now),
+            CellSource::Path(path) => path.as_ref().and_then(|path| path.first(object)).unwrap_or(&self.if_absent),
         };
         match (self.json_type.as_str(), found) {
             ("string", Value::String(_)) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) => found.clone(),

@@ -8,7 +8,7 @@ mod pod;
 use serde_json::Value;
 
 use self::cells::*;
-use super::{Column, Compute, Source};
+use super::{CellSource, Column, Compute};
 use crate::json::items;
 
 pub(super) fn columns(kind: &str) -> Vec<Column> {
@@ -27,7 +27,7 @@ pub(super) fn columns(kind: &str) -> Vec<Column> {
             wide(Column::name()),
         ],
         "StorageClass" => {
-            let name = Column { source: Source::Computed(class_name), ..Column::name() };
+            let name = Column { source: CellSource::Computed(class_name), ..Column::name() };
             [name].into_iter().chain(cluster::columns(kind)).collect()
         }
         _ => [Column::name()].into_iter().chain(after_name(kind)).collect(),
@@ -184,15 +184,15 @@ fn at_or(name: &str, path: &str, if_absent: &str) -> Column {
 
 /// Kubernetes declares some columns as text whose cells are numbers or booleans.
 fn text(name: &str, compute: Compute) -> Column {
-    Column::new(name, "string", Source::Computed(compute))
+    Column::new(name, "string", CellSource::Computed(compute))
 }
 
 fn integer(name: &str, compute: Compute) -> Column {
-    Column::new(name, "integer", Source::Computed(compute))
+    Column::new(name, "integer", CellSource::Computed(compute))
 }
 
 fn boolean(name: &str, compute: Compute) -> Column {
-    Column::new(name, "boolean", Source::Computed(compute))
+    Column::new(name, "boolean", CellSource::Computed(compute))
 }
 
 fn age() -> Column {
@@ -200,7 +200,7 @@ fn age() -> Column {
 }
 
 fn created_at() -> Column {
-    Column::new("Created At", "date", Source::Computed(|o, _| o["metadata"]["creationTimestamp"].clone()))
+    Column::new("Created At", "date", CellSource::Computed(|o, _| o["metadata"]["creationTimestamp"].clone()))
 }
 
 fn wide(column: Column) -> Column {

@@ -10,7 +10,7 @@ use crate::json::{has_condition, items};
 use crate::server::api::table::age;
 
 /// A Pod's statuses, as far as they count while it starts or once it has.
-struct Progress<'a> {
+struct ContainerProgress<'a> {
     /// The first init container that holds the others up, and its position.
     blocking: Option<(usize, &'a Value)>,
     /// Those whose restarts and readiness are shown.
@@ -19,7 +19,7 @@ struct Progress<'a> {
     started: &'a [Value],
 }
 
-impl<'a> Progress<'a> {
+impl<'a> ContainerProgress<'a> {
     fn of(pod: &'a Value) -> Self {
         let init = items(&pod["status"]["initContainerStatuses"]);
         let sidecars: HashSet<_> = sidecars(pod).map(|container| string(&container["name"])).collect();
@@ -54,7 +54,7 @@ fn hindrance(status: &Value) -> Option<String> {
 }
 
 pub(super) fn ready(pod: &Value, _: Timestamp) -> Value {
-    let serving = Progress::of(pod).shown.into_iter().filter(|status| is_serving(status)).count();
+    let serving = ContainerProgress::of(pod).shown.into_iter().filter(|status| is_serving(status)).count();
     ratio(&serving.into(), &(size(&pod["spec"]["containers"]) + sidecars(pod).count()).into())
 }
 
@@ -67,7 +67,7 @@ pub(super) fn status(pod: &Value, _: Timestamp) -> Value {
             _ => return "Terminating".into(),
         }
     }
-    let Progress { blocking, started, .. } = Progress::of(pod);
+    let ContainerProgress { blocking, started, .. } = ContainerProgress::of(pod);
     let initializing = blocking.map(|(index, status)| match hindrance(status) {
         Some(reason) if reason != "PodInitializing" => format!("Init:{reason}"),
         _ => format!("Init:{index}/{}", size(&pod["spec"]["initContainers"])),
@@ -83,7 +83,7 @@ pub(super) fn status(pod: &Value, _: Timestamp) -> Value {
 }
 
 pub(super) fn restarts(pod: &Value, now: Timestamp) -> Value {
-    let shown = Progress::of(pod).shown;
+    let shown = ContainerProgress::of(pod).shown;
     let count: i64 = shown.iter().map(|status| number(&status["restartCount"])).sum();
     let ends = shown.iter().map(|status| &status["lastState"]["terminated"]["finishedAt"]);
     match ends.filter(|end| end.is_string()).max_by_key(|end| string(end)) {

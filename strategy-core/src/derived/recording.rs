@@ -20,7 +20,7 @@ pub enum Name {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Step {
+pub(super) enum RecordedStep {
     Field(Name),
     Key(&'static str),
     Each(Content),
@@ -39,8 +39,8 @@ pub(super) struct Sample {
 
 /// `samples[0]` are the starts, and `steps[n]` leads to `samples[n + 1]`. The default records nothing.
 #[derive(Default)]
-pub struct Trail {
-    pub(super) steps: Vec<Step>,
+pub struct Recording {
+    pub(super) steps: Vec<RecordedStep>,
     pub(super) samples: Vec<Vec<Sample>>,
     /// The number of steps before the one that a tag singles out.
     pub(super) mark: usize,
@@ -51,11 +51,11 @@ pub struct Trail {
     open: Vec<usize>,
 }
 
-impl Trail {
-    pub(super) fn add_step(&mut self, step: Step) {
+impl Recording {
+    pub(super) fn add_step(&mut self, step: RecordedStep) {
         let names = std::mem::take(&mut self.names);
-        let declared = names.iter().find(|(rust_name, _)| step == Step::Field(Name::Ask(rust_name)));
-        self.steps.push(declared.map_or(step, |(_, name)| Step::Field(*name)));
+        let declared = names.iter().find(|(rust_name, _)| step == RecordedStep::Field(Name::Ask(rust_name)));
+        self.steps.push(declared.map_or(step, |(_, name)| RecordedStep::Field(*name)));
     }
 
     pub(super) fn start_recording(&mut self) {
@@ -69,7 +69,7 @@ impl Trail {
 
     /// Whether only samples can tell the wire names.
     pub(super) fn needs_samples(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Field(Name::Flattened | Name::Ask(_) | Name::Target)))
+        self.steps.iter().any(|step| matches!(step, RecordedStep::Field(Name::Flattened | Name::Ask(_) | Name::Target)))
     }
 
     #[inline]
