@@ -4,6 +4,7 @@ mod classes;
 mod pod_security;
 mod priority;
 mod protection;
+mod requester;
 mod taints;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub(super) fn defaults() -> impl Iterator<Item = Arc<dyn Plugin>> {
         Builtin(&[CLAIMS], &[Create], Mutate(classes::default_storage_class)),
         Builtin(&[CLAIMS, VOLUMES, ATTRIBUTES_CLASSES], &[Create], Mutate(protection::add_finalizer)),
         Builtin(&["ingresses.networking.k8s.io"], &[Create], Mutate(classes::default_ingress_class)),
+        Builtin(&["certificatesigningrequests.certificates.k8s.io"], &[Create], Mutate(requester::record)),
         Builtin(&["namespaces"], &[Create, Update], Validate(pod_security::check_namespace)),
         Builtin(&pod_security::WORKLOADS, &[Create, Update], Validate(pod_security::check_workload)),
         Builtin(&["pods", "pods/ephemeralcontainers"], &[Create, Update], Validate(pod_security::check_pod)),
