@@ -152,7 +152,7 @@ impl<'a> Run<'a> {
                 let earlier = self.bodies.get(index).ok_or_else(|| format!("step {index} has no answer to edit"))?;
                 Some(merge(earlier, edit.as_ref().unwrap_or(&json!({}))).to_string())
             }
-            (None, Some(body)) => Some(body.to_string()),
+            (None, Some(body)) => Some(valid_as_yaml(body)),
             (None, None) => step.text.clone(),
         };
         let (request, body) = (fill(&step.request, &self.bodies), body.map(|body| fill(&body, &self.bodies)));
@@ -181,6 +181,15 @@ fn seen(step: &Step, reply: &Reply, normaliser: &mut Normaliser) -> Value {
         seen["warned"] = true.into();
     }
     seen
+}
+
+/// An apply is read as YAML, which refuses or folds some characters that JSON lets stand.
+fn valid_as_yaml(body: &Value) -> String {
+    let spell = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    body.to_string().chars().map(spell).collect()
 }
 
 fn text(value: &Value) -> &str {

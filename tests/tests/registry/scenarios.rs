@@ -28,14 +28,19 @@ async fn every_scenario_matches_on_a_real_server() {
     let (with_plugin, rest): (Vec<_>, _) = all.iter().cloned().partition(|it| it.folder() == WITH_OWNER_PLUGIN);
     let (admission, rest): (Vec<_>, _) = rest.into_iter().partition(|it| it.folder() == "admission");
     for (scenarios, flags, jobs) in [(rest, &[][..], 8), (admission, &[], 1), (with_plugin, &plugin, 1)] {
-        if scenarios.is_empty() {
+        let differing = {
+            let reference = Reference::start(flags);
+            let client = reference.client().await;
+            scenario::failures(&scenarios, jobs, || client.clone()).await
+        };
+        if differing.is_empty() {
             continue;
         }
+        // A real server's answer can depend on the turn of a second, or on a backlog of deleted CRDs. So one that
+        // differs is asked for again, on a server with nothing else to do.
         let reference = Reference::start(flags);
         let client = reference.client().await;
-        // A real server's answer can depend on a cache that lags, or on the turn of a second. So one that differs is
-        // asked for again, with nothing else going on.
-        for (scenario, first) in scenario::failures(&scenarios, jobs, || client.clone()).await {
+        for (scenario, first) in differing {
             eprintln!("{} is played again after {first}", scenario.name);
             failures.extend(scenario.check(&client).await.err().map(|why| format!("FAIL {}: {why}", scenario.name)));
         }
