@@ -5,6 +5,8 @@
 //! rounds the best counts.
 
 mod against_go;
+#[path = "../instructions.rs"]
+mod instructions;
 mod objects;
 mod scaling;
 
@@ -68,7 +70,7 @@ fn race(mut sides: [&mut dyn FnMut(u32) -> f64; 2]) -> [f64; 2] {
 }
 
 fn main() -> ExitCode {
-    if std::env::args().any(|argument| argument == scaling::COUNTED) {
+    if instructions::are_being_counted() {
         scaling::write_each();
         return ExitCode::SUCCESS;
     }

@@ -1,34 +1,18 @@
-//! The cost of ten times the items, and of ten times the managers. It is counted in instructions, since time also grows
-//! when the data outgrows the machine's caches.
+//! The instructions for ten times the items, and for ten times the managers.
 
 use std::hint::black_box;
-use std::process::Command;
 
 use serde_json::{Value, json};
 use strategy_core::apply::{FieldManager, ManagedObject, Operation};
 use strategy_core::schema::Schema;
 
-use super::{Job, objects};
+use super::{Job, instructions, objects};
 
 const LIMIT: f64 = 15.0;
 
-/// The argument with which this program runs `write_each` and nothing else.
-pub const COUNTED: &str = "--counted";
-
 /// Prints each ratio, and returns whether all are within the limit.
 pub fn compare() -> bool {
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("count").display().to_string();
-    let mut callgrind = Command::new("valgrind");
-    callgrind.args(["--quiet", "--tool=callgrind", &format!("--callgrind-out-file={file}")]);
-    callgrind.args(["--zero-before", "--dump-after"].map(|option| format!("{option}={}::counted", module_path!())));
-    assert!(callgrind.arg(std::env::current_exe().unwrap()).arg(COUNTED).status().expect("valgrind").success());
-
-    // Each call of `counted` has left a numbered file.
-    let mut counts = (1..).map(|call| {
-        let profile = std::fs::read_to_string(format!("{file}.{call}")).unwrap();
-        profile.lines().find_map(|line| line.strip_prefix("totals: ")?.parse::<f64>().ok()).unwrap()
-    });
+    let mut counts = instructions::of_each_call().into_iter();
     let mut met = true;
     for (name, _) in cases() {
         let [small, large] = [(); 2].map(|()| counts.next().unwrap() / 1e3);
@@ -41,13 +25,9 @@ pub fn compare() -> bool {
 
 pub fn write_each() {
     for job in cases().iter().flat_map(|(_, jobs)| jobs) {
-        counted(job, job.sent.clone());
+        let mut sent = job.sent.clone();
+        instructions::counted(&mut || drop(black_box(job.write(sent.take()))));
     }
-}
-
-#[inline(never)]
-fn counted(job: &Job, sent: Value) {
-    drop(black_box(job.write(sent)));
 }
 
 /// Each with its small and its large job.
