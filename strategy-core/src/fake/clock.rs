@@ -1,12 +1,13 @@
 //! The time of day in a cluster.
 
+use std::cell::Cell;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::time::Instant;
+use tokio::runtime::Handle;
+use tokio::time::{self, Instant};
 
-use super::settle::is_probing;
 use super::{FakeCluster, lock};
 
 impl FakeCluster {
@@ -92,5 +93,30 @@ pub(super) fn is_paused() -> bool {
     while real.elapsed().is_zero() {
         std::hint::spin_loop();
     }
-    Instant::now() == before && !is_probing()
+    Instant::now() == before && !PAUSED_BY_US.get()
+}
+
+thread_local! {
+    static PAUSED_BY_US: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Holds tokio's clock until it is dropped. [`is_paused`] does not take that for the test's doing.
+pub(super) struct Pause(Handle);
+
+impl Pause {
+    pub fn unless_paused() -> Option<Self> {
+        if is_paused() || PAUSED_BY_US.replace(true) {
+            return None;
+        }
+        time::pause();
+        Some(Self(Handle::current()))
+    }
+}
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        let _runtime = self.0.enter();
+        time::resume();
+        PAUSED_BY_US.set(false);
+    }
 }

@@ -12,7 +12,7 @@ use super::disturbance::Chooser;
 use super::gate::RequestGate;
 use super::history::{Actor, History};
 use super::pace::Pace;
-use super::report::{Problem, Symptom};
+use super::symptom::{Problem, Symptom};
 use super::{Exploration, Objects, panics};
 use crate::fake::asked::{Asked, Sender};
 use crate::fake::fault::Effect;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
-use kube::api::{Api, ApiResource, DynamicObject, Patch, PatchParams};
-use kube::core::GroupVersionKind;
+use kube::api::{Patch, PatchParams};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Exploration;
+use super::api::api;
 use super::run::on_own_thread;
 use crate::fake::FakeCluster;
 use crate::fake::log::{Difference, differences};
@@ -88,8 +88,7 @@ impl Exploration {
         'next: loop {
             let (left, mut refusals) = (differences(&current, &to), Vec::new());
             for group in groups(&left) {
-                let edited = as_written(group.iter().fold(current.clone(), |object, field| field.applied_to(&object)));
-                let fields: Vec<_> = group.iter().map(|field| field.path().to_string()).collect();
+                let (edited, fields) = edit(&current, &group, &to);
                 let verdict = match tags(&edited, &current) {
                     Ok(_) if edited == current => continue,
                     Ok(tracked) => apply(&cluster, &edited).await.map(|()| tracked).map_err(|error| error.to_string()),
@@ -103,13 +102,32 @@ impl Exploration {
                         current = edited;
                         continue 'next;
                     }
-                    Err(cause) if fields.len() == 1 => refusals.push(format!("{} is not edited: {cause}", fields[0])),
+                    Err(cause) if group.len() == 1 => refusals.push(format!("{} is not edited: {cause}", fields[0])),
                     Err(_) => {}
                 }
             }
             return Ok((versions, refusals));
         }
     }
+}
+
+/// `object` with these of its differences from `to`, and the paths that have changed. A struct or an entry that `to`
+/// lacks goes with its last field.
+fn edit(object: &Value, group: &[&Difference<'_>], to: &Value) -> (Value, Vec<String>) {
+    let (mut object, mut changed) = (object.clone(), Vec::<Difference<'_>>::new());
+    for mut field in group.iter().copied().cloned() {
+        loop {
+            object = field.applied_to(&object);
+            let holder = field.parent().pointer();
+            if to.pointer(&holder).is_some() || object.pointer(&holder) != Some(&json!({})) {
+                break;
+            }
+            changed.retain(|earlier| !earlier.pointer().starts_with(&format!("{holder}/")));
+            field = field.parent();
+        }
+        changed.push(field);
+    }
+    (as_written(object), changed.iter().map(|field| field.path().to_string()).collect())
 }
 
 /// Each field alone, then each two in one struct, as a choice needs, and then all below each struct, as its required
@@ -171,14 +189,4 @@ async fn apply(cluster: &FakeCluster, object: &Value) -> kube::Result<()> {
     let target = RequestTarget::collection(resource, metadata["namespace"].as_str().unwrap_or("default"));
     let params = PatchParams::apply(MANAGER).force();
     api(cluster.client(), &target).patch(text(&metadata["name"]), &params, &Patch::Apply(object)).await.map(drop)
-}
-
-/// For the kind and the namespace of `target`.
-pub(super) fn api(
-    client: kube::Client,
-    RequestTarget { resource, namespace, .. }: &RequestTarget,
-) -> Api<DynamicObject> {
-    let kind = GroupVersionKind::gvk(&resource.group, &resource.version, &resource.kind);
-    let kind = ApiResource::from_gvk_with_plural(&kind, &resource.plural);
-    if resource.namespaced { Api::namespaced_with(client, namespace, &kind) } else { Api::all_with(client, &kind) }
 }

@@ -6,9 +6,11 @@ use serde_json::Value;
 
 use super::history::{Actor, History, Loss};
 use super::ignored::Ignored;
-use super::random::{self, RandomField, RandomNames};
-use super::report::{Problem, Secrets, Symptom};
+use super::names::RandomNames;
+use super::random::{self, RandomField};
+use super::secrets::Secrets;
 use super::state::{self, Key, State};
+use super::symptom::{Problem, Symptom};
 use crate::Change;
 use crate::fake::log::{differences, shorten};
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::ignored::Ignored;
-use super::state::tidy;
+use super::tidy::tidy;
 use crate::FieldPath;
 use crate::fake::Verb;
 use crate::fake::display::describe;

@@ -4,6 +4,8 @@
 //! leaves a `history`. `expectation` learns from the undisturbed ones what the others must look like.
 
 mod addresses;
+mod api;
+mod at_rest;
 mod director;
 mod disturbance;
 mod edits;
@@ -11,6 +13,7 @@ mod expectation;
 mod gate;
 mod history;
 mod ignored;
+mod names;
 mod objects;
 mod pace;
 mod panics;
@@ -18,7 +21,10 @@ mod random;
 mod report;
 mod run;
 mod search;
+mod secrets;
 mod state;
+mod symptom;
+mod tidy;
 
 use std::fmt;
 use std::sync::Arc;
@@ -33,7 +39,8 @@ use serde_json::Value;
 use self::edits::Edit;
 use self::ignored::Ignored;
 pub use self::objects::Objects;
-pub use self::report::{Finding, Problem, Report};
+pub use self::report::{Finding, Report};
+pub use self::symptom::Problem;
 use super::{FakeCluster, FakeClusterBuilder};
 
 /// The name of the step in which the controllers start.

@@ -1,15 +1,14 @@
 //! What an exploration found, and how that reads.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt::{self, Debug, Display};
 
-use serde_json::Value;
-
 use super::history::Line;
 use super::run::Run;
+use super::secrets::Secrets;
+use super::symptom::{Problem, Symptom};
 use crate::fake::display::one_line;
-use crate::fake::log::{HIDDEN, print_table};
+use crate::fake::log::print_table;
 
 /// Of the symptoms of a finding, of the other disturbances with its cause, and of the entries of a footnote.
 const SHOWN: usize = 6;
@@ -21,9 +20,6 @@ const WRITES: usize = 24;
 /// Characters of a write in the table, and of any other line.
 const COLUMN_WIDTH: usize = 90;
 const LINE_WIDTH: usize = 400;
-
-/// A shorter value would be hidden in words that have nothing to do with it.
-const SHORTEST_SECRET: usize = 4;
 
 /// The result of an [`Exploration`](super::Exploration). It prints each finding with what leads to its cause, and never
 /// a value of a Secret.
@@ -103,49 +99,6 @@ fn list(f: &mut fmt::Formatter<'_>, heading: &str, items: impl ExactSizeIterator
     if count > SHOWN { writeln!(f, "  and {} more", count - SHOWN) } else { Ok(()) }
 }
 
-/// What kind of thing went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Problem {
-    /// The state after a step is not that of an undisturbed run, or of creating an edited object at once.
-    Difference,
-    /// The state is right, but an object was created or deleted more often on the way.
-    ExtraWrites,
-    /// The cluster does not come to rest.
-    Loop,
-    /// An object is being deleted, and does not go.
-    StuckDeletion,
-    /// A controller returned.
-    Exit,
-    /// A controller or one of its tasks panicked.
-    Panic,
-    /// An [invariant](super::Exploration::invariant) did not hold.
-    BrokenInvariant,
-    /// An [edit](super::Exploration::edits) of a field that is not tracked changes another object.
-    UntrackedField,
-    /// The exploration itself cannot run, as when a step fails with nothing disturbed.
-    Setup,
-}
-
-#[derive(Clone)]
-pub(super) struct Symptom {
-    pub problem: Problem,
-    /// Findings are grouped by that of their first symptom.
-    pub subject: String,
-    pub text: String,
-}
-
-impl Symptom {
-    pub fn new(problem: Problem, text: String) -> Self {
-        Self { problem, subject: format!("{problem:?}"), text }
-    }
-
-    pub fn of_panic(message: &str) -> Self {
-        let place = message.rsplit_once(" (at ").map_or(message, |(_, place)| place);
-        Self { problem: Problem::Panic, subject: place.to_owned(), text: format!("a controller panicked: {message}") }
-    }
-}
-
 /// Something that went wrong, under the smallest disturbance that brings it about.
 #[derive(Clone)]
 pub struct Finding {
@@ -214,7 +167,12 @@ impl Finding {
         let excerpt = |run: &Run| {
             let lines = run.history.lines.iter().filter(|line| (first_step..=self.step).contains(&line.step));
             let text = |line: &Line| if line.is_disturbance { format!(">>> {}", line.text) } else { line.text.clone() };
-            let mut texts: Vec<_> = lines.skip(skipped).map(|line| one_line(&text(line), COLUMN_WIDTH)).collect();
+            let texts: Vec<_> = lines.skip(skipped).map(|line| one_line(&text(line), COLUMN_WIDTH)).collect();
+            let counted = |same: &[String]| match same.len() {
+                1 => same[0].clone(),
+                times => format!("{} ({times} times)", same[0]),
+            };
+            let mut texts: Vec<_> = texts.chunk_by(String::eq).map(counted).collect();
             if texts.len() > WRITES {
                 let more = format!("and {} more", texts.len() - WRITES);
                 texts.splice(WRITES.., [more]);
@@ -256,34 +214,5 @@ impl Display for Finding {
 impl Debug for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(self, f)
-    }
-}
-
-/// The values of Secrets, which a controller may have copied anywhere. The longest come first.
-pub(super) struct Secrets<'a>(Vec<&'a str>);
-
-impl<'a> Secrets<'a> {
-    pub fn new(these: &'a BTreeSet<String>, those: &'a BTreeSet<String>) -> Self {
-        let mut values: Vec<_> =
-            these.union(those).map(String::as_str).filter(|it| it.len() >= SHORTEST_SECRET).collect();
-        values.sort_by_key(|value| Reverse(value.len()));
-        Self(values)
-    }
-
-    pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
-    }
-
-    pub fn hide_in(&self, value: &Value, is_secret: bool) -> Value {
-        match value {
-            _ if is_secret => HIDDEN.into(),
-            Value::String(text) => self.hide(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.hide_in(item, false)).collect(),
-            Value::Object(fields) => {
-                fields.iter().map(|(name, it)| (self.hide(name), self.hide_in(it, false))).collect()
-            }
-            _ if self.0.contains(&&*value.to_string()) => HIDDEN.into(),
-            _ => value.clone(),
-        }
     }
 }

@@ -7,18 +7,16 @@ use std::thread;
 use std::time::Duration;
 
 use futures::FutureExt;
-use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::addresses::FreshAddresses;
-use super::director::{DISTURBER, Director, Hold, Outage, Stop};
+use super::director::{Director, Hold, Outage, Stop};
 use super::disturbance::Disturbance;
-use super::edits::api;
 use super::gate::RequestGate;
-use super::history::{Actor, Checkpoint, History, Life, Loss};
+use super::history::{Actor, Checkpoint, History, Life};
 use super::pace::BURST;
-use super::report::{Problem, Symptom};
+use super::symptom::{Problem, Symptom};
 use super::{Exploration, panics};
 use crate::fake::display::describe;
 use crate::fake::settle::{Alarm, Watchdog};
@@ -254,7 +252,7 @@ impl Director {
     }
 
     /// Waits until nothing has changed for `quiet`.
-    async fn rest(&self, quiet: Duration) -> Result<(), Stop> {
+    pub async fn rest(&self, quiet: Duration) -> Result<(), Stop> {
         self.cluster.controls.controllers.retry();
         self.cluster.wake_controllers();
         let (began, limit) = (Instant::now(), self.exploration.quiet.max(OUTAGE) * ENDLESS);
@@ -289,7 +287,7 @@ impl Director {
         seconds.map(Duration::from_secs).filter(|deadline| *deadline <= longest).max()
     }
 
-    fn take_checkpoint(&self) -> Result<(), Stop> {
+    pub fn take_checkpoint(&self) -> Result<(), Stop> {
         let mut outside = Vec::new();
         for (name, read) in &self.exploration.outside {
             let failed =
@@ -307,7 +305,7 @@ impl Director {
         stuck.map_or(Ok(()), |stuck| Err(Stop::Found(stuck)))
     }
 
-    fn stored(&self, life: &Life) -> Option<Stored> {
+    pub fn stored(&self, life: &Life) -> Option<Stored> {
         let RequestTarget { namespace, name, .. } = &life.target;
         Stored::get(&self.cluster.registry, life.collection(), namespace, name).filter(|_| life.died.is_none())
     }
@@ -318,86 +316,5 @@ impl Director {
         let text = format!("the deletion of {} is stuck on the finalizer {finalizer:?}", describe(&life.target));
         let symptom = Symptom { problem: Problem::StuckDeletion, subject: finalizer.to_owned(), text };
         (!self.exploration.ignored.object(&life.target)).then_some(symptom)
-    }
-
-    /// Returns whether something struck.
-    async fn disturb_at_rest(&self) -> Result<bool, Stop> {
-        let ((target, again), applier) = {
-            let progress = &mut *lock(&self.progress);
-            for controller in 0..self.exploration.programs.len() {
-                if self.offer(progress, &format!("restart at rest{}", self.whose(controller)), 0, "") {
-                    self.restart(progress, controller);
-                    return Ok(true);
-                }
-            }
-            let lives = progress.history.lives.iter().enumerate();
-            let mut victims: Vec<_> = lives.filter_map(|(index, life)| Some((index, self.victim(life)?))).collect();
-            victims.sort_by_key(|(_, (target, _))| describe(target));
-            let chosen = victims.into_iter().find(|(_, (target, again))| {
-                let kind = progress.chooser.numbered(progress.history.step, target.resource.kind.clone());
-                let what = if again.is_some() { "{} deleted and made again" } else { "child {} deleted" };
-                self.offer(progress, &what.replace("{}", &kind), 0, &describe(target))
-            });
-            let Some((life, victim)) = chosen else { return Ok(false) };
-            progress.history.losses.push(Loss { life, checkpoint: progress.history.checkpoints.len() });
-            (victim, progress.history.lives[life].applier.clone())
-        };
-        self.delete(&target, again, applier).await.map(|()| true)
-    }
-
-    /// A child, or an object of the test's together with what to create in its place. Once a step has edited an
-    /// object, a new one would rightly lack the traces of its past.
-    fn victim(&self, life: &Life) -> Option<(RequestTarget, Option<Value>)> {
-        let resource = &life.target.resource;
-        let spared = life.terminating || self.exploration.ignored.object(&life.target);
-        let object = self.stored(life).filter(|_| !spared && !resource.is_namespace() && !resource.is_definition())?;
-        if let Actor::Controller(_) = life.maker {
-            return Some((life.target.clone(), None));
-        }
-        let taps = self.cluster.controls.watches.open();
-        let mut watched = taps.iter().filter_map(|tap| tap.asked.target.as_ref());
-        let metadata = &object["metadata"];
-        let is_held = items(&metadata["finalizers"]).iter().any(|name| !life.finalizers.contains(text(name)));
-        let is_watched = watched.any(|target| target.resource.collection == resource.collection);
-        let was_living = life.born == 0 && !object["status"].is_null() && resource.definition.is_none();
-        if life.maker != Actor::Test || life.edited || is_held || !is_watched || was_living {
-            return None;
-        }
-        let mut again = Value::clone(&object);
-        again.as_object_mut()?.remove("status");
-        again["metadata"] = json!({"name": life.target.name, "ownerReferences": metadata["ownerReferences"]});
-        for map in ["labels", "annotations"] {
-            let notes = metadata[map].as_object().into_iter().flatten();
-            let own = notes.filter(|(key, _)| !life.notes.contains(&(map, (*key).clone())));
-            again["metadata"][map] = own.map(|(key, value)| (key.clone(), value.clone())).collect();
-        }
-        // It is stored in one version, and may have been written in another.
-        let stored = self.cluster.registry.catalogue().find_kind(text(&again["apiVersion"]), &resource.kind)?.clone();
-        Some((RequestTarget { resource: stored, ..life.target.clone() }, Some(again)))
-    }
-
-    async fn delete(&self, target: &RequestTarget, again: Option<Value>, applier: Option<String>) -> Result<(), Stop> {
-        let refused = |error: kube::Error| Stop::Skipped(error.to_string());
-        let (resource, api) = (&target.resource, api(self.cluster.client_as(DISTURBER), target));
-        api.delete(&target.name, &DeleteParams::background()).await.map_err(refused)?;
-        let Some(again) = again else { return Ok(()) };
-        let gone = async {
-            let activity = &self.cluster.controls.activity;
-            while Stored::get(&self.cluster.registry, &resource.collection, &target.namespace, &target.name).is_some() {
-                activity.after(activity.count()).await;
-            }
-        };
-        tokio::select! {
-            biased;
-            () = gone => {}
-            rested = self.rest(self.exploration.quiet) => rested.and_then(|()| self.take_checkpoint())?,
-        }
-        let again: DynamicObject = serde_json::from_value(again).map_err(kube::Error::SerdeError).map_err(refused)?;
-        // A later apply removes a field only if its manager owns that alone.
-        let made = match applier {
-            Some(manager) => api.patch(&target.name, &PatchParams::apply(&manager), &Patch::Apply(again)).await,
-            None => api.create(&PostParams::default(), &again).await,
-        };
-        made.map(drop).map_err(refused)
     }
 }

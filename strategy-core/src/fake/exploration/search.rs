@@ -12,8 +12,10 @@ use super::Exploration;
 use super::director::Stop;
 use super::disturbance::{AND, Disturbance};
 use super::expectation::Expectation;
-use super::report::{Finding, Problem, Report, Secrets, Symptom};
+use super::report::{Finding, Report};
 use super::run::{Run, RunPlan, play};
+use super::secrets::Secrets;
+use super::symptom::{Problem, Symptom};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 

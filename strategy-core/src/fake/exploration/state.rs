@@ -3,41 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
-use std::sync::LazyLock;
 
-use jiff::Timestamp;
-use regex::Regex;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::history::{Actor, Checkpoint, History, Life};
 use super::ignored::Ignored;
-use super::random::RandomNames;
-use crate::fake::log::decode_secret;
-use crate::json::{has_condition, items, text};
-
-const TIME: &str = "(a time)";
-
-static TIMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let offset = "( ?(Z|UTC|[+-][0-9]{2}:?[0-9]{2}))?";
-    Regex::new(&format!(r"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ][0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}(\.[0-9]+)?{offset}"))
-        .ok()
-});
-
-/// They count the changes on the way to a state, or follow the order in which things were given out.
-const INCIDENTAL: [&str; 9] = [
-    "resourceVersion",
-    "managedFields",
-    "nodePort",
-    "healthCheckNodePort",
-    "deployment.kubernetes.io/revision",
-    "deprecated.daemonset.template.generation",
-    "pod-template-generation",
-    "volume.kubernetes.io/selected-node",
-    "kubectl.kubernetes.io/last-applied-configuration",
-];
-
-/// The rest is the object's identity, or the server's bookkeeping.
-const COMPARED_METADATA: [&str; 5] = ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp"];
+use super::names::RandomNames;
+use super::tidy::{tidy, tidy_outside};
+use crate::json::{has_condition, items};
 
 /// What is the same object in two runs.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -91,7 +64,7 @@ pub(super) fn at(checkpoint: &Checkpoint, history: &History, names: &RandomNames
     }
     for (name, value) in &checkpoint.outside {
         let key = Key { kind: name.clone(), collection: String::new(), place: String::new(), index: 0 };
-        let value = Tidier { aliases: &aliases, generation: &Value::Null, now: Timestamp::now() }.value(value);
+        let value = tidy_outside(value, &aliases);
         groups.entry(key).or_default().push(Tidied { value, life: None, may_be_left_over: false });
     }
     let mut state = State::new();
@@ -129,82 +102,4 @@ fn essence_of_pod(pod: &Value, by_cluster: bool) -> Value {
     spec.as_object_mut().map(|spec| spec.remove("nodeName"));
     let status = json!({"phase": pod["status"]["phase"], "ready": has_condition(pod, "Ready")});
     json!({"metadata": pod["metadata"], "spec": spec, "status": status})
-}
-
-/// Masks times, replaces `aliases`, decodes a Secret, and drops what is empty or incidental.
-pub(super) fn tidy(collection: &str, object: &Value, aliases: &[(String, String)]) -> Value {
-    let decoded = (collection == "secrets").then(|| {
-        let mut secret = object.clone();
-        decode_secret(&mut secret);
-        secret
-    });
-    let tidier = Tidier { aliases, generation: &object["metadata"]["generation"], now: Timestamp::now() };
-    let mut tidied = tidier.value(decoded.as_ref().unwrap_or(object));
-    if let Some(metadata) = tidied.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.retain(|name, _| COMPARED_METADATA.contains(&name.as_str()));
-    }
-    tidied
-}
-
-struct Tidier<'a> {
-    aliases: &'a [(String, String)],
-    generation: &'a Value,
-    now: Timestamp,
-}
-
-impl Tidier<'_> {
-    fn value(&self, value: &Value) -> Value {
-        match value {
-            Value::String(text) => self.text(text).into(),
-            Value::Number(number) if number.as_i64().is_some_and(|number| self.is_now(number)) => TIME.into(),
-            Value::Array(items) => items.iter().map(|item| self.value(item)).collect(),
-            Value::Object(fields) => {
-                let kept = fields.iter().filter(|(name, _)| !INCIDENTAL.contains(&name.as_str()));
-                let tidied = kept.map(|(name, value)| (self.text(name), self.field(name, value)));
-                Value::Object(tidied.filter(|(_, value)| !is_empty(value)).collect())
-            }
-            _ => value.clone(),
-        }
-    }
-
-    fn field(&self, name: &str, value: &Value) -> Value {
-        match (name, value) {
-            ("observedGeneration", Value::Number(_)) => {
-                if value == self.generation { "(current)" } else { "(behind)" }.into()
-            }
-            ("conditions", Value::Array(conditions)) if conditions.iter().all(|it| it["type"].is_string()) => {
-                Map::from_iter(conditions.iter().map(|it| (text(&it["type"]).to_owned(), self.value(it)))).into()
-            }
-            ("finalizers" | "ownerReferences", Value::Array(items)) => {
-                let mut items: Vec<_> = items.iter().map(|item| self.value(item)).collect();
-                items.sort_by_cached_key(Value::to_string);
-                items.into()
-            }
-            _ => self.value(value),
-        }
-    }
-
-    fn text(&self, text: &str) -> String {
-        if text.parse().is_ok_and(|number| self.is_now(number)) {
-            return TIME.to_owned();
-        }
-        let times = TIMES.as_ref().filter(|_| text.len() >= 19 && text.contains(':'));
-        let mut text = times.map_or_else(|| text.to_owned(), |times| times.replace_all(text, TIME).into_owned());
-        let too_long = self.aliases.partition_point(|(original, _)| original.len() > text.len());
-        for (original, alias) in &self.aliases[too_long..] {
-            if text.contains(original) {
-                text = text.replace(original, alias);
-            }
-        }
-        text
-    }
-
-    /// Whether it is within a week of now, in seconds since 1970 or in their thousandths, millionths or billionths.
-    fn is_now(&self, number: i64) -> bool {
-        [1, 1_000, 1_000_000, 1_000_000_000].iter().any(|unit| (number / unit).abs_diff(self.now.as_second()) < 604_800)
-    }
-}
-
-fn is_empty(value: &Value) -> bool {
-    value.is_null() || value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty)
 }

@@ -4,7 +4,6 @@
 //! the only kind that can be paused, is paused for one tick. One that the test has paused needs no probe, since each
 //! sleep there waits for such a task.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -12,19 +11,10 @@ use tokio::time;
 
 use super::Alarm;
 use super::idle::TICK;
-use crate::fake::clock::is_paused;
+use crate::fake::clock::{Pause, is_paused};
 
 /// How long timers are held up by one probe.
 const PROBE: Duration = Duration::from_millis(5);
-
-thread_local! {
-    static PROBING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether the clock is paused for a probe, and not by the test.
-pub(in crate::fake) fn is_probing() -> bool {
-    PROBING.get()
-}
 
 pub(super) async fn is_at_work() -> bool {
     if Handle::current().runtime_flavor() != RuntimeFlavor::CurrentThread || is_paused() {
@@ -35,29 +25,11 @@ pub(super) async fn is_at_work() -> bool {
 }
 
 async fn probe() -> bool {
-    let _pause = (!is_probing() && !is_paused()).then(Pause::start);
+    let _pause = Pause::unless_paused();
     let alarm = Alarm::every(PROBE);
     tokio::select! {
         biased;
         () = time::sleep(TICK) => false,
         () = alarm.ring() => true,
-    }
-}
-
-struct Pause(Handle);
-
-impl Pause {
-    fn start() -> Self {
-        PROBING.set(true);
-        time::pause();
-        Self(Handle::current())
-    }
-}
-
-impl Drop for Pause {
-    fn drop(&mut self) {
-        let _runtime = self.0.enter();
-        time::resume();
-        PROBING.set(false);
     }
 }

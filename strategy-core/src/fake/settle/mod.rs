@@ -12,7 +12,6 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 pub(super) use self::alarm::Alarm;
-pub(super) use self::blocking::is_probing;
 pub(super) use self::watchdog::Watchdog;
 use super::log::shorten;
 use super::{FakeCluster, Outcome};

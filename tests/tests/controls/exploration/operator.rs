@@ -31,6 +31,14 @@ pub struct AppSpec {
     pub note: Option<String>,
     #[strategy(immutable)]
     pub class: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<Mirror>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq, JsonSchema)]
+pub struct Mirror {
+    pub host: String,
+    pub port: i64,
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, Default, JsonSchema)]

@@ -249,6 +249,14 @@ fn edits_go_as_far_as_the_rules_allow() {
 }
 
 #[test]
+fn a_struct_with_required_fields_comes_and_goes_whole() {
+    let (without, with) = (app(json!({})), app(json!({"mirror": {"host": "eu", "port": 80}})));
+    let steps = |from, to| format!("{:?}", correct().explored().edits(from, to));
+    assert_says(&steps(&without, &with), &[r#""create App", "edit spec.mirror.host and spec.mirror.port"]"#]);
+    assert_says(&steps(&with, &without), &[r#""create App", "edit spec.mirror"]"#]);
+}
+
+#[test]
 fn an_applied_object_is_made_again_as_it_was() {
     let exploration = correct().explored().edits(&app(json!({"motto": "fresh"})), &app(json!({})));
     assert_clean(&exploration.replay("create App: App deleted and made again").run());

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kube::ResourceExt;
-use kube::api::{DeleteParams, DynamicObject, Preconditions};
+use kube::api::{DeleteParams, DynamicObject, Patch, Preconditions};
 use kube::runtime::watcher::Event;
 use serde_json::{Value, json};
 use strategy_core::fake::{Exploration, PodBehavior};
@@ -14,6 +14,7 @@ super::planted_bugs! {
     size_noted_before_the_claims_grow: Some("grow: crash after patch App/status"), Difference, "spec.resources.requests.storage";
     claim_deleted_if_its_pod_was_seen_to_go: Some("shrink: Pod events held, then expired"), Difference, "data-shop-1 is there";
     no_way_out_of_a_failed_rollout: None, Difference, "containers[0].image";
+    removed_variable_stays: None, Difference, "containers[0].env";
     pods_stamped_by_the_process: Some("create: restart at rest"), ExtraWrites, "Pod default/shop-";
     migration_noted_afterwards: Some("create: crash after create Job"), Difference, "Job default/migrate-* #2 is there";
     deleted_by_name_from_a_stale_cache: Some("upgrade: Deployment events held"), ExtraWrites, "Deployment default/shop was created";
@@ -105,6 +106,21 @@ fn no_way_out_of_a_failed_rollout(bug: bool) -> Exploration {
         exploration
     });
     exploration.edits(&app(json!({"image": "shop:typo"})), &app(json!({})))
+}
+
+fn removed_variable_stays(bug: bool) -> Exploration {
+    let operator = operator(bug, &["Deployment"], async |turn| {
+        let mut deployment = workload(&turn);
+        if let Some(motto) = &turn.app.spec.motto {
+            deployment["spec"]["template"]["spec"]["containers"][0]["env"] = json!([{"name": "MOTTO", "value": motto}]);
+        }
+        if turn.bug && turn.get("Deployment", "shop").await?.is_some() {
+            let patch = Patch::Strategic(deployment);
+            return turn.api("Deployment").patch("shop", &Default::default(), &patch).await.map(drop);
+        }
+        turn.apply("Deployment", "shop", deployment).await.map(drop)
+    });
+    operator.explored_with_workloads().edits(&app(json!({"motto": "fresh"})), &app(json!({})))
 }
 
 fn pods_stamped_by_the_process(bug: bool) -> Exploration {

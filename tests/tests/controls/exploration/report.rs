@@ -37,6 +37,18 @@ to run it alone, add .replay("create: crash after create ConfigMap")
 }
 
 #[test]
+fn retries_take_one_row() {
+    let operator = operator(true, &[], async |turn| {
+        if turn.done().is_empty() {
+            turn.create("ConfigMap", "shop", json!({})).await?;
+        }
+        turn.set_status(json!({"done": "yes"})).await
+    });
+    let report = operator.explored().create(json!({})).replay("create: crash after create ConfigMap").run().to_string();
+    assert!(report.matches("409 AlreadyExists").count() == 1 && report.contains(" times)"), "{report}");
+}
+
+#[test]
 fn no_value_of_a_secret_is_shown_wherever_it_is_copied() {
     let operator = operator(true, &[], async |turn| {
         let pin = if turn.get("ConfigMap", "marker").await?.is_some() { "hunter-late" } else { "hunter-early" };
