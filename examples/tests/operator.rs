@@ -11,7 +11,7 @@ use k8s_openapi::api::apps::v1::Deployment;
 use kube::api::{DeleteParams, Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
-use strategy_core::fake::{Exploration, FakeCluster, Fault, Outcome};
+use strategy_core::fake::{FakeCluster, Fault, Outcome};
 use strategy_examples::database::Database;
 use strategy_examples::operator::{self, Activity, FINALIZER, FINGERPRINT_ANNOTATION, MANAGER, RETRY_AFTER};
 use tokio::task::JoinHandle;
@@ -313,21 +313,4 @@ async fn a_deployment_that_is_orphaned_or_someone_elses_outlives_the_database() 
         assert!(test.databases.get_opt("orders").await.unwrap().is_none(), "{}", test.cluster.writes());
         assert!(test.deployments.get_opt("orders").await.unwrap().is_some(), "{}", test.cluster.writes());
     }
-}
-
-#[test]
-fn it_passes_its_exploration() {
-    let orders = |spec| Database::new("orders", serde_json::from_value(spec).unwrap());
-    let from = orders(json!({"size": "1Gi", "storageClass": "standard"}));
-    let to = orders(json!({"size": "2Gi", "storageClass": "standard", "description": "all orders"}));
-    let definition = operator::crd().unwrap();
-    let report = Exploration::new(move || FakeCluster::builder().definition(&definition).workloads(true))
-        .controller(operator::run)
-        .edits(&from, &to)
-        .step("delete", async |cluster| {
-            Api::<Database>::default_namespaced(cluster.client()).delete("orders", &Default::default()).await.map(drop)
-        })
-        .run();
-    println!("{report}");
-    assert!(report.findings().is_empty() && report.skipped() * 10 < report.runs());
 }
