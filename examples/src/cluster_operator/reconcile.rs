@@ -56,8 +56,11 @@ impl Work<'_> {
         let Self { cluster, .. } = *self;
         let mut status = cluster.status.clone().unwrap_or_default();
         let outcome = self.converge(&mut status.ready_replicas).await;
-        let (reason, message) =
-            outcome.as_ref().map_or_else(|error| ("RequestFailed", error.to_string()), Clone::clone);
+        let (reason, message) = match &outcome {
+            Ok(state) => state.clone(),
+            Err(kube::Error::Api(refusal)) => ("RequestFailed", refusal.message.clone()),
+            Err(error) => ("RequestFailed", error.to_string()),
+        };
         let ready = condition(cluster, "Ready", reason == AVAILABLE, reason, &message, Timestamp::now());
         set_condition(&mut status.conditions, ready);
         status.observed_generation = cluster.metadata.generation;

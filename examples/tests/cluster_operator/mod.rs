@@ -125,7 +125,10 @@ async fn a_class_that_cannot_grow_is_reported_until_it_can() {
     allow(false).await;
     test.resize("2Gi").await;
     let readiness = test.readiness().await;
-    assert!(readiness.starts_with("3 RequestFailed") && readiness.contains("is forbidden"), "{readiness}");
+    assert!(
+        readiness.starts_with(r#"3 RequestFailed persistentvolumeclaims "data-orders-0" is forbidden"#),
+        "{readiness}"
+    );
 
     allow(true).await;
     test.fake.advance(RETRY_AFTER).await;
