@@ -39,6 +39,8 @@ fn the_cluster_operator_passes() {
     let exploration = Exploration::new(|| FakeCluster::builder().tagged_crd::<Cluster>().workloads(true))
         .controller(cluster_operator::run)
         .edits(&orders("db:1", "1Gi"), &orders("db:2", "2Gi"))
+        // The claims outlive their cluster, and one that is deleted before its new size was seen need not grow them.
+        .ignore_disturbances("size: * through delete")
         .step("delete", async |cluster| {
             Api::<Cluster>::default_namespaced(cluster.client()).delete("orders", &Default::default()).await.map(drop)
         });
