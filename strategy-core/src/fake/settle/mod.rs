@@ -96,7 +96,7 @@ impl FakeCluster {
     ///
     /// # Errors
     ///
-    /// After [200 changes](super::FakeClusterBuilder::settle_writes) to one object or three that only reorder a list,
+    /// After [200 changes](super::FakeClusterBuilder::settle_writes) to one object or three that only reorder a list or a text,
     /// 10,000 new objects of one kind, or [30 seconds](super::FakeClusterBuilder::settle_timeout) of real time.
     pub async fn try_settle(&self) -> Result<(), Unsettled> {
         let controls = &*self.controls;
