@@ -119,11 +119,18 @@ async fn every_kind_reads_as_a_real_server_writes_it() {
     for step in steps.filter(|step| step.expect["code"] == 201 && json!(step.body)["metadata"]["name"].is_string()) {
         let Some(path) = step.request.strip_prefix("POST ") else { continue };
         let collection = path.split('?').next().unwrap().replace("@ID@", "default");
-        let body = json!(step.body).to_string().replace("@ID@", "default").into_bytes();
-        let (code, json) = dry_run(&real, &collection, body.clone(), JSON, JSON).await;
-        let kind = serde_json::from_slice::<Value>(&json).unwrap_or_default()["kind"].take();
+        let mut body = json!(step.body).to_string().replace("@ID@", "default").into_bytes();
+        let (code, mut json) = dry_run(&real, &collection, body.clone(), JSON, JSON).await;
+        let mut answer = serde_json::from_slice::<Value>(&json).unwrap_or_default();
+        let kind = answer["kind"].clone();
         if code != 201 || kind == "Status" || kind.to_string().contains("Review") {
             continue;
+        }
+        if kind == "Job" {
+            // A selector that a server has drawn can be sent again only as a manual one.
+            answer["spec"]["manualSelector"] = true.into();
+            body = answer.to_string().into_bytes();
+            json = dry_run(&real, &collection, body.clone(), JSON, JSON).await.1;
         }
         let (_, protobuf) = dry_run(&real, &collection, body, JSON, PROTOBUF).await;
         let [mut expected, mut read] =

@@ -19,6 +19,7 @@ pub(in crate::derived) fn report_unlinked<M: Model>(object: &M::Subject) {
     }
 }
 
+#[cfg(feature = "kube")]
 pub(crate) fn unlinked_part<M: Model>(object: &M::Subject) -> Option<IdleTag> {
     search::<M>(object, true).map(IdleTag::from)
 }
