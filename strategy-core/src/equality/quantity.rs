@@ -187,7 +187,7 @@ impl PartialOrd for Amount {
 }
 
 /// The text that an API server stores for a quantity of a built-in kind: `1024Mi` becomes `1Gi`.
-#[cfg(feature = "builtin")]
+#[cfg(any(feature = "builtin", feature = "server"))]
 pub(crate) fn canonical(text: &str) -> Option<String> {
     let text = text.trim_ascii();
     let spelling = Spelling::parse(text.as_bytes())?;
@@ -213,7 +213,7 @@ pub(crate) fn canonical(text: &str) -> Option<String> {
 }
 
 /// Kubernetes leaves short text alone when a rough test takes it for canonical, so `1.500` and `+1` survive.
-#[cfg(feature = "builtin")]
+#[cfg(any(feature = "builtin", feature = "server"))]
 fn is_stored_as_written(Spelling { whole, fraction, suffix, .. }: &Spelling) -> bool {
     match *suffix {
         Suffix::Binary(power) => {

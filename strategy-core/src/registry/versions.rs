@@ -48,6 +48,7 @@ pub(crate) trait ConversionWebhook: Send + Sync {
 pub(crate) type ConversionWebhooks = Box<dyn Fn(&Value) -> Arc<dyn ConversionWebhook> + Send + Sync>;
 
 impl Resource {
+    #[cfg(feature = "fake")]
     pub fn is_stored_version(&self) -> bool {
         self.versions.as_ref().is_none_or(|versions| versions.stored_version() == self.api_version)
     }
