@@ -6,7 +6,7 @@ use super::holder::Holder;
 use super::model::{Model, Role, Visitor};
 use crate::Gate;
 
-const MOST_GATES: usize = 256;
+pub(super) const MOST_GATES: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Summary {

@@ -116,8 +116,9 @@ impl Tape {
     /// Whether the two tapes of a pair differ. A difference in their first fields spares writing the rest.
     pub(crate) fn differ(tapes: &dyn Fn(Form) -> [Self; 2], exact: bool) -> bool {
         let [new, old] = tapes(Form { limit: FIRST_BYTES, ..Form::comparing(exact) });
-        if !new.equals(&old) || !(new.is_cut || old.is_cut) {
-            return !new.equals(&old);
+        let differs = !new.equals(&old);
+        if differs || !(new.is_cut || old.is_cut) {
+            return differs;
         }
         drop((new, old));
         let [new, old] = tapes(Form::comparing(exact));

@@ -6,7 +6,7 @@ use crate::derived::ability::Abilities;
 use crate::derived::idle::report;
 use crate::derived::model::{Field, Model, Part, Variant, Visitor};
 use crate::derived::route::{Editing, Removed, Route, Then, for_each};
-use crate::derived::summary::{Summary, summary_of};
+use crate::derived::summary::{MOST_GATES, Summary, summary_of};
 use crate::derived::tracked::{Declared, Wire};
 use crate::equality::{Selection, Tape};
 use crate::rules::{Reading, differing};
@@ -18,18 +18,21 @@ pub fn drop_gated<S: Declared>(new: &mut S::Object, old: Option<&S::Object>, cx:
     if const { !summary_of::<S::Tagged>().may_have(Summary::GATES) } {
         return Vec::new();
     }
-    let mut used = Vec::new();
-    for &gate in const { summary_of::<S::Tagged>().gates() } {
-        if cx.is_enabled(gate) || old.is_some_and(|old| uses::<S::Tagged>(old, &|other| other.name() == gate.name())) {
-            continue;
-        }
-        if uses::<S::Tagged>(new, &|other| other == gate) {
-            used.push(gate);
-        } else if !S::EXACT {
-            // At most an empty list is there.
-            remove::<S::Tagged>(new, old, &[gate], &Editing::default());
-        }
+    // Each pass over the paths serves all gates, of which a kind with a pod template has many.
+    let mut droppable = GateSet::of(const { summary_of::<S::Tagged>().gates() }, |gate| !cx.is_enabled(gate));
+    if droppable.is_empty() {
+        return Vec::new();
     }
+    if let Some(old) = old {
+        take_out_used::<S::Tagged>(old, &mut droppable);
+    }
+    let mut unused = droppable;
+    take_out_used::<S::Tagged>(new, &mut unused);
+    if !S::EXACT && !unused.is_empty() {
+        // At most an empty list is there.
+        remove::<S::Tagged>(new, old, &|gate| unused.contains(gate), &Editing::default());
+    }
+    let used: Vec<_> = droppable.members().filter(|gate| !unused.contains(*gate)).collect();
     if used.is_empty() { Vec::new() } else { drop_used::<S>(new, old, &used) }
 }
 
@@ -45,7 +48,12 @@ fn drop_used<S: Declared>(new: &mut S::Object, old: Option<&S::Object>, gates: &
 
     let before = read(new);
     let keys = old.map(|old| Declarations::of::<S>(Purpose::Gates, &[old]).keyed_samples).unwrap_or_default();
-    remove::<S::Tagged>(new, old, gates, &Editing { keys: &keys, is_exact: S::EXACT, fills: false });
+    remove::<S::Tagged>(
+        new,
+        old,
+        &|gate| gates.contains(&gate),
+        &Editing { keys: &keys, is_exact: S::EXACT, fills: false },
+    );
     let after = read(new);
     let mut dropped = Vec::new();
     for field in fields {
@@ -58,16 +66,57 @@ fn drop_used<S: Declared>(new: &mut S::Object, old: Option<&S::Object>, gates: &
     dropped
 }
 
-struct Use<'a, T> {
-    object: &'a T,
-    is_wanted: &'a dyn Fn(Gate) -> bool,
-    is_found: bool,
+/// Some of a root's gates. It allocates nothing.
+#[derive(Clone, Copy)]
+struct GateSet {
+    all: &'static [Gate],
+    is_member: [bool; MOST_GATES],
 }
 
-fn uses<M: Model>(object: &M::Subject, is_wanted: &dyn Fn(Gate) -> bool) -> bool {
-    let mut search = Use { object, is_wanted, is_found: false };
-    M::describe(&mut search);
-    search.is_found
+impl GateSet {
+    #[inline]
+    fn of(all: &'static [Gate], is_member: impl Fn(Gate) -> bool) -> Self {
+        let mut set = Self { all, is_member: [false; MOST_GATES] };
+        set.is_member.iter_mut().zip(all).for_each(|(flag, gate)| *flag = is_member(*gate));
+        set
+    }
+
+    #[inline]
+    fn members(&self) -> impl Iterator<Item = Gate> {
+        self.all.iter().zip(&self.is_member).filter_map(|(gate, is_member)| is_member.then_some(*gate))
+    }
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        self.members().next().is_none()
+    }
+
+    fn contains(&self, gate: Gate) -> bool {
+        self.position(|member| member == gate).is_some()
+    }
+
+    fn namesake_of(&self, gate: Gate) -> Option<usize> {
+        self.position(|member| member.name() == gate.name())
+    }
+
+    fn position(&self, is_wanted: impl Fn(Gate) -> bool) -> Option<usize> {
+        self.all.iter().zip(&self.is_member).position(|(gate, is_member)| *is_member && is_wanted(*gate))
+    }
+
+    fn take_out(&mut self, gate: Gate) {
+        while let Some(index) = self.namesake_of(gate) {
+            self.is_member[index] = false;
+        }
+    }
+}
+
+struct Use<'a, T> {
+    object: &'a T,
+    unused: &'a mut GateSet,
+}
+
+fn take_out_used<M: Model>(object: &M::Subject, unused: &mut GateSet) {
+    M::describe(&mut Use { object, unused });
 }
 
 impl<T> Visitor<T> for Use<'_, T> {
@@ -78,9 +127,7 @@ impl<T> Visitor<T> for Use<'_, T> {
         L: Route<Start = R::End, End: Part>,
     {
         if leads_to::<L::End, { Summary::GATES }>(field) {
-            for_each(&Then(route, link), self.object, |part| {
-                self.is_found = self.is_found || uses::<L::End>(part, self.is_wanted);
-            });
+            for_each(&Then(route, link), self.object, |part| take_out_used::<L::End>(part, self.unused));
         }
     }
 
@@ -90,8 +137,8 @@ impl<T> Visitor<T> for Use<'_, T> {
 
     #[inline]
     fn gate(&mut self, gate: Gate, _: usize, route: impl Route<Start = T>) {
-        if !self.is_found && (self.is_wanted)(gate) {
-            for_each(&route, self.object, |_| self.is_found = true);
+        if self.unused.namesake_of(gate).is_some() {
+            for_each(&route, self.object, |_| self.unused.take_out(gate));
         }
     }
 }
@@ -99,14 +146,19 @@ impl<T> Visitor<T> for Use<'_, T> {
 struct Removal<'a, T> {
     new: &'a mut T,
     old: Option<&'a T>,
-    gates: &'a [Gate],
+    is_dropped: &'a dyn Fn(Gate) -> bool,
     cx: &'a Editing<'a>,
     removed: Removed,
     is_variant: bool,
 }
 
-fn remove<M: Model>(new: &mut M::Subject, old: Option<&M::Subject>, gates: &[Gate], cx: &Editing) -> Removed {
-    let mut removal = Removal { new, old, gates, cx, removed: None, is_variant: false };
+fn remove<M: Model>(
+    new: &mut M::Subject,
+    old: Option<&M::Subject>,
+    is_dropped: &dyn Fn(Gate) -> bool,
+    cx: &Editing,
+) -> Removed {
+    let mut removal = Removal { new, old, is_dropped, cx, removed: None, is_variant: false };
     M::describe(&mut removal);
     // The choice of a variant is something that the writer said, so it is never left empty.
     removal.removed.map(|structs| if removal.is_variant { 0 } else { structs })
@@ -120,9 +172,9 @@ impl<T> Visitor<T> for Removal<'_, T> {
         L: Route<Start = R::End, End: Part>,
     {
         if leads_to::<L::End, { Summary::GATES }>(field) {
-            let (gates, cx) = (self.gates, self.cx);
-            let removed =
-                Then(route, link).edit(self.new, self.old, cx, &mut |new, old| remove::<L::End>(new, old, gates, cx));
+            let (is_dropped, cx) = (self.is_dropped, self.cx);
+            let removed = Then(route, link)
+                .edit(self.new, self.old, cx, &mut |new, old| remove::<L::End>(new, old, is_dropped, cx));
             self.removed = self.removed.max(removed);
         }
     }
@@ -134,7 +186,7 @@ impl<T> Visitor<T> for Removal<'_, T> {
 
     #[inline]
     fn gate(&mut self, gate: Gate, _: usize, route: impl Route<Start = T>) {
-        if self.gates.contains(&gate) {
+        if (self.is_dropped)(gate) {
             self.removed = self.removed.max(route.edit(self.new, self.old, self.cx, &mut |_, _| None));
         }
     }
