@@ -90,6 +90,11 @@ pub struct Variant {
 /// Is shown the fields and tags of the model of `T`.
 #[allow(unused_variables)]
 pub trait Visitor<T> {
+    /// Whether to be shown rules. The code of their paths is compiled anew for each visitor that says so.
+    const READS_RULES: bool;
+    /// The same for gates.
+    const READS_GATES: bool;
+
     /// `link` leads from the field to the part that it holds, through any `Option`, `Box`, list and map.
     fn field<R, L>(&mut self, field: Field, route: R, abilities: Abilities<R::End>, link: L)
     where

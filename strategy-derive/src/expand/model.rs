@@ -222,9 +222,13 @@ impl Model<'_> {
             .as_ref()
             .filter(|_| self.root.excludes_status)
             .map(|path| show(quote!(status), &path.steps));
-        let rules = tags.rules.iter().map(|it| rule(start, it));
-        let gates = tags.gates.iter().map(|gated| self.gate(start, body, gated));
-        quote!(#(#keys)* #unlisted #(#tracks)* #(#fields)* #(#ignores)* #status #(#rules)* #(#gates)*)
+        let only_if = |constant: TokenStream, calls: TokenStream| {
+            (!calls.is_empty())
+                .then(|| quote!(if const { <__V as __rt::Visitor<Self::Subject>>::#constant } { #calls }))
+        };
+        let rules = only_if(quote!(READS_RULES), tags.rules.iter().map(|it| rule(start, it)).collect());
+        let gates = only_if(quote!(READS_GATES), tags.gates.iter().map(|it| self.gate(start, body, it)).collect());
+        quote!(#(#keys)* #unlisted #(#tracks)* #(#fields)* #(#ignores)* #status #rules #gates)
     }
 
     fn field(&self, start: Start, body: &Body, field: &Field) -> TokenStream {

@@ -49,6 +49,9 @@ fn unless(is_believed: bool, verdict: Verdict) -> Verdict {
 }
 
 impl<T> Visitor<T> for Comparison<'_, T> {
+    const READS_RULES: bool = false;
+    const READS_GATES: bool = false;
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<R, L>(&mut self, field: Field, route: R, abilities: Abilities<R::End>, link: L)
     where
@@ -143,6 +146,9 @@ impl<T> Transition<'_, T> {
 }
 
 impl<T> Visitor<T> for Transition<'_, T> {
+    const READS_RULES: bool = true;
+    const READS_GATES: bool = false;
+
     fn field<R, L>(&mut self, field: Field, route: R, _: Abilities<R::End>, link: L)
     where
         R: Route<Start = T>,

@@ -36,6 +36,9 @@ impl<T> Declarer<'_, T> {
 }
 
 impl<T> Visitor<T> for Declarer<'_, T> {
+    const READS_RULES: bool = true;
+    const READS_GATES: bool = true;
+
     fn field<R, L>(&mut self, field: Field, route: R, _: Abilities<R::End>, link: L)
     where
         R: Route<Start = T>,

@@ -120,6 +120,9 @@ fn take_out_used<M: Model>(object: &M::Subject, unused: &mut GateSet) {
 }
 
 impl<T> Visitor<T> for Use<'_, T> {
+    const READS_RULES: bool = false;
+    const READS_GATES: bool = true;
+
     #[inline]
     fn field<R, L>(&mut self, field: Field, route: R, _: Abilities<R::End>, link: L)
     where
@@ -165,6 +168,9 @@ fn remove<M: Model>(
 }
 
 impl<T> Visitor<T> for Removal<'_, T> {
+    const READS_RULES: bool = false;
+    const READS_GATES: bool = true;
+
     #[inline]
     fn field<R, L>(&mut self, field: Field, route: R, _: Abilities<R::End>, link: L)
     where

@@ -104,6 +104,9 @@ impl<T> UnlinkedSearch<'_, T> {
 }
 
 impl<T> Visitor<T> for UnlinkedSearch<'_, T> {
+    const READS_RULES: bool = false;
+    const READS_GATES: bool = false;
+
     fn field<R, L>(&mut self, field: Field, route: R, abilities: Abilities<R::End>, link: L)
     where
         R: Route<Start = T>,
