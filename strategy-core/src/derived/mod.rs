@@ -26,7 +26,7 @@ pub use holder::{Holder, itself, no_part};
 pub use idle::{Idle, TaggedType};
 pub use inventory;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-pub use model::{Field, Model, Representation, Role, Tracking, Variant, Visitor};
+pub use model::{Field, Model, Representation, Role, ShowGate, ShowRule, Tracking, Variant, Visitor};
 pub use recording::Name;
 pub use root::{HasMetadata, Metadata, TwinFallback};
 pub use route::{Path, PathFallback, Route, read_only};

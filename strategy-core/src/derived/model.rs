@@ -2,7 +2,7 @@
 
 use super::ability::Abilities;
 use super::recording::Name;
-use super::route::{Operand, Route};
+use super::route::{GatedPath, Operand, Route};
 use super::summary::{Depth, Summarize};
 use crate::Gate;
 use crate::rules::tags::RuleTag;
@@ -22,7 +22,17 @@ pub trait Model {
 
     /// Shows keys first, then paths that are tracked, then fields, then all else.
     fn describe<V: Visitor<Self::Subject>>(visitor: &mut V);
+
+    /// For `describe`: the rules of the type itself, which is body 0, or of a variant. Paths are most of the generated
+    /// code, and inside `describe` they would be compiled anew for each visitor.
+    fn rules(_body: usize, _show: ShowRule<'_, Self::Subject>) {}
+
+    /// The same for gates.
+    fn gates(_body: usize, _show: ShowGate<'_, Self::Subject>) {}
 }
+
+pub type ShowRule<'a, T> = &'a mut dyn FnMut(RuleTag, &[&dyn Operand<T>], Option<&'static str>);
+pub type ShowGate<'a, T> = &'a mut dyn FnMut(Gate, usize, &dyn GatedPath<T>);
 
 /// A model of its own values.
 pub trait Part: Model<Subject = Self> + Sized {}
@@ -90,7 +100,7 @@ pub struct Variant {
 /// Is shown the fields and tags of the model of `T`.
 #[allow(unused_variables)]
 pub trait Visitor<T> {
-    /// Whether to be shown rules. The code of their paths is compiled anew for each visitor that says so.
+    /// Whether to be shown rules, whose paths take time to build.
     const READS_RULES: bool;
     /// The same for gates.
     const READS_GATES: bool;
@@ -132,5 +142,5 @@ pub trait Visitor<T> {
 
     /// `attribute` tells apart the attributes of one type.
     #[inline]
-    fn gate(&mut self, gate: Gate, attribute: usize, route: impl Route<Start = T>) {}
+    fn gate(&mut self, gate: Gate, attribute: usize, path: &dyn GatedPath<T>) {}
 }

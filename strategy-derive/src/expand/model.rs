@@ -116,6 +116,12 @@ impl Model<'_> {
         let (own, variants) =
             (self.describe(&self.body, None), self.variants.iter().map(|it| self.describe_variant(it)));
         let (summary, checks) = (self.summary(), self.checks());
+        let rules = self.show_by_body(quote!(rules), quote!(ShowRule), |start, body| {
+            body.tags.rules.iter().map(|it| rule(start, it)).collect()
+        });
+        let gates = self.show_by_body(quote!(gates), quote!(ShowGate), |start, body| {
+            body.tags.gates.iter().map(|it| self.gate(start, body, it)).collect()
+        });
         quote! {
             #[automatically_derived]
             #[allow(unreachable_patterns)]
@@ -131,6 +137,9 @@ impl Model<'_> {
                     #own
                     #(#variants)*
                 }
+
+                #rules
+                #gates
             }
 
             #[automatically_derived]
@@ -140,6 +149,23 @@ impl Model<'_> {
 
             #checks
         }
+    }
+
+    /// A method of the model that makes the calls for the body that it is asked for, if any body has some.
+    fn show_by_body(
+        &self,
+        method: TokenStream,
+        show: TokenStream,
+        calls: impl Fn(Start, &Body) -> TokenStream,
+    ) -> Option<TokenStream> {
+        let variants = [None].into_iter().chain(self.variants.iter().map(|variant| Some(&variant.syntax.ident)));
+        let arms = self.bodies().zip(variants).enumerate().filter_map(|(index, (body, variant))| {
+            let calls = calls(Start { subject: &quote!(Self::Subject), variant }, body);
+            (!calls.is_empty()).then(|| quote!(if __body == #index { #calls }))
+        });
+        let arms: TokenStream = arms.collect();
+        let signature = quote!(fn #method(__body: ::core::primitive::usize, __show: __rt::#show<'_, Self::Subject>));
+        (!arms.is_empty()).then(|| quote!(#signature { #arms }))
     }
 
     /// Lets other types hold this one.
@@ -222,12 +248,21 @@ impl Model<'_> {
             .as_ref()
             .filter(|_| self.root.excludes_status)
             .map(|path| show(quote!(status), &path.steps));
-        let only_if = |constant: TokenStream, calls: TokenStream| {
-            (!calls.is_empty())
-                .then(|| quote!(if const { <__V as __rt::Visitor<Self::Subject>>::#constant } { #calls }))
-        };
-        let rules = only_if(quote!(READS_RULES), tags.rules.iter().map(|it| rule(start, it)).collect());
-        let gates = only_if(quote!(READS_GATES), tags.gates.iter().map(|it| self.gate(start, body, it)).collect());
+        let index = self.bodies().position(|other| std::ptr::eq(other, body)).unwrap_or(0);
+        let rules = (!tags.rules.is_empty()).then(|| {
+            quote!(if const { <__V as __rt::Visitor<Self::Subject>>::READS_RULES } {
+                <Self as __rt::Model>::rules(#index, &mut |__tag, __operands, __message| {
+                    __rt::Visitor::rule(__visitor, __tag, __operands, __message);
+                });
+            })
+        });
+        let gates = (!tags.gates.is_empty()).then(|| {
+            quote!(if const { <__V as __rt::Visitor<Self::Subject>>::READS_GATES } {
+                <Self as __rt::Model>::gates(#index, &mut |__gate, __attribute, __path| {
+                    __rt::Visitor::gate(__visitor, __gate, __attribute, __path);
+                });
+            })
+        });
         quote!(#(#keys)* #unlisted #(#tracks)* #(#fields)* #(#ignores)* #status #rules #gates)
     }
 
@@ -290,7 +325,7 @@ impl Model<'_> {
         };
         let route = start.path(&path.steps, Access::Gate, 0, &default);
         let gate = typed_gate(gate);
-        quote!(__rt::Visitor::gate(__visitor, #gate, #attribute, #route.route());)
+        quote!(__show(#gate, #attribute, &#route.route());)
     }
 
     fn flags(&self) -> Vec<TokenStream> {
@@ -385,7 +420,7 @@ fn rule(start: Start, rule: &Rule) -> TokenStream {
     quote!({
         #(let #names = #paths;)*
         let __tag = __rt::tags::#word(#(#arguments),*);
-        __rt::Visitor::rule(__visitor, __tag, &[#(#operands),*], #message);
+        __show(__tag, &[#(#operands),*], #message);
     })
 }
 

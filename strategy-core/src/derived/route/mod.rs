@@ -7,6 +7,7 @@ mod steps;
 
 use std::marker::PhantomData;
 
+pub use gated::GatedPath;
 pub use path::{Operand, Path, PathFallback};
 pub use steps::{Each, Get, GetMut, Inspect, Member, Peel, read_only};
 

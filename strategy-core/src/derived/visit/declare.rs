@@ -8,7 +8,7 @@ use crate::Gate;
 use crate::derived::ability::Abilities;
 use crate::derived::model::{Field, Model, Part, Tracking, Variant, Visitor};
 use crate::derived::recording::Recording;
-use crate::derived::route::{Operand, Route, Then, trace};
+use crate::derived::route::{GatedPath, Operand, Route, Then, trace};
 use crate::derived::summary::{Summary, summary_of};
 use crate::rules::tags::RuleTag;
 
@@ -102,9 +102,9 @@ impl<T> Visitor<T> for Declarer<'_, T> {
         }
     }
 
-    fn gate(&mut self, gate: Gate, attribute: usize, route: impl Route<Start = T>) {
+    fn gate(&mut self, gate: Gate, attribute: usize, path: &dyn GatedPath<T>) {
         if self.declarations.purpose == Purpose::Gates {
-            self.declarations.gate(gate, attribute, &trace(&route, self.samples, false).0);
+            self.declarations.gate(gate, attribute, &path.recording(self.samples));
         }
     }
 }

@@ -5,7 +5,7 @@ use super::{leads_to, report_unlinked};
 use crate::derived::ability::Abilities;
 use crate::derived::idle::report;
 use crate::derived::model::{Field, Model, Part, Variant, Visitor};
-use crate::derived::route::{Editing, Removed, Route, Then, for_each};
+use crate::derived::route::{Editing, GatedPath, Removed, Route, Then, for_each};
 use crate::derived::summary::{MOST_GATES, Summary, summary_of};
 use crate::derived::tracked::{Declared, Wire};
 use crate::equality::{Selection, Tape};
@@ -139,9 +139,9 @@ impl<T> Visitor<T> for Use<'_, T> {
     }
 
     #[inline]
-    fn gate(&mut self, gate: Gate, _: usize, route: impl Route<Start = T>) {
-        if self.unused.namesake_of(gate).is_some() {
-            for_each(&route, self.object, |_| self.unused.take_out(gate));
+    fn gate(&mut self, gate: Gate, _: usize, path: &dyn GatedPath<T>) {
+        if self.unused.namesake_of(gate).is_some() && path.is_used(self.object) {
+            self.unused.take_out(gate);
         }
     }
 }
@@ -191,9 +191,9 @@ impl<T> Visitor<T> for Removal<'_, T> {
     }
 
     #[inline]
-    fn gate(&mut self, gate: Gate, _: usize, route: impl Route<Start = T>) {
+    fn gate(&mut self, gate: Gate, _: usize, path: &dyn GatedPath<T>) {
         if (self.is_dropped)(gate) {
-            self.removed = self.removed.max(route.edit(self.new, self.old, self.cx, &mut |_, _| None));
+            self.removed = self.removed.max(path.remove(self.new, self.old, self.cx));
         }
     }
 }
