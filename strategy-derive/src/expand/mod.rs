@@ -1,17 +1,21 @@
 //! Writes the trait impls. They only call into `strategy_core::derived`, where the logic is.
 
+mod describe;
 mod generics;
 mod hooks;
 mod model;
 mod root;
 mod route;
+mod rules_and_gates;
 mod spec;
+mod summary;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Generics, spanned::Spanned};
 
-use self::model::{Model, RootFacts, warning};
+use self::model::{Model, RootFacts};
+use self::summary::warning;
 use crate::{ast::Role, serde::Wire, valid::Declaration};
 
 /// For tokens that errors should locate at the user's code, and lints should still know as generated.

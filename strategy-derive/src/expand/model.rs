@@ -1,19 +1,16 @@
-//! The model of a type: its fields and tags, as calls to a visitor and as a constant summary.
+//! The model of a type. `describe`, `rules_and_gates` and `summary` write its items.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Generics, Type, spanned::Spanned};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Attribute, Generics, Type};
 
-use super::generics::{is_generic, replace_self};
-use super::located;
-use super::route::{self, Access, Start, operand};
+use super::describe::required;
+use super::route;
 use crate::{
     ast::{Body, Field, Variant},
-    attr::{Gated, Holding},
-    keyword::RuleForm,
-    path::{Path, Step, name_of},
-    rule::Rule,
-    serde::{self, Representation, Wire},
+    attr::Holding,
+    path::{Path, name_of},
+    serde::{self, Wire},
     types::{arguments, head},
 };
 
@@ -53,46 +50,42 @@ pub struct RootFacts {
 }
 
 /// Whether the type is made of nothing but std's, and so holds no part.
-fn is_plain(ty: &Type) -> bool {
+pub fn is_plain(ty: &Type) -> bool {
     const PLAIN: &str = "Option Box Vec BTreeMap BTreeSet HashMap HashSet String str bool char f32 f64 \
                          i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
     head(ty).is_some_and(|name| PLAIN.split(' ').any(|plain| name == plain)) && arguments(ty).into_iter().all(is_plain)
 }
 
-fn depth(ty: &Type) -> usize {
-    arguments(ty).into_iter().map(|inner| depth(inner) + 1).max().unwrap_or(0)
-}
-
-fn option(value: Option<impl ToTokens>) -> TokenStream {
+pub fn option(value: Option<impl ToTokens>) -> TokenStream {
     value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
 }
 
 impl Field {
-    fn is_whole(&self, path: &Path) -> bool {
+    pub fn is_whole(&self, path: &Path) -> bool {
         path.steps.len() == 1 && self.starts(path)
     }
 
-    fn starts(&self, path: &Path) -> bool {
+    pub fn starts(&self, path: &Path) -> bool {
         path.starts_with(&name_of(&self.member))
     }
 
     /// Whether its value may be written in another way than its own `Serialize` does.
-    fn is_hidden(&self) -> bool {
+    pub fn is_hidden(&self) -> bool {
         serde::is_custom(&self.attrs) || self.wire == Wire::Unknown
     }
 
-    fn may_hold_part(&self) -> bool {
+    pub fn may_hold_part(&self) -> bool {
         self.wire != Wire::Skipped
             && (self.holding == Holding::Part || (self.holding == Holding::Unsaid && !is_plain(&self.ty)))
     }
 
-    fn is_linked(&self) -> bool {
+    pub fn is_linked(&self) -> bool {
         self.may_hold_part() && (self.holding == Holding::Part || !self.is_hidden()) && self.wire != Wire::Unknown
     }
 }
 
 impl Model<'_> {
-    fn bodies(&self) -> impl Iterator<Item = &Body> {
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         [&self.body].into_iter().chain(self.variants.iter().map(|variant| &variant.body))
     }
 
@@ -113,15 +106,9 @@ impl Model<'_> {
         });
         let required =
             if self.variants.is_empty() { required(&self.body, self.attrs) } else { option(None::<TokenStream>) };
-        let (own, variants) =
-            (self.describe(&self.body, None), self.variants.iter().map(|it| self.describe_variant(it)));
+        let description = self.description();
         let (summary, checks) = (self.summary(), self.checks());
-        let rules = self.show_by_body(quote!(rules), quote!(ShowRule), |start, body| {
-            body.tags.rules.iter().map(|it| rule(start, it)).collect()
-        });
-        let gates = self.show_by_body(quote!(gates), quote!(ShowGate), |start, body| {
-            body.tags.gates.iter().map(|it| self.gate(start, body, it)).collect()
-        });
+        let (rules, gates) = (self.rules(), self.gates());
         quote! {
             #[automatically_derived]
             #[allow(unreachable_patterns)]
@@ -134,8 +121,7 @@ impl Model<'_> {
 
                 #[inline]
                 fn describe<__V: __rt::Visitor<Self::Subject>>(__visitor: &mut __V) {
-                    #own
-                    #(#variants)*
+                    #description
                 }
 
                 #rules
@@ -149,23 +135,6 @@ impl Model<'_> {
 
             #checks
         }
-    }
-
-    /// A method of the model that makes the calls for the body that it is asked for, if any body has some.
-    fn show_by_body(
-        &self,
-        method: TokenStream,
-        show: TokenStream,
-        calls: impl Fn(Start, &Body) -> TokenStream,
-    ) -> Option<TokenStream> {
-        let variants = [None].into_iter().chain(self.variants.iter().map(|variant| Some(&variant.syntax.ident)));
-        let arms = self.bodies().zip(variants).enumerate().filter_map(|(index, (body, variant))| {
-            let calls = calls(Start { subject: &quote!(Self::Subject), variant }, body);
-            (!calls.is_empty()).then(|| quote!(if __body == #index { #calls }))
-        });
-        let arms: TokenStream = arms.collect();
-        let signature = quote!(fn #method(__body: ::core::primitive::usize, __show: __rt::#show<'_, Self::Subject>));
-        (!arms.is_empty()).then(|| quote!(#signature { #arms }))
     }
 
     /// Lets other types hold this one.
@@ -187,260 +156,4 @@ impl Model<'_> {
             }
         }
     }
-
-    fn describe_variant(&self, Variant { syntax, body }: &Variant) -> TokenStream {
-        let (ident, name) = (&syntax.ident, serde::variant_name(self.attrs, syntax));
-        let representation = match Representation::of(self.attrs, syntax) {
-            Representation::External => quote!(External),
-            Representation::Internal(tag) => quote!(Internal { tag: #tag }),
-            Representation::Adjacent(tag, content) => quote!(Adjacent { tag: #tag, content: #content }),
-            Representation::Untagged => {
-                let required = match &body.fields[..] {
-                    [Field { wire: Wire::Transparent, ty, .. }] => quote!(<__rt::Held<#ty>>::REQUIRED),
-                    _ if matches!(syntax.fields, syn::Fields::Named(_)) => required(body, &[]),
-                    _ => option(None::<TokenStream>),
-                };
-                quote!(Untagged { required: #required })
-            }
-        };
-        let calls = self.describe(body, Some(ident));
-        quote! {
-            let __variant = __rt::Variant { name: #name, representation: __rt::Representation::#representation };
-            if __rt::Visitor::enter(__visitor, __variant, |__value| ::core::matches!(__value, Self::#ident { .. })) {
-                #calls
-                __rt::Visitor::leave(__visitor);
-            }
-        }
-    }
-
-    /// Whether a field states the tag on this path itself.
-    fn is_stated_by_field(&self, body: &Body, path: &Path) -> bool {
-        let states = |field: &Field| field.is_whole(path) && field.wire != Wire::Unknown && !self.is_reserved(field);
-        body.fields.iter().any(states)
-    }
-
-    fn is_reserved(&self, field: &Field) -> bool {
-        self.root.reserved.contains(&name_of(&field.member))
-    }
-
-    fn describe(&self, body: &Body, variant: Option<&syn::Ident>) -> TokenStream {
-        let (start, tags) = (Start { subject: &quote!(Self::Subject), variant }, &body.tags);
-        let show = |method: TokenStream, path: &[Step]| {
-            let operand = operand(&start.read(path, 0), false);
-            quote!(__rt::Visitor::#method(__visitor, #operand);)
-        };
-        let keys = tags.keys.iter().map(|key| {
-            let path =
-                |path: &Path| start.path(&path.steps, Access::Key, path.last_each().unwrap_or(0), &TokenStream::new());
-            let (fields, message) =
-                (key.fields.iter().map(|it| operand(&path(it), true)), option(key.message.as_ref()));
-            quote!(__rt::Visitor::key(__visitor, &[#(#fields),*], #message);)
-        });
-        let is_path = |path: &&Path| !self.is_stated_by_field(body, path);
-        let unlisted = self.root.tracks_unlisted.then(|| show(quote!(tracks_unlisted), &[]));
-        let tracks = tags.tracks.iter().filter(is_path).map(|path| show(quote!(tracks), &path.steps));
-        let fields =
-            body.fields.iter().filter(|field| field.wire != Wire::Skipped).map(|field| self.field(start, body, field));
-        let ignores = tags.ignores.iter().filter(is_path).map(|path| show(quote!(ignores), &path.steps));
-        let status = self
-            .root
-            .status
-            .as_ref()
-            .filter(|_| self.root.excludes_status)
-            .map(|path| show(quote!(status), &path.steps));
-        let index = self.bodies().position(|other| std::ptr::eq(other, body)).unwrap_or(0);
-        let rules = (!tags.rules.is_empty()).then(|| {
-            quote!(if const { <__V as __rt::Visitor<Self::Subject>>::READS_RULES } {
-                <Self as __rt::Model>::rules(#index, &mut |__tag, __operands, __message| {
-                    __rt::Visitor::rule(__visitor, __tag, __operands, __message);
-                });
-            })
-        });
-        let gates = (!tags.gates.is_empty()).then(|| {
-            quote!(if const { <__V as __rt::Visitor<Self::Subject>>::READS_GATES } {
-                <Self as __rt::Model>::gates(#index, &mut |__gate, __attribute, __path| {
-                    __rt::Visitor::gate(__visitor, __gate, __attribute, __path);
-                });
-            })
-        });
-        quote!(#(#keys)* #unlisted #(#tracks)* #(#fields)* #(#ignores)* #status #rules #gates)
-    }
-
-    fn field(&self, start: Start, body: &Body, field: &Field) -> TokenStream {
-        let Field { member, wire, ty, attrs, holding } = field;
-        let is_tagged =
-            |paths: &[Path]| paths.iter().any(|path| field.is_whole(path) && self.is_stated_by_field(body, path));
-        let tracking = match () {
-            () if is_tagged(&body.tags.ignores) => quote!(Ignored),
-            () if is_tagged(&body.tags.tracks) => quote!(Tracked),
-            () if self.is_selective => quote!(Untracked),
-            () => quote!(AsHolder),
-        };
-        let skips_one_value = |function: syn::ExprPath| {
-            function.path.segments.last().is_some_and(|last| last.ident == "is_none" || last.ident == "is_empty")
-        };
-        let is_faithful = !field.is_hidden()
-            && *wire != Wire::Flattened
-            && serde::function(attrs, "skip_serializing_if").is_none_or(skips_one_value)
-            && !body.tags.ignores.iter().chain(&self.root.status).any(|path| field.starts(path));
-        let (is_reserved, is_spec) = (self.is_reserved(field), self.root.has_spec && name_of(member) == "spec");
-        let (is_adopted, is_opaque) = (*holding == Holding::Part, *holding == Holding::Opaque);
-
-        let (route, of_type) = (start.field(member, wire, field.is_linked()), quote!(<__rt::Type<#ty>>::NEW));
-        // One more, for an alias.
-        let equality = route::equality(&of_type, depth(ty) + usize::from(!is_plain(ty)));
-        let taper = (!field.is_hidden()).then(|| quote!(.or_by(#of_type.taper())));
-        let link = match () {
-            () if !field.is_linked() => quote!(__rt::no_part()),
-            () if is_adopted => quote_spanned!(located(ty.span())=> #of_type.adopted()),
-            () => quote!(#of_type.link()),
-        };
-        quote! {
-            let __field = __rt::Field {
-                tracking: __rt::Tracking::#tracking,
-                is_faithful: #is_faithful,
-                is_reserved: #is_reserved,
-                is_spec: #is_spec,
-                is_adopted: #is_adopted,
-                is_opaque: #is_opaque,
-            };
-            __rt::Visitor::field(__visitor, __field, #route, #equality #taper, #link);
-        }
-    }
-
-    fn gate(&self, start: Start, body: &Body, Gated { gate, attribute, path }: &Gated) -> TokenStream {
-        let default = match body.fields.iter().find(|field| field.is_whole(path)) {
-            None => quote!(.with_probed_default(|__type| __type.codec())),
-            Some(Field { attrs, member, .. }) => {
-                let of_struct = |value| quote!(#value.map(|mut __all: Self| __rt::take(&mut __all.#member)));
-                let value = match (serde::function(attrs, "default"), serde::function(self.attrs, "default")) {
-                    (Some(function), _) => Some(quote!(__rt::some(#function()))),
-                    _ if serde::has_any(attrs, &["default"]) || start.variant.is_some() => None,
-                    (_, Some(function)) => Some(of_struct(quote!(__rt::some(#function())))),
-                    _ => serde::has_any(self.attrs, &["default"])
-                        .then(|| of_struct(quote!(<__rt::Type<Self>>::NEW.default_value()))),
-                };
-                value.map(|value| quote!(.with_default(|| #value))).unwrap_or_default()
-            }
-        };
-        let route = start.path(&path.steps, Access::Gate, 0, &default);
-        let gate = typed_gate(gate);
-        quote!(__show(#gate, #attribute, &#route.route());)
-    }
-
-    fn flags(&self) -> Vec<TokenStream> {
-        let any = |test: &dyn Fn(&crate::attr::Tags) -> bool| self.bodies().any(|body| test(&body.tags));
-        let rule = |test: fn(RuleForm) -> bool| any(&|tags| tags.rules.iter().any(|rule| test(rule.form)));
-        let flags = [
-            (any(&|tags| !tags.tracks.is_empty()), quote!(TRACKS)),
-            (any(&|tags| !tags.ignores.is_empty()), quote!(IGNORES)),
-            (any(&|tags| !tags.keys.is_empty()), quote!(KEYS)),
-            (rule(|form| matches!(form, RuleForm::Unchanging | RuleForm::OnChange)), quote!(RULES_ON_CHANGES)),
-            // A rule on changes bounds the length of a quantity, which is a rule on values.
-            (rule(|form| form != RuleForm::Unchanging), quote!(RULES_ON_VALUES)),
-        ];
-        flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect()
-    }
-
-    fn summary(&self) -> TokenStream {
-        let shares_place =
-            |variant: &Variant| !matches!(Representation::of(self.attrs, variant.syntax), Representation::External);
-        let flags = self.flags().into_iter().chain(self.variants.iter().any(shares_place).then(|| quote!(VARIES)));
-        let own_gates = self.bodies().flat_map(|body| &body.tags.gates).map(|gated| typed_gate(&gated.gate));
-        let gates = self.root.gates.iter().cloned().chain(own_gates);
-        let links =
-            self.bodies().flat_map(|body| body.fields.iter().filter(|it| it.is_linked()).map(move |it| (body, it)));
-        let links = links.map(|(body, field)| {
-            let (ty, is_adopted) = (&field.ty, field.holding == Holding::Part);
-            let keys = || body.tags.keys.iter().filter_map(|key| key.fields.first()).filter(|path| field.starts(path));
-            let has_inner_key = keys().any(|path| path.last_each() != Some(1));
-            let error = format!(
-                "the items of `{}::{}` have a rule on changes, such as `immutable`, and only a key can pair them with the \
-                 stored ones; write `#[strategy(key(name))]` on that field, with the field that tells its items apart",
-                self.name,
-                name_of(&field.member)
-            );
-            let lacks_key = keys().next().is_none();
-            quote!(.holding(__rt::Link {
-                summary: <__rt::Held<#ty, __D>>::SUMMARY,
-                is_linked: <__rt::Held<#ty>>::ROLE.is_linked(#is_adopted),
-                unpaired: if #lacks_key && <__rt::Held<#ty>>::IS_IN_LIST { __rt::some(#error) } else { ::core::option::Option::None },
-                has_inner_key: #has_inner_key,
-            }))
-        });
-        quote!(__rt::Summary::new(0 #(| __rt::Summary::#flags)*).with_gates(&[#(#gates),*]) #(#links)*)
-    }
-
-    /// Tells at compile time of the tags that a field cuts off. In a generic field they show only at run time.
-    fn checks(&self) -> TokenStream {
-        let fields = self.bodies().flat_map(|body| &body.fields);
-        let unsaid = fields
-            .filter(|it| it.may_hold_part() && it.holding == Holding::Unsaid && !is_generic(&it.ty, self.generics));
-        let check = |field: &Field| {
-            let (ty, span) = (replace_self(field.ty.to_token_stream(), &self.implementor), field.ty.span());
-            let is_tagged = |role| quote!(::core::matches!(<__rt::Held<#ty>>::ROLE, __rt::Role::#role) && <__rt::Held<#ty>>::SUMMARY.has_tags());
-            let (embedded, part) =
-                (warning(span, &quote!(EMBEDDED_TAGS), &is_tagged(quote!(Root))), is_tagged(quote!(Part)));
-            let hidden = field.is_hidden().then(|| {
-                let error = "this field is serialized in a way of its own, which may cut off the tags of the part in it; write \
-                             `#[strategy(opaque)]` to leave them out, or `#[strategy(part)]` if its function writes the same fields";
-                quote_spanned!(located(span)=> const _: () = ::core::assert!(!(#part), #error);)
-            });
-            quote!(#embedded #hidden)
-        };
-        unsaid.map(check).collect()
-    }
-}
-
-/// A compiler warning if `condition` holds. Its span is the user's own, since a derive's output gets no such warning.
-pub fn warning(span: Span, constant: &TokenStream, condition: &TokenStream) -> TokenStream {
-    let constant = syn::Ident::new(&constant.to_string(), span);
-    quote_spanned!(span=> const _: () = <__rt::Idle<{ #condition }>>::#constant;)
-}
-
-fn rule(start: Start, rule: &Rule) -> TokenStream {
-    let Rule { word, form, operands, constant, message } = rule;
-    let names: Vec<_> = (0..operands.len()).map(|index| quote::format_ident!("__operand{index}")).collect();
-    let paths = operands.iter().map(|path| start.read(&path.steps, rule.shared_steps()));
-    let types = names.iter().zip(operands).map(|(name, path)| {
-        let name = syn::Ident::new(&name.to_string(), located(path.span()));
-        quote_spanned!(located(path.span())=> #name.end_type())
-    });
-    let constant = constant.iter().map(|constant| {
-        let (text, span) =
-            (syn::LitStr::new(&constant.text, located(constant.tokens.span())), located(constant.tokens.span()));
-        match constant.is_quantity {
-            true => quote_spanned!(span=> __rt::tags::QuantityLiteral(#text)),
-            false => quote_spanned!(span=> __rt::tags::NumberLiteral(#text)),
-        }
-    });
-    let arguments = types.chain(constant).filter(|_| !matches!(form, RuleForm::Choice | RuleForm::Siblings));
-    let (operands, message) =
-        (names.iter().map(|name| operand(&name.to_token_stream(), false)), option(message.as_ref()));
-    quote!({
-        #(let #names = #paths;)*
-        let __tag = __rt::tags::#word(#(#arguments),*);
-        __show(__tag, &[#(#operands),*], #message);
-    })
-}
-
-/// The wire names of the fields that serde cannot do without.
-fn required(body: &Body, container: &[Attribute]) -> TokenStream {
-    let is_required = |field: &&Field| {
-        let has_default =
-            serde::has_any(container, &["default"]) || serde::has_any(&field.attrs, &["default", "skip_deserializing"]);
-        !has_default && head(&field.ty).is_none_or(|name| name != "Option")
-    };
-    let names = body
-        .fields
-        .iter()
-        .filter(is_required)
-        .filter_map(|it| if let Wire::Named(name) = &it.wire { Some(name) } else { None });
-    let is_object = !body.fields.iter().any(|field| matches!(field.wire, Wire::Transparent | Wire::Position(_)));
-    option(is_object.then(|| quote!(&[#(#names),*])))
-}
-
-/// Each use of a gate is written alike, so that rustc reports a wrong one once.
-fn typed_gate(gate: &impl ToTokens) -> TokenStream {
-    quote!({ let __gate: __core::Gate = #gate; __gate })
 }

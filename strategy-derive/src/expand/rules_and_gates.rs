@@ -1,0 +1,98 @@
+//! The methods of a model that show its rules and its gates.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::located;
+use super::model::{Model, option};
+use super::route::{Access, Start, operand};
+use crate::{
+    ast::{Body, Field},
+    attr::Gated,
+    keyword::RuleForm,
+    rule::Rule,
+    serde,
+};
+
+impl Model<'_> {
+    pub fn rules(&self) -> Option<TokenStream> {
+        self.show_by_body(quote!(rules), quote!(ShowRule), |start, body| {
+            body.tags.rules.iter().map(|it| rule(start, it)).collect()
+        })
+    }
+
+    pub fn gates(&self) -> Option<TokenStream> {
+        self.show_by_body(quote!(gates), quote!(ShowGate), |start, body| {
+            body.tags.gates.iter().map(|it| self.gate(start, body, it)).collect()
+        })
+    }
+
+    /// A method of the model that makes the calls for the body that it is asked for, if any body has some.
+    fn show_by_body(
+        &self,
+        method: TokenStream,
+        show: TokenStream,
+        calls: impl Fn(Start, &Body) -> TokenStream,
+    ) -> Option<TokenStream> {
+        let variants = [None].into_iter().chain(self.variants.iter().map(|variant| Some(&variant.syntax.ident)));
+        let arms = self.bodies().zip(variants).enumerate().filter_map(|(index, (body, variant))| {
+            let calls = calls(Start { subject: &quote!(Self::Subject), variant }, body);
+            (!calls.is_empty()).then(|| quote!(if __body == #index { #calls }))
+        });
+        let arms: TokenStream = arms.collect();
+        let signature = quote!(fn #method(__body: ::core::primitive::usize, __show: __rt::#show<'_, Self::Subject>));
+        (!arms.is_empty()).then(|| quote!(#signature { #arms }))
+    }
+
+    fn gate(&self, start: Start, body: &Body, Gated { gate, attribute, path }: &Gated) -> TokenStream {
+        let default = match body.fields.iter().find(|field| field.is_whole(path)) {
+            None => quote!(.with_probed_default(|__type| __type.codec())),
+            Some(Field { attrs, member, .. }) => {
+                let of_struct = |value| quote!(#value.map(|mut __all: Self| __rt::take(&mut __all.#member)));
+                let value = match (serde::function(attrs, "default"), serde::function(self.attrs, "default")) {
+                    (Some(function), _) => Some(quote!(__rt::some(#function()))),
+                    _ if serde::has_any(attrs, &["default"]) || start.variant.is_some() => None,
+                    (_, Some(function)) => Some(of_struct(quote!(__rt::some(#function())))),
+                    _ => serde::has_any(self.attrs, &["default"])
+                        .then(|| of_struct(quote!(<__rt::Type<Self>>::NEW.default_value()))),
+                };
+                value.map(|value| quote!(.with_default(|| #value))).unwrap_or_default()
+            }
+        };
+        let route = start.path(&path.steps, Access::Gate, 0, &default);
+        let gate = typed_gate(gate);
+        quote!(__show(#gate, #attribute, &#route.route());)
+    }
+}
+
+fn rule(start: Start, rule: &Rule) -> TokenStream {
+    let Rule { word, form, operands, constant, message } = rule;
+    let names: Vec<_> = (0..operands.len()).map(|index| quote::format_ident!("__operand{index}")).collect();
+    let paths = operands.iter().map(|path| start.read(&path.steps, rule.shared_steps()));
+    let types = names.iter().zip(operands).map(|(name, path)| {
+        let name = syn::Ident::new(&name.to_string(), located(path.span()));
+        quote_spanned!(located(path.span())=> #name.end_type())
+    });
+    let constant = constant.iter().map(|constant| {
+        let (text, span) =
+            (syn::LitStr::new(&constant.text, located(constant.tokens.span())), located(constant.tokens.span()));
+        match constant.is_quantity {
+            true => quote_spanned!(span=> __rt::tags::QuantityLiteral(#text)),
+            false => quote_spanned!(span=> __rt::tags::NumberLiteral(#text)),
+        }
+    });
+    let arguments = types.chain(constant).filter(|_| !matches!(form, RuleForm::Choice | RuleForm::Siblings));
+    let (operands, message) =
+        (names.iter().map(|name| operand(&name.to_token_stream(), false)), option(message.as_ref()));
+    quote!({
+        #(let #names = #paths;)*
+        let __tag = __rt::tags::#word(#(#arguments),*);
+        __show(__tag, &[#(#operands),*], #message);
+    })
+}
+
+/// Each use of a gate is written alike, so that rustc reports a wrong one once.
+pub fn typed_gate(gate: &impl ToTokens) -> TokenStream {
+    quote!({ let __gate: __core::Gate = #gate; __gate })
+}
