@@ -13,9 +13,10 @@ use serde_json::Value;
 
 use super::collection::{Items, Wrapper};
 use super::holder::Holder;
-use super::model::{Model, Part};
+use super::model::Part;
+use super::names;
 use super::probe::Shape;
-use super::recording::Name;
+use super::recording::NameOf;
 use super::route::{Nowhere, Route};
 use crate::equality::{Form, Selection, Tape};
 use crate::rules::Content;
@@ -85,20 +86,23 @@ ranked!(taper -> Taper<T> {
 /// Tells the wire names of a value's fields.
 pub struct Inspector<T: ?Sized> {
     pub(super) shape: fn(&T) -> Shape,
-    pub(super) names: &'static [(&'static str, Name)],
+    pub(super) name_of: Option<NameOf>,
 }
 
 impl<T: Serialize + ?Sized> Inspector<T> {
     #[inline]
     pub(super) fn serializing() -> Self {
-        Self { shape: Shape::of, names: &[] }
+        Self { shape: Shape::of, name_of: None }
     }
 }
 
 ranked!(inspector -> Inspector<T> {
-    0 [Part + Serialize] => Inspector { names: <T as Model>::NAMES, ..Inspector::serializing() },
-    1 [Serialize + ?Sized] => Inspector::serializing(),
-    2 [?Sized] => Inspector { shape: |_| Shape::Other, names: &[] },
+    0 [Part + Serialize] => Inspector { shape: Shape::of, name_of: Some(names::in_part::<T>) },
+    1 [DeepMerge + Serialize + DeserializeOwned] => {
+        Inspector { shape: Shape::of, name_of: Some(names::in_kubernetes::<T>) }
+    },
+    2 [Serialize + ?Sized] => Inspector::serializing(),
+    3 [?Sized] => Inspector { shape: |_| Shape::Other, name_of: None },
 });
 
 ranked!(content -> Content {

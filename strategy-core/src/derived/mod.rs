@@ -9,6 +9,7 @@ mod collection;
 mod holder;
 mod idle;
 mod model;
+mod names;
 mod probe;
 mod recording;
 mod resolve;

@@ -19,6 +19,9 @@ pub enum Name {
     Target,
 }
 
+/// From the Rust name of a field.
+pub(super) type NameOf = fn(&str) -> Option<Name>;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum RecordedStep {
     Field(Name),
@@ -45,17 +48,20 @@ pub struct Recording {
     /// The number of steps before the one that a tag singles out.
     pub(super) mark: usize,
     pub(super) passes_option: bool,
-    /// The names that the type at the last step declares.
-    pub(super) names: &'static [(&'static str, Name)],
+    /// What the type at the last step tells of its fields' names.
+    pub(super) name_of: Option<NameOf>,
     /// The index of each sample on the way to the one that is being visited.
     open: Vec<usize>,
 }
 
 impl Recording {
     pub(super) fn add_step(&mut self, step: RecordedStep) {
-        let names = std::mem::take(&mut self.names);
-        let declared = names.iter().find(|(rust_name, _)| step == RecordedStep::Field(Name::Ask(rust_name)));
-        self.steps.push(declared.map_or(step, |(_, name)| RecordedStep::Field(*name)));
+        self.steps.push(match (step, self.name_of.take()) {
+            (RecordedStep::Field(Name::Ask(rust_name)), Some(name_of)) => {
+                name_of(rust_name).map_or(step, RecordedStep::Field)
+            }
+            _ => step,
+        });
     }
 
     pub(super) fn start_recording(&mut self) {
@@ -73,15 +79,30 @@ impl Recording {
     }
 
     #[inline]
-    pub(super) fn visit<T: ?Sized>(&mut self, value: &T, position: usize, then: impl FnOnce(&mut Self)) {
+    pub(super) fn visit<'a, T: ?Sized>(
+        &mut self,
+        value: &'a T,
+        position: usize,
+        then: &mut dyn FnMut(&'a T, &mut Self),
+    ) {
+        self.enter(value, position);
+        then(value, self);
+        self.leave();
+    }
+
+    #[inline]
+    pub(super) fn enter<T: ?Sized>(&mut self, value: &T, position: usize) {
         if self.is_recording() {
-            self.enter(Identity::of(value), position);
+            self.add_sample(Identity::of(value), position);
         }
-        then(self);
+    }
+
+    #[inline]
+    pub(super) fn leave(&mut self) {
         self.open.pop();
     }
 
-    fn enter(&mut self, identity: Identity, position: usize) {
+    fn add_sample(&mut self, identity: Identity, position: usize) {
         let parent = self.open.last().copied().unwrap_or(0);
         let Some(level) = self.samples.get_mut(self.open.len()) else { return };
         self.open.push(level.len());

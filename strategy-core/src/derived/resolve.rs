@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
+use super::names::spelt_alike;
 use super::probe::{Identity, Shape};
 use super::recording::{Name, RecordedStep, Recording, Sample};
 use crate::equality::WireStep;
@@ -238,10 +239,4 @@ fn ask_one<'a>(parent: &'a Sample, field: &Sample, rust_name: &str) -> SerdeName
         }
         _ => SerdeName::Absent,
     }
-}
-
-/// Whether a `rename_all` could have made one name from the other.
-fn spelt_alike(a: &str, b: &str) -> bool {
-    let letters = |name| str::chars(name).filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase());
-    letters(a).eq(letters(b))
 }

@@ -60,12 +60,11 @@ impl Model<'_> {
     fn describe(&self, body: &Body, variant: Option<&syn::Ident>, index: usize) -> TokenStream {
         let (start, tags) = (Start { subject: &quote!(Self::Subject), variant }, &body.tags);
         let show = |method: TokenStream, path: &[Step]| {
-            let operand = operand(&start.read(path, 0), false);
+            let operand = operand(&start.path(path, Access::Read, 0), false);
             quote!(__rt::Visitor::#method(__visitor, #operand);)
         };
         let keys = tags.keys.iter().map(|key| {
-            let path =
-                |path: &Path| start.path(&path.steps, Access::Key, path.last_each().unwrap_or(0), &TokenStream::new());
+            let path = |path: &Path| start.path(&path.steps, Access::Key, path.last_each().unwrap_or(0));
             let (fields, message) =
                 (key.fields.iter().map(|it| operand(&path(it), true)), option(key.message.as_ref()));
             quote!(__rt::Visitor::key(__visitor, &[#(#fields),*], #message);)

@@ -4,6 +4,7 @@ mod describe;
 mod generics;
 mod hooks;
 mod model;
+mod prefixes;
 mod root;
 mod route;
 mod rules_and_gates;

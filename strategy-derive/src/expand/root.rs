@@ -230,12 +230,7 @@ fn declared(Declaration { input, status, .. }: &Declaration, model: &Model) -> T
         false => quote! { static __CACHE: __rt::Cache = __rt::Cache::new(); __rt::some(&__CACHE) },
     };
     let status = status.as_ref().map(|status| {
-        let path = Start { subject: &quote!(Self::Object), variant: None }.path(
-            &status.steps,
-            Access::Status,
-            0,
-            &TokenStream::new(),
-        );
+        let path = Start { subject: &quote!(Self::Object), variant: None }.path(&status.steps, Access::Status, 0);
         let cleared = (!options.keeps_status_on_create).then(|| quote_spanned!(located(status.span())=> .cleared()));
         let carried = (!options.keeps_status_on_update).then(|| quote_spanned!(located(status.span())=> .carried()));
         quote! {

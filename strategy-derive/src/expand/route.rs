@@ -52,7 +52,7 @@ fn inspect() -> TokenStream {
 }
 
 impl Start<'_> {
-    fn begin(self) -> TokenStream {
+    pub fn begin(self) -> TokenStream {
         let subject = self.subject;
         quote!(__rt::Path::<_, #subject>::START)
     }
@@ -78,14 +78,18 @@ impl Start<'_> {
         quote!(#begin #step #inspect .route())
     }
 
-    /// A `Path` along `steps`. It is marked after `mark` steps. `default` follows the last step of a gate's path.
-    pub fn path(self, steps: &[Step], access: Access, mark: usize, default: &TokenStream) -> TokenStream {
+    /// A `Path` along `steps`, which is marked after `mark` of them.
+    pub fn path(self, steps: &[Step], access: Access, mark: usize) -> TokenStream {
+        [self.begin()].into_iter().chain(self.calls(steps, access, mark, &TokenStream::new())).collect()
+    }
+
+    /// The method calls for each of `steps`. `default` follows the last step of a gate's path.
+    pub fn calls(self, steps: &[Step], access: Access, mark: usize, default: &TokenStream) -> Vec<TokenStream> {
         // Looking at a value costs as much as it has fields, so only what serde must be asked about is looked at.
         let wire = |index: usize| if let Some(Step::Field(_, wire)) = steps.get(index) { Some(wire) } else { None };
         let is_asked = |index| access != Access::Status && wire(index) == Some(&Wire::Unknown);
-        let mut chain = self.begin();
-        chain.extend(is_asked(0).then(inspect));
-        for (index, step) in steps.iter().enumerate() {
+        let calls = |(index, step): (usize, &Step)| {
+            let mut chain = TokenStream::from_iter((index == 0 && is_asked(0)).then(inspect));
             let (span, is_last) = (located(step.span()), index + 1 == steps.len());
             let is_gated = access == Access::Gate;
             let taped = is_gated.then(|| quote!(.taped(|__type| __type.taper())));
@@ -129,12 +133,9 @@ impl Start<'_> {
                 (is_asked(index) || is_asked(index + 1) || wire(index) == Some(&Wire::Flattened)).then(inspect),
             );
             chain.extend((access == Access::Read && index + 1 == mark).then(|| quote!(.mark())));
-        }
-        chain
-    }
-
-    pub fn read(self, steps: &[Step], mark: usize) -> TokenStream {
-        self.path(steps, Access::Read, mark, &TokenStream::new())
+            chain
+        };
+        steps.iter().enumerate().map(calls).collect()
     }
 }
 

@@ -6,25 +6,27 @@ use syn::spanned::Spanned;
 
 use super::located;
 use super::model::{Model, option};
+use super::prefixes::Prefixes;
 use super::route::{Access, Start, operand};
 use crate::{
     ast::{Body, Field},
     attr::Gated,
     keyword::RuleForm,
+    path::Path,
     rule::Rule,
     serde,
 };
 
 impl Model<'_> {
     pub fn rules(&self) -> Option<TokenStream> {
-        self.show_by_body(quote!(rules), quote!(ShowRule), |start, body| {
-            body.tags.rules.iter().map(|it| rule(start, it)).collect()
+        self.show_by_body(quote!(rules), quote!(ShowRule), |prefixes, body| {
+            body.tags.rules.iter().map(|it| rule(prefixes, it)).collect()
         })
     }
 
     pub fn gates(&self) -> Option<TokenStream> {
-        self.show_by_body(quote!(gates), quote!(ShowGate), |start, body| {
-            body.tags.gates.iter().map(|it| self.gate(start, body, it)).collect()
+        self.show_by_body(quote!(gates), quote!(ShowGate), |prefixes, body| {
+            body.tags.gates.iter().map(|it| self.gate(prefixes, body, it)).collect()
         })
     }
 
@@ -33,19 +35,22 @@ impl Model<'_> {
         &self,
         method: TokenStream,
         show: TokenStream,
-        calls: impl Fn(Start, &Body) -> TokenStream,
+        calls: impl Fn(&mut Prefixes, &Body) -> TokenStream,
     ) -> Option<TokenStream> {
         let variants = [None].into_iter().chain(self.variants.iter().map(|variant| Some(&variant.syntax.ident)));
         let arms = self.bodies().zip(variants).enumerate().filter_map(|(index, (body, variant))| {
-            let calls = calls(Start { subject: &quote!(Self::Subject), variant }, body);
-            (!calls.is_empty()).then(|| quote!(if __body == #index { #calls }))
+            let subject = quote!(Self::Subject);
+            let mut prefixes = Prefixes::new(Start { subject: &subject, variant });
+            let calls = calls(&mut prefixes, body);
+            (!calls.is_empty()).then(|| quote!(if __body == #index { #prefixes #calls }))
         });
         let arms: TokenStream = arms.collect();
         let signature = quote!(fn #method(__body: ::core::primitive::usize, __show: __rt::#show<'_, Self::Subject>));
         (!arms.is_empty()).then(|| quote!(#signature { #arms }))
     }
 
-    fn gate(&self, start: Start, body: &Body, Gated { gate, attribute, path }: &Gated) -> TokenStream {
+    fn gate(&self, prefixes: &mut Prefixes, body: &Body, Gated { gate, attribute, path }: &Gated) -> TokenStream {
+        let start = prefixes.start;
         let default = match body.fields.iter().find(|field| field.is_whole(path)) {
             None => quote!(.with_probed_default(|__type| __type.codec())),
             Some(Field { attrs, member, .. }) => {
@@ -60,16 +65,19 @@ impl Model<'_> {
                 value.map(|value| quote!(.with_default(|| #value))).unwrap_or_default()
             }
         };
-        let route = start.path(&path.steps, Access::Gate, 0, &default);
-        let gate = typed_gate(gate);
-        quote!(__show(#gate, #attribute, &#route.route());)
+        let path = prefixes.split(start.calls(&path.steps, Access::Gate, 0, &default));
+        let (gate, last) = (typed_gate(gate), &path.last);
+        let path = path.join(&quote!(before_gated), quote!(&#last.route()));
+        quote!(__show(#gate, #attribute, #path);)
     }
 }
 
-fn rule(start: Start, rule: &Rule) -> TokenStream {
+fn rule(prefixes: &mut Prefixes, rule: &Rule) -> TokenStream {
     let Rule { word, form, operands, constant, message } = rule;
     let names: Vec<_> = (0..operands.len()).map(|index| quote::format_ident!("__operand{index}")).collect();
-    let paths = operands.iter().map(|path| start.read(&path.steps, rule.shared_steps()));
+    let (start, mark) = (prefixes.start, rule.shared_steps());
+    let split = |path: &Path| prefixes.split(start.calls(&path.steps, Access::Read, mark, &TokenStream::new()));
+    let paths: Vec<_> = operands.iter().map(split).collect();
     let types = names.iter().zip(operands).map(|(name, path)| {
         let name = syn::Ident::new(&name.to_string(), located(path.span()));
         quote_spanned!(located(path.span())=> #name.end_type())
@@ -83,10 +91,11 @@ fn rule(start: Start, rule: &Rule) -> TokenStream {
         }
     });
     let arguments = types.chain(constant).filter(|_| !matches!(form, RuleForm::Choice | RuleForm::Siblings));
-    let (operands, message) =
-        (names.iter().map(|name| operand(&name.to_token_stream(), false)), option(message.as_ref()));
+    let operands =
+        paths.iter().zip(&names).map(|(path, name)| path.join(&quote!(before_operand), operand(&quote!(#name), false)));
+    let (lasts, message) = (paths.iter().map(|path| &path.last), option(message.as_ref()));
     quote!({
-        #(let #names = #paths;)*
+        #(let #names = #lasts;)*
         let __tag = __rt::tags::#word(#(#arguments),*);
         __show(__tag, &[#(#operands),*], #message);
     })

@@ -2,33 +2,10 @@
 
 use std::mem;
 
-use super::{Editing, Member, Removed, Route, Verdict, Visit, for_each, trace};
+use super::{Editing, Member, Removed, Route, Verdict, Visit};
 use crate::derived::ability::{Codec, TapeOf};
 use crate::derived::recording::Recording;
 use crate::equality::{Form, Selection};
-
-/// A whole path that a gate names.
-pub trait GatedPath<T> {
-    fn recording(&self, samples: &[&T]) -> Recording;
-    fn is_used(&self, object: &T) -> bool;
-    fn remove(&self, new: &mut T, old: Option<&T>, cx: &Editing) -> Removed;
-}
-
-impl<R: Route<Start = T>, T> GatedPath<T> for R {
-    fn recording(&self, samples: &[&T]) -> Recording {
-        trace(self, samples, false).0
-    }
-
-    fn is_used(&self, object: &T) -> bool {
-        let mut is_used = false;
-        for_each(self, object, |_| is_used = true);
-        is_used
-    }
-
-    fn remove(&self, new: &mut T, old: Option<&T>, cx: &Editing) -> Removed {
-        self.edit(new, old, cx, &mut |_, _| None)
-    }
-}
 
 /// How to find what serde fills in when the field is not sent.
 pub(super) enum Defaulting<T: ?Sized, U> {

@@ -1,5 +1,6 @@
 //! A path as a value that knows its types. The macro builds one for each path, and every visitor follows that.
 
+mod erased;
 mod gated;
 mod newtype;
 mod path;
@@ -7,8 +8,9 @@ mod steps;
 
 use std::marker::PhantomData;
 
-pub use gated::GatedPath;
-pub use path::{Operand, Path, PathFallback};
+pub(super) use erased::record;
+pub use erased::{GatedPath, Operand};
+pub use path::{Path, PathFallback};
 pub use steps::{Each, Get, GetMut, Inspect, Member, Peel, read_only};
 
 use super::probe::Identity;
@@ -68,20 +70,15 @@ pub trait Route {
     ) -> Removed;
 }
 
-/// The ends that `starts` lead to, and what was seen on the way. Unless they are wanted, the starts are visited only
-/// if wire names depend on them.
-pub(super) fn trace<'a, R: Route + 'a>(
-    route: &R,
-    starts: &[&'a R::Start],
-    wants_ends: bool,
-) -> (Recording, Vec<&'a R::End>) {
+/// The ends that `starts` lead to, and what was seen on the way.
+pub(super) fn trace<'a, R: Route + 'a>(route: &R, starts: &[&'a R::Start]) -> (Recording, Vec<&'a R::End>) {
     let (mut recording, mut ends) = (Recording::default(), Vec::new());
     route.add_steps(&mut recording);
-    if wants_ends || recording.needs_samples() {
-        recording.start_recording();
-        for &start in starts {
-            recording.visit(start, 0, |recording| route.visit(start, recording, &mut |end, _| ends.push(end)));
-        }
+    recording.start_recording();
+    for &start in starts {
+        recording.enter(start, 0);
+        route.visit(start, &mut recording, &mut |end, _| ends.push(end));
+        recording.leave();
     }
     (recording, ends)
 }

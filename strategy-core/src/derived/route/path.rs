@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
+use super::erased::{Before, Compared};
 use super::gated::{Defaulting, Gated};
 use super::steps::MapEntry;
-use super::{Each, Get, GetMut, Here, Inspect, Member, Peel, Route, Then, Verdict, trace};
+use super::{Each, GatedPath, Get, GetMut, Here, Inspect, Member, Operand, Peel, Route, Then};
 use crate::derived::ability::{Abilities, Codec, Inspector, Taper, Type};
 use crate::derived::collection::{Absent, Items, Lookup, Sequence, Wrapper};
-use crate::derived::recording::{Name, Recording};
-use crate::equality::{Form, Selection};
+use crate::derived::recording::Name;
 use crate::rules::Content;
 
 /// A route that so far ends at a `T`.
@@ -93,6 +93,22 @@ impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
     #[inline]
     pub fn end_type(&self) -> PhantomData<T> {
         PhantomData
+    }
+
+    /// A new path from the end of this one.
+    #[inline]
+    pub fn onward(&self) -> Path<Here<T>, T> {
+        Path::START
+    }
+
+    #[inline]
+    pub fn before_operand<'a>(&'a self, rest: &'a dyn Operand<T>) -> Before<'a, R, dyn Operand<T> + 'a> {
+        Before(&self.0, rest)
+    }
+
+    #[inline]
+    pub fn before_gated<'a>(&'a self, rest: &'a dyn GatedPath<T>) -> Before<'a, R, dyn GatedPath<T> + 'a> {
+        Before(&self.0, rest)
     }
 
     #[inline]
@@ -249,44 +265,5 @@ impl<R, T: ?Sized, U> Path<Then<R, Gated<T, U>>, U> {
     pub fn with_probed_default(mut self, codec: impl FnOnce(Type<T>) -> Option<Codec<T>>) -> Self {
         self.0.1.defaulting = codec(Type::NEW).map_or(Defaulting::None, Defaulting::Probed);
         self
-    }
-}
-
-/// A path that a tag names.
-pub trait Operand<T> {
-    fn recording(&self, samples: &[&T]) -> Recording;
-    /// `false` settles nothing.
-    fn is_surely_same(&self, new: &T, old: &T) -> bool;
-    fn content(&self) -> Content;
-}
-
-pub struct Compared<R: Route> {
-    route: R,
-    abilities: Abilities<R::End>,
-    content: Content,
-}
-
-impl<R: Route<Start = T>, T> Operand<T> for Compared<R> {
-    fn recording(&self, samples: &[&T]) -> Recording {
-        trace(&self.route, samples, false).0
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn is_surely_same(&self, new: &T, old: &T) -> bool {
-        let same = |new: &R::End, old: &R::End| match (self.abilities.equal, self.abilities.tape) {
-            (Some(equal), _) => equal(new, old),
-            (None, Some(tape)) => tape(new, Selection::ALL, Form::comparing(true)).equals(&tape(
-                old,
-                Selection::ALL,
-                Form::comparing(true),
-            )),
-            (None, None) => false,
-        };
-        let verdict = |new: &R::End, old: &R::End| if same(new, old) { Verdict::Same } else { Verdict::Unknown };
-        self.route.compare(new, old, Verdict::Unknown, &verdict) == Verdict::Same
-    }
-
-    fn content(&self) -> Content {
-        self.content
     }
 }

@@ -56,7 +56,7 @@ impl<T: ?Sized, U: ?Sized> Route for Member<T, U> {
         Self: 'a,
     {
         if let Some(field) = (self.get)(start) {
-            recording.visit(field, 0, |recording| then(field, recording));
+            recording.visit(field, 0, then);
         }
     }
 
@@ -136,7 +136,7 @@ impl<T: ?Sized> Route for Inspect<T> {
     type End = T;
 
     fn add_steps(&self, recording: &mut Recording) {
-        recording.names = self.0.names;
+        recording.name_of = self.0.name_of;
     }
 
     #[inline]
@@ -185,7 +185,7 @@ impl<C: Items + ?Sized> Route for Each<C> {
         Self: 'a,
     {
         for (position, item) in start.items().enumerate() {
-            recording.visit(item, position, |recording| then(item, recording));
+            recording.visit(item, position, then);
         }
     }
 
@@ -251,7 +251,7 @@ impl<M: Lookup + ?Sized> Route for MapEntry<M> {
         Self: 'a,
     {
         if let Some(value) = start.at(self.key) {
-            recording.visit(value, 0, |recording| then(value, recording));
+            recording.visit(value, 0, then);
         }
     }
 

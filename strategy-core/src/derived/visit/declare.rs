@@ -8,9 +8,9 @@ use crate::Gate;
 use crate::derived::ability::Abilities;
 use crate::derived::model::{Field, Model, Part, Tracking, Variant, Visitor};
 use crate::derived::recording::Recording;
-use crate::derived::route::{GatedPath, Operand, Route, Then, trace};
+use crate::derived::route::{GatedPath, Operand, Route, Then, record, trace};
 use crate::derived::summary::{Summary, summary_of};
-use crate::rules::tags::RuleTag;
+use crate::rules::{Content, tags::RuleTag};
 
 const ANY_TAG: u8 = !Summary::VARIES;
 
@@ -24,13 +24,17 @@ pub(super) fn declare<M: Model>(samples: &[&M::Subject], declarations: &mut Decl
 }
 
 impl<T> Declarer<'_, T> {
-    fn recordings(&self, operands: &[&dyn Operand<T>]) -> Vec<Recording> {
-        operands.iter().map(|operand| operand.recording(self.samples)).collect()
+    fn recordings(&self, operands: &[&dyn Operand<T>], wants_samples: bool) -> Vec<(Recording, Content)> {
+        let mut recordings = Vec::new();
+        for &operand in operands {
+            recordings.push((record(operand, self.samples, wants_samples), operand.content()));
+        }
+        recordings
     }
 
     fn select(&mut self, selects: Selects, path: &dyn Operand<T>) {
         if self.declarations.purpose.is_tracking() {
-            self.declarations.select(selects, &path.recording(self.samples));
+            self.declarations.select(selects, &record(path, self.samples, false));
         }
     }
 }
@@ -48,10 +52,10 @@ impl<T> Visitor<T> for Declarer<'_, T> {
         if is_tracking && field.is_reserved && self.declarations.is_at_root() {
             return;
         }
-        let own = (is_tracking && field.tracking != Tracking::AsHolder).then(|| trace(&route, self.samples, false).0);
+        let own = (is_tracking && field.tracking != Tracking::AsHolder).then(|| record(&route, self.samples, false));
         self.declarations.before_parts(field.tracking, own.as_ref());
         if leads_to::<L::End, ANY_TAG>(field) && summary_of::<L::End>().may_have(self.declarations.purpose.tags()) {
-            let (recording, parts) = trace(&Then(route, link), self.samples, true);
+            let (recording, parts) = trace(&Then(route, link), self.samples);
             let part = super::declarations::PartType {
                 name: type_name::<L::End>(),
                 required: <L::End as Model>::REQUIRED,
@@ -74,7 +78,9 @@ impl<T> Visitor<T> for Declarer<'_, T> {
     }
 
     fn key(&mut self, fields: &[&dyn Operand<T>], message: Option<&'static str>) {
-        self.declarations.key(&self.recordings(fields), message);
+        // A gate finds the stored lists again by their addresses.
+        let wants_samples = self.declarations.purpose == Purpose::Gates;
+        self.declarations.key(&self.recordings(fields, wants_samples), message);
     }
 
     fn tracks(&mut self, path: &dyn Operand<T>) {
@@ -93,18 +99,13 @@ impl<T> Visitor<T> for Declarer<'_, T> {
 
     fn rule(&mut self, tag: RuleTag, operands: &[&dyn Operand<T>], message: Option<&'static str>) {
         if self.declarations.purpose == Purpose::Rules {
-            let contents = operands.iter().map(|operand| operand.content());
-            self.declarations.rule(
-                tag,
-                &self.recordings(operands).into_iter().zip(contents).collect::<Vec<_>>(),
-                message,
-            );
+            self.declarations.rule(tag, &self.recordings(operands, false), message);
         }
     }
 
     fn gate(&mut self, gate: Gate, attribute: usize, path: &dyn GatedPath<T>) {
         if self.declarations.purpose == Purpose::Gates {
-            self.declarations.gate(gate, attribute, &path.recording(self.samples));
+            self.declarations.gate(gate, attribute, &record(path, self.samples, false));
         }
     }
 }

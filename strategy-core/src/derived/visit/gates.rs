@@ -5,6 +5,7 @@ use super::{leads_to, report_unlinked};
 use crate::derived::ability::Abilities;
 use crate::derived::idle::report;
 use crate::derived::model::{Field, Model, Part, Variant, Visitor};
+use crate::derived::recording::Recording;
 use crate::derived::route::{Editing, GatedPath, Removed, Route, Then, for_each};
 use crate::derived::summary::{MOST_GATES, Summary, summary_of};
 use crate::derived::tracked::{Declared, Wire};
@@ -140,7 +141,7 @@ impl<T> Visitor<T> for Use<'_, T> {
 
     #[inline]
     fn gate(&mut self, gate: Gate, _: usize, path: &dyn GatedPath<T>) {
-        if self.unused.namesake_of(gate).is_some() && path.is_used(self.object) {
+        if self.unused.namesake_of(gate).is_some() && path.follow(self.object, &mut Recording::default()) {
             self.unused.take_out(gate);
         }
     }

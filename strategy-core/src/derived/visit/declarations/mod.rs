@@ -169,10 +169,10 @@ impl Declarations {
         }
     }
 
-    pub(super) fn key(&mut self, fields: &[Recording], message: Option<&'static str>) {
-        let Some(first) = fields.first() else { return };
+    pub(super) fn key(&mut self, fields: &[(Recording, Content)], message: Option<&'static str>) {
+        let Some((first, _)) = fields.first() else { return };
         let mut key = Vec::new();
-        for recording in fields {
+        for (recording, _) in fields {
             key.extend(
                 self.resolve(recording, recording.mark + 1..recording.steps.len(), Flattened::ItsKeys, true).paths,
             );
