@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::task::{self, AbortHandle};
+use tokio::time::{Instant, sleep};
 
 use super::disturbance::Chooser;
 use super::gate::RequestGate;
@@ -27,6 +29,11 @@ pub(super) const DISTURBER: &str = "disturbance";
 /// Requests in one step after which held events are delivered. Time stands still while a controller with a stale cache
 /// fights the collector, so no timer would end that.
 const STALE_REQUESTS: usize = 40;
+
+/// If the watch then expires, the controller backs off before it lists again. To let that time pass, each of its requests
+/// takes `LAG` for a while.
+const LAG: Duration = Duration::from_millis(250);
+const LAG_LASTS: Duration = Duration::from_secs(10);
 
 /// Why a run ends early.
 pub(super) enum Stop {
@@ -68,6 +75,8 @@ pub(super) struct Progress {
     /// Tasks that outlive a crash may panic, since those that they talk to are gone.
     pub crashed: bool,
     processes: Vec<Option<AbortHandle>>,
+    /// The controller whose requests [lag](LAG), and until when.
+    lag: Option<(usize, Instant)>,
     under_way: Vec<UnderWay>,
     /// The periodic requests that have been offered for disturbance.
     offered: HashSet<String>,
@@ -93,6 +102,7 @@ impl Director {
             behind: false,
             crashed: false,
             processes: vec![None; exploration.programs.len()],
+            lag: None,
             under_way: Vec::new(),
             offered: HashSet::new(),
         });
@@ -212,6 +222,7 @@ impl Director {
         if let Some(hold) = outage.and_then(|outage| outage.hold.as_mut()) {
             hold.requests += 1;
             if hold.requests > STALE_REQUESTS {
+                progress.lag = hold.expiry.is_some().then(|| (controller, Instant::now() + LAG_LASTS));
                 self.end_outage(progress);
             }
         }
@@ -257,6 +268,10 @@ impl Interceptor for Director {
         Box::pin(async move {
             let (actor, mut name, mut effect) = (self.actor(asked), None, None);
             if let Actor::Controller(controller) = actor {
+                let lag = lock(&self.progress).lag;
+                if lag.is_some_and(|(lagging, until)| lagging == controller && Instant::now() < until) {
+                    sleep(LAG).await;
+                }
                 let request = asked.to_string();
                 self.gate.pass(request.clone()).await;
                 if asked.is_cut_off() {

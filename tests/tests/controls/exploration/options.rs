@@ -1,14 +1,19 @@
 //! What a user can add to an exploration, and leave out of it.
 
 use std::future::pending;
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use kube::{Client, ResourceExt};
+use kube::api::{Api, Patch, PatchParams};
+use kube::runtime::controller::Action;
+use kube::{Client, Resource, ResourceExt};
 use serde_json::json;
 use strategy_core::fake::{Exploration, FakeCluster, Problem, Report};
+use strategy_core::kube::{Observed, TrackedController};
 
 use super::assert_clean;
 use super::operator::*;
@@ -270,4 +275,26 @@ fn the_edits_of_two_objects_are_judged_apart() {
         exploration.edits(&named(name, json!({})), &named(name, json!({"replicas": 2})))
     });
     assert_clean(&exploration.budget(0).run());
+}
+
+impl Observed for App {}
+
+/// kube's plain `Controller` would pause all its watches while one backs off, and so end the fight.
+#[test]
+fn a_fight_with_the_collector_leaves_time_to_renew_an_expired_watch() {
+    async fn reconcile(app: Arc<App>, maps: Arc<Api<ConfigMap>>) -> kube::Result<Action> {
+        let map: ConfigMap = typed(json!({"metadata": {"name": "shop", "ownerReferences": [app.owner_ref(&())]}}));
+        maps.patch("shop", &PatchParams::apply("shop"), &Patch::Apply(map)).await.map(|_| Action::await_change())
+    }
+
+    let main = async |client: Client| {
+        let maps = Api::<ConfigMap>::default_namespaced(client.clone());
+        TrackedController::<App>::new(Api::default_namespaced(client), Default::default())
+            .owns(maps.clone(), Default::default(), |_| ())
+            .run(reconcile, |_, _, _| Action::requeue(Duration::from_secs(5)), Arc::new(maps))
+            .for_each(async |_| ())
+            .await;
+    };
+    let exploration = Exploration::new(|| FakeCluster::builder().crd::<App>()).controller(main);
+    assert_clean(&exploration.create(json!({})).delete().replay("delete: App events held, then expired").run());
 }
