@@ -10,7 +10,7 @@ use crate::FieldPath;
 pub enum CrdError {
     /// CEL cannot say what the strategy says about a field, or not at a cost that an API server accepts.
     #[error(
-        "the CRD cannot {}: {cause}; the admission webhook can (strategy_core::kube::Webhook), and \
+        "the CRD cannot {}: {cause}; the admission webhook (strategy_core::kube::Webhook) can do it instead, and \
          CrdBuilder::leave_to_webhook({:?}) leaves the field to it",
         if *tag == "immutable" { format!("keep {field} immutable") } else { format!("enforce `{tag}` on {field}") },
         field.as_str()
