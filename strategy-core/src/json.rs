@@ -4,6 +4,8 @@ use std::{sync::LazyLock, vec};
 
 use serde_json::{Map, Value, map};
 
+use crate::order::Order;
+
 pub(crate) type JsonMap = Map<String, Value>;
 
 /// The items of a list. Anything else has none.
@@ -58,7 +60,7 @@ impl serde::Serialize for InOrder<'_> {
             Value::Array(items) => serializer.collect_seq(items.iter().map(|value| Self { value, ..*self })),
             Value::Object(fields) => {
                 let (order, mut fields) = ((self.order)(self.field), Vec::from_iter(sorted(fields)));
-                fields.sort_by_key(|(name, _)| order.split(' ').take_while(|earlier| earlier != name).count());
+                fields.order_by_key(|(name, _)| order.split(' ').take_while(|earlier| earlier != name).count());
                 serializer.collect_map(fields.into_iter().map(|(field, value)| (field, Self { value, field, ..*self })))
             }
             scalar => scalar.serialize(serializer),
@@ -68,7 +70,7 @@ impl serde::Serialize for InOrder<'_> {
 
 /// False when something in the build has switched on serde_json's `preserve_order`.
 static MAPS_ARE_SORTED: LazyLock<bool> =
-    LazyLock::new(|| Map::from_iter(["b", "a"].map(|key| (key.to_owned(), Value::Null))).keys().is_sorted());
+    LazyLock::new(|| serde_json::json!({"b": 0, "a": 0}).as_object().is_some_and(|map| map.keys().is_sorted()));
 
 /// The entries of a map by key.
 pub(crate) fn sorted(object: &Map<String, Value>) -> Sorted<'_> {
@@ -76,7 +78,7 @@ pub(crate) fn sorted(object: &Map<String, Value>) -> Sorted<'_> {
         return Sorted::InPlace(object.iter());
     }
     let mut entries: Vec<_> = object.iter().collect();
-    entries.sort_unstable_by_key(|(key, _)| *key);
+    entries.order_by_key(|(key, _)| *key);
     Sorted::Copied(entries.into_iter())
 }
 

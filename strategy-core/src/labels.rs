@@ -8,6 +8,8 @@ use serde_json::Value;
 #[cfg(feature = "server")]
 use crate::json::{items, text};
 
+use crate::order::Order;
+
 /// Whether one requirement holds for the label that it names. `operator` is spelled as in a spec, such as `NotIn`.
 pub(crate) fn holds<'a>(operator: &str, mut values: impl Iterator<Item = &'a str>, label: Option<&str>) -> bool {
     let number = |text: Option<&str>| text?.parse::<i64>().ok();
@@ -50,7 +52,7 @@ pub(crate) fn spell(labels: &Value, requirements: &Value) -> String {
     let others = items(requirements).iter().map(|requirement| {
         let (key, mut values) =
             (text(&requirement["key"]), Vec::from_iter(items(&requirement["values"]).iter().map(text)));
-        values.sort_unstable();
+        values.order();
         let term = match text(&requirement["operator"]) {
             "Exists" => key.to_owned(),
             "DoesNotExist" => format!("!{key}"),
@@ -59,6 +61,6 @@ pub(crate) fn spell(labels: &Value, requirements: &Value) -> String {
         (key, term)
     });
     let mut terms: Vec<_> = equal.chain(others).collect();
-    terms.sort_by_key(|(key, _)| *key);
+    terms.order_by_key(|(key, _)| *key);
     terms.into_iter().map(|(_, term)| term).collect::<Vec<_>>().join(",")
 }

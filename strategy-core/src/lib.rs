@@ -50,6 +50,7 @@ mod lifecycle;
 pub mod limits;
 #[cfg(feature = "manifest")]
 pub mod manifest;
+mod order;
 #[cfg(any(feature = "kube", feature = "server"))]
 mod overlay;
 #[cfg(feature = "server")]

@@ -47,6 +47,8 @@ pub enum Flag {
     ClusterScoped,
     CreateOnUpdate,
     UnconditionalUpdate,
+    /// For the core's strategies of Kubernetes' own kinds. It is no part of the API.
+    BuiltIn,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,6 +97,7 @@ const STRATEGY: &[(&str, Keyword)] = &[
     ("cluster_scoped", Keyword::Flag(Flag::ClusterScoped)),
     ("create_on_update", Keyword::Flag(Flag::CreateOnUpdate)),
     ("unconditional_update", Keyword::Flag(Flag::UnconditionalUpdate)),
+    ("__built_in", Keyword::Flag(Flag::BuiltIn)),
     ("keep_status", Keyword::KeepStatus),
     ("status_writes", Keyword::StatusWrites),
     ("prepare_for_create", Keyword::Hook(Hook::PrepareForCreate)),
@@ -131,7 +134,9 @@ impl Keyword {
                 "remove `namespaced`: it is the default, and `#[strategy(cluster_scoped)]` its opposite".to_owned()
             }
             None => {
-                let known: Vec<_> = own.iter().filter(|(_, keyword)| fits(*keyword)).map(|(name, _)| *name).collect();
+                let is_offered = |keyword| fits(keyword) && keyword != Self::Flag(Flag::BuiltIn);
+                let known: Vec<_> =
+                    own.iter().filter(|(_, keyword)| is_offered(*keyword)).map(|(name, _)| *name).collect();
                 format!("unknown option `{word}` of `#[{attribute}]`; {}", suggestion(&word.to_string(), &known))
             }
         };

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::schema::{ListSchema, Schema, Struct, TypeId, ValueSchema};
 
+/// To find two maps equal is quicker than to walk them, but at every level it would read a deep change again and again.
+const SHALLOW: usize = 3;
+
 /// The order of list items is in neither set.
 #[derive(Default)]
 pub(super) struct Diff {
@@ -23,7 +26,7 @@ pub(super) struct Diff {
 impl Diff {
     pub(super) fn between(schema: &Schema, old: &Value, new: &Value) -> Self {
         let mut diff = Self { changed: FieldSet::roomy(), removed: FieldSet::roomy() };
-        diff.push_inside(schema, schema.root(), old, new);
+        diff.push_inside(schema, schema.root(), old, new, 0);
         diff
     }
 
@@ -41,7 +44,7 @@ impl Diff {
     /// Records the differences inside two values, and returns whether the value itself counts as modified.
     ///
     /// Each side is compared in its own shape, so a map that turns into a string is modified and loses its entries.
-    fn push_inside(&mut self, schema: &Schema, ty: TypeId, old: &Value, new: &Value) -> bool {
+    fn push_inside(&mut self, schema: &Schema, ty: TypeId, old: &Value, new: &Value, depth: usize) -> bool {
         let ty = schema.get(ty);
         let (mut by_key, mut by_item, mut whole) = (None, None, false);
         for shape in [ty.shape(old), ty.shape(new)] {
@@ -56,22 +59,22 @@ impl Diff {
             }
         }
         if let Some(map) = by_key {
-            self.push_entries(schema, map, old, new);
+            self.push_entries(schema, map, old, new, depth + 1);
         }
         if let Some(list) = by_item.filter(|_| !json::equal(old, new)) {
-            self.push_items(schema, list, json::items(old), json::items(new));
+            self.push_items(schema, list, json::items(old), json::items(new), depth + 1);
         }
         whole && !json::equal(old, new)
     }
 
-    fn push_entries(&mut self, schema: &Schema, map: &Struct, old: &Value, new: &Value) {
+    fn push_entries(&mut self, schema: &Schema, map: &Struct, old: &Value, new: &Value, depth: usize) {
         for (name, old, new) in join(json::entries(old), json::entries(new)) {
             let ty = || map.type_of(name).unwrap_or(TypeId::OPAQUE);
             match (old, new) {
-                (Some(old), Some(new)) if !old.is_object() && json::equal(old, new) => {}
+                (Some(old), Some(new)) if (!old.is_object() || depth < SHALLOW) && json::equal(old, new) => {}
                 (Some(old), Some(new)) => {
                     let (changed, removed) = (self.changed.open_field(name), self.removed.open_field(name));
-                    let modified = self.push_inside(schema, ty(), old, new);
+                    let modified = self.push_inside(schema, ty(), old, new, depth);
                     self.changed.close(changed, modified);
                     self.removed.close(removed, false);
                 }
@@ -82,7 +85,7 @@ impl Diff {
         }
     }
 
-    fn push_items(&mut self, schema: &Schema, list: &ListSchema, old: &[Value], new: &[Value]) {
+    fn push_items(&mut self, schema: &Schema, list: &ListSchema, old: &[Value], new: &[Value], depth: usize) {
         let (old_index, new_index) = (Index::new(schema, list, old), Index::new(schema, list, new));
         let mut groups = Vec::with_capacity(old.len().max(new.len()));
         groups.extend(
@@ -97,7 +100,8 @@ impl Diff {
                 _ if before.len() == after.len() && iter::zip(before, after).all(is_same) => {}
                 ([before], [after]) => {
                     let (changed, removed) = (self.changed.open(step), self.removed.open(step));
-                    let modified = self.push_inside(schema, list.item, &old[before.position], &new[after.position]);
+                    let modified =
+                        self.push_inside(schema, list.item, &old[before.position], &new[after.position], depth);
                     self.changed.close(changed, modified);
                     self.removed.close(removed, false);
                 }

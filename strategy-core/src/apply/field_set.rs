@@ -6,6 +6,7 @@ use super::{
     json::join,
     path::{FIELD, Path, sort_by_step},
 };
+use crate::order::Order;
 
 /// A set of [`Path`]s, such as the fields that one manager owns. It serializes as `FieldsV1`.
 ///
@@ -100,6 +101,15 @@ impl FieldSet {
 
     fn combine(&self, other: &Self, operator: Operator) -> Self {
         let mut out = Self::default();
+        match operator {
+            // An applier mostly sends the fields that it sent before.
+            Operator::Difference if self == other => return out,
+            Operator::Intersection => {}
+            _ => {
+                out.nodes.reserve_exact(self.nodes.len());
+                out.text.reserve_exact(self.text.len());
+            }
+        }
         out.push_combined(self.top(), other.top(), operator);
         out
     }
@@ -311,7 +321,7 @@ impl FromIterator<Path> for FieldSet {
             }
         }
         let mut paths: Vec<_> = paths.into_iter().collect();
-        paths.sort_unstable();
+        paths.order();
         let mut set = Self::default();
         push(&mut set, &paths, 0);
         set

@@ -11,6 +11,7 @@ use super::{
     path::{FIELD, parse_step},
 };
 use crate::limits::NESTING_DEPTH;
+use crate::order::Order;
 
 /// Marks a node that has children as a member.
 const SELF: &str = ".";
@@ -65,7 +66,7 @@ fn read_children(set: &mut FieldSet, node: &Value, depth: usize) -> Result<bool,
             items.push((step, key, child));
         }
     }
-    items.sort_by(|a, b| a.0.cmp(&b.0));
+    items.order_by(|a, b| a.0.cmp(&b.0));
     for (step, key, child) in items.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last) {
         read_child(step, key, child)?;
     }

@@ -10,6 +10,7 @@ use super::{
     lookup::FieldIndex, managed::ManagerIdentity, versions::WriteVersions,
 };
 use crate::limits::UPDATE_MANAGERS;
+use crate::order::Order;
 
 const ANCIENT_CHANGES: &str = "ancient-changes";
 
@@ -112,7 +113,7 @@ impl Ledger {
         }
         let mut updaters: Vec<_> = self.entries.extract_if(.., |entry| is_updater(entry)).collect();
         // Within one second Kubernetes orders them by their names as JSON.
-        updaters.sort_by_cached_key(|entry| {
+        updaters.order_by_key(|entry| {
             let subresource =
                 if entry.subresource.is_empty() { "}".to_owned() } else { format!(",{}", entry.subresource) };
             (entry.seconds(), format!("{}\"{}\"{subresource}", entry.manager, entry.api_version))

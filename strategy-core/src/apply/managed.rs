@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::Value;
 
 use super::{Error, FieldSet, error::Problem, fields_v1, json::JsonMap};
+use crate::order::Order;
 
 const MANAGED_FIELDS: &str = "managedFields";
 const FIELDS_V1: &str = "FieldsV1";
@@ -231,7 +232,7 @@ impl ManagedFields {
         fn key(entry: &Entry) -> impl Ord {
             (entry.operation, entry.seconds(), entry.manager(), entry.api_version(), entry.subresource())
         }
-        entries.sort_by(|a, b| key(a).cmp(&key(b)));
+        entries.order_by(|a, b| key(a).cmp(&key(b)));
         Self(entries.into())
     }
 
@@ -239,7 +240,7 @@ impl ManagedFields {
     pub(super) fn distinct(&self) -> Vec<Entry> {
         let mut entries = Vec::with_capacity(self.len() + 1);
         entries.extend(self.iter().rev().cloned());
-        entries.sort_by(|a, b| a.identity().cmp(&b.identity()));
+        entries.order_by(|a, b| a.identity().cmp(&b.identity()));
         entries.dedup_by(|a, b| a.identity() == b.identity());
         entries
     }

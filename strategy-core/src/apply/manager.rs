@@ -31,7 +31,7 @@ impl<'a> FieldManager<'a> {
     /// A manager that writes `api_version`, such as `example.com/v1`, which `schema` describes.
     pub fn new(name: &'a str, schema: &'a Schema, api_version: &'a str) -> Self {
         let name = if name.is_empty() { "unknown" } else { name };
-        let versions = WriteVersions { api_version, schema, reset: None, converter: None };
+        let versions = WriteVersions { api_version, schema, reset: None, converter: None, trusts_objects: false };
         Self { name, subresource: "", versions, blank: None, time: None, force: false }
     }
 
@@ -65,6 +65,12 @@ impl<'a> FieldManager<'a> {
     /// Lets an apply take conflicting fields from their owners.
     pub fn force(self, force: bool) -> Self {
         Self { force, ..self }
+    }
+
+    /// Takes it that the live object and that of an update fit the schema. A configuration is still checked.
+    #[cfg(feature = "server")]
+    pub(crate) fn trusting_objects(self) -> Self {
+        Self { versions: WriteVersions { trusts_objects: true, ..self.versions }, ..self }
     }
 
     /// Applies `configuration` to `live`, or creates the object from it. Absent fields then get the schema's defaults.

@@ -77,6 +77,7 @@ pub(super) struct WriteVersions<'a> {
     pub(super) schema: &'a Schema,
     pub(super) reset: Option<&'a FieldSet>,
     pub(super) converter: Option<&'a dyn Converter>,
+    pub(super) trusts_objects: bool,
 }
 
 /// An object with the version that it is in.
@@ -120,8 +121,12 @@ impl<'a> WriteVersions<'a> {
     /// The same, checked against its schema.
     pub(super) fn load(self, live: &'a Value) -> Result<Cow<'a, Value>, Error> {
         let live = self.carry(live)?;
-        check(self.schema, &live, Duplicates::Allowed, "live")?;
+        self.check_object(&live, "live")?;
         Ok(live)
+    }
+
+    pub(super) fn check_object(self, object: &Value, role: &'static str) -> Result<(), Error> {
+        if self.trusts_objects { Ok(()) } else { check(self.schema, object, Duplicates::Allowed, role) }
     }
 
     pub(super) fn convert(self, from: VersionedObject<'a>, api_version: &'a str) -> Result<VersionedObject<'a>, Error> {

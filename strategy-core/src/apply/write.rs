@@ -61,7 +61,7 @@ impl<'a> FieldManager<'a> {
         if managed.is_empty() && live.object["metadata"]["uid"].as_str().is_some_and(|uid| !uid.is_empty()) {
             return Ok(ManagedFields::default());
         }
-        check(self.versions.schema, new, Duplicates::Allowed, "new")?;
+        self.versions.check_object(new, "new")?;
         let old = self.versions.load(live.object)?;
         let mut ledger = Ledger::open(managed, self.versions);
         self.credit_changes(&mut ledger, self.name, &old, new)?;

@@ -5,6 +5,7 @@
 use serde_json::{Value, json};
 
 use crate::json::{InOrder, items, text};
+use crate::order::InsertAll;
 
 pub(crate) const V1: &str = "autoscaling/v1";
 pub(crate) const V2: &str = "autoscaling/v2";
@@ -177,7 +178,7 @@ fn behavior_to_v1(mut behavior: Value) -> Value {
 fn renamed(value: Value, rename: fn(&str) -> String) -> Value {
     match value {
         Value::Object(fields) => {
-            fields.into_iter().map(|(name, value)| (rename(&name), renamed(value, rename))).collect()
+            Value::Object(fields.into_iter().map(|(name, value)| (rename(&name), renamed(value, rename))).insert_all())
         }
         Value::Array(items) => items.into_iter().map(|item| renamed(item, rename)).collect(),
         scalar => scalar,

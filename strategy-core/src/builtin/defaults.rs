@@ -13,14 +13,15 @@ use crate::json::JsonMap;
 /// Fills in the defaults of a decoded value.
 pub(super) fn fill(value: &mut Value, shape: &GoType) {
     match (shape, value) {
-        (GoType::Struct(of), Value::Object(object)) => fill_struct(object, of),
+        (GoType::Struct(of), Value::Object(object)) => fill_struct(object, of, &[]),
         (GoType::List(item), Value::Array(items)) => items.iter_mut().for_each(|value| fill(value, item)),
         (GoType::Map(entry), Value::Object(entries)) => entries.values_mut().for_each(|value| fill(value, entry)),
         _ => {}
     }
 }
 
-fn fill_struct(object: &mut JsonMap, of: &GoStruct) {
+/// Does not go into the fields that are `done`.
+pub(super) fn fill_struct(object: &mut JsonMap, of: &GoStruct, done: &[String]) {
     match of.name {
         "meta.v1.ObjectMeta" => return,
         "apps.v1.DaemonSet" => within(object, "metadata", template_generation),
@@ -63,7 +64,7 @@ fn fill_struct(object: &mut JsonMap, of: &GoStruct) {
         }
     }
     for (name, value) in object.iter_mut().filter(|(_, value)| value.is_object() || value.is_array()) {
-        if let Some(field) = of.field(name) {
+        if let Some(field) = of.field(name).filter(|_| !done.contains(name)) {
             fill(value, &field.shape);
         }
     }
@@ -172,7 +173,7 @@ fn name_label(metadata: &mut JsonMap) {
 fn first_of_list(object: &mut JsonMap, single: &str, list: &str) {
     match (object.get(single).cloned(), object.get(list).and_then(|items| items.get(0)).cloned()) {
         (Some(value), first) if first.as_ref() != Some(&value) => _ = object.insert(list.into(), json!([value])),
-        (None, Some(first)) => set(object, single, first),
+        (None, Some(first)) if first != "" => set(object, single, first),
         _ => {}
     }
 }
@@ -180,7 +181,7 @@ fn first_of_list(object: &mut JsonMap, single: &str, list: &str) {
 fn pod_ips(status: &mut JsonMap) {
     match (status.get("podIP").cloned(), status.get("podIPs").and_then(|ips| ips.pointer("/0/ip")).cloned()) {
         (Some(ip), first) if first.as_ref() != Some(&ip) => _ = status.insert("podIPs".into(), json!([{"ip": ip}])),
-        (None, Some(first)) => set(status, "podIP", first),
+        (None, Some(first)) if first != "" => set(status, "podIP", first),
         _ => {}
     }
 }

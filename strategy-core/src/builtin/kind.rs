@@ -5,6 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use serde_json::Value;
 
 use super::decode::{DecodeError, Decoder, Empties};
+use super::schema::KindSchema;
 use super::strategic::StrategicMergeError;
 use super::table::{GoType, RESOURCES};
 use super::{defaults, schema, strategic};
@@ -39,7 +40,7 @@ pub struct BuiltinKind {
     #[cfg_attr(not(feature = "server"), expect(dead_code))]
     lists: Vec<(&'static str, &'static str)>,
     shape: OnceLock<GoType>,
-    schema: OnceLock<Schema>,
+    schema: OnceLock<KindSchema>,
 }
 
 impl BuiltinKind {
@@ -68,6 +69,10 @@ impl BuiltinKind {
 
     /// How server-side apply merges the kind, for use with [`apply`](crate::apply).
     pub fn schema(&self) -> &Schema {
+        &self.kind_schema().schema
+    }
+
+    fn kind_schema(&self) -> &KindSchema {
         self.schema.get_or_init(|| schema::of(self.shape()))
     }
 
@@ -90,14 +95,24 @@ impl BuiltinKind {
     ///
     /// If a value has the wrong type. The object may then be partly changed.
     pub fn normalize(&self, object: &mut Value) -> Result<Vec<String>, DecodeError> {
-        self.read(object, Empties::Dropped)
+        self.read(object, Empties::Dropped, &[])
     }
 
-    /// As `normalize`, with a choice to keep empty lists and maps.
-    pub(crate) fn read(&self, object: &mut Value, empties: Empties) -> Result<Vec<String>, DecodeError> {
+    /// As `normalize`, with a choice to keep empty lists and maps. It spares the top-level fields that are `done`.
+    pub(crate) fn read(
+        &self,
+        object: &mut Value,
+        empties: Empties,
+        done: &[String],
+    ) -> Result<Vec<String>, DecodeError> {
         let mut decoder = Decoder { empties, unknown: Vec::new() };
-        decoder.decode(object, self.shape())?;
-        defaults::fill(object, self.shape());
+        if let (GoType::Struct(root), Value::Object(fields)) = (self.shape(), &mut *object) {
+            decoder.decode_struct(fields, root, done)?;
+            defaults::fill_struct(fields, root, done);
+        } else {
+            decoder.decode(object, self.shape())?;
+            defaults::fill(object, self.shape());
+        }
         Ok(decoder.unknown)
     }
 
@@ -130,6 +145,10 @@ impl BuiltinKind {
     pub(crate) fn listed(&self, list: &str) -> impl Iterator<Item = &'static str> + use<> {
         let items = self.lists.iter().find(|(name, _)| *name == list).map(|(_, items)| *items);
         items.into_iter().flat_map(|items| items.split(','))
+    }
+
+    pub(crate) fn decodes_to_schema(&self) -> bool {
+        self.kind_schema().fits_decoded
     }
 
     pub(crate) fn plural(&self) -> &'static str {

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::go_types::table::{GoField, GoScalar, GoStruct, GoType, Ownership};
+use crate::order::InsertAll;
 
 /// The name under which Kubernetes publishes a type.
 fn name(of: &GoStruct) -> String {
@@ -27,7 +28,7 @@ fn add_schemas(root: &GoStruct, schemas: &mut Map<String, Value>) {
     if schemas.contains_key(&name(root)) {
         return;
     }
-    let properties: Map<_, _> = root.fields().iter().map(|field| (field.name.to_owned(), property(field))).collect();
+    let properties: Map<_, _> = root.fields().iter().map(|field| (field.name.to_owned(), property(field))).insert_all();
     let mut schema = json!({"type": "object", "properties": properties});
     if root.atomic {
         schema["x-kubernetes-map-type"] = "atomic".into();

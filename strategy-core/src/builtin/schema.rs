@@ -2,20 +2,30 @@
 
 use std::collections::HashMap;
 
+use serde_json::Value;
+
 use crate::go_types::decode::zero;
 use crate::go_types::table::{self, GoScalar, GoType, Ownership, WhenAbsent};
 use crate::schema::{Builder, ListKind, ListSchema, Schema, SchemaField, SchemaType, Struct, TypeId};
 
-pub(super) fn of(root: &GoType) -> Schema {
-    let mut translator = Translator { builder: Builder::new(), structs: HashMap::new() };
+pub(super) struct KindSchema {
+    pub schema: Schema,
+    /// Whether each object that Go has decoded fits it, which an item that lacks all keys of its list does not.
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
+    pub fits_decoded: bool,
+}
+
+pub(super) fn of(root: &GoType) -> KindSchema {
+    let mut translator = Translator { builder: Builder::new(), structs: HashMap::new(), fits_decoded: true };
     let root = translator.shape(root, Ownership::Usual);
-    translator.builder.finish(root)
+    KindSchema { schema: translator.builder.finish(root), fits_decoded: translator.fits_decoded }
 }
 
 struct Translator {
     builder: Builder,
     /// By name and atomicity, which a field may override.
     structs: HashMap<(&'static str, bool), TypeId>,
+    fits_decoded: bool,
 }
 
 impl Translator {
@@ -43,6 +53,9 @@ impl Translator {
                     Ownership::Set => ListKind::Set,
                     _ => ListKind::Atomic,
                 };
+                if let (ListKind::Map(keys), GoType::Struct(item)) = (&kind, &**item) {
+                    self.fits_decoded &= keys.iter().any(|key| item.field(key).and_then(key_default).is_some());
+                }
                 let item = self.shape(item, Ownership::Usual);
                 self.builder.add(SchemaType { scalar: None, list: Some(ListSchema { item, kind }), map: None })
             }
@@ -60,16 +73,20 @@ impl Translator {
     }
 
     fn field(&mut self, field: &table::GoField) -> SchemaField {
-        // It counts only where the field is a key of a list.
-        let default = match (&field.absent, &field.shape) {
-            (WhenAbsent::Default(default), GoType::Leaf(_)) => Some(default.clone()),
-            (WhenAbsent::Zero, leaf @ GoType::Leaf(_)) => Some(zero(leaf)),
-            (_, leaf) => field.key_zero.then(|| zero(leaf)),
-        };
-        SchemaField { default, ..SchemaField::new(field.name, self.shape(&field.shape, field.ownership)) }
+        let ty = self.shape(&field.shape, field.ownership);
+        SchemaField { default: key_default(field), ..SchemaField::new(field.name, ty) }
     }
 
     fn add_map(&mut self, map: Struct) -> TypeId {
         self.builder.add(SchemaType { scalar: None, list: None, map: Some(map) })
+    }
+}
+
+/// What an absent field counts as, where it is a key of a list.
+fn key_default(field: &table::GoField) -> Option<Value> {
+    match (&field.absent, &field.shape) {
+        (WhenAbsent::Default(default), GoType::Leaf(_)) => Some(default.clone()),
+        (WhenAbsent::Zero, leaf @ GoType::Leaf(_)) => Some(zero(leaf)),
+        (_, leaf) => field.key_zero.then(|| zero(leaf)),
     }
 }

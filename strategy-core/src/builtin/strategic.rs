@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::go_types::table::{GoField, GoScalar, GoType};
 use crate::json::JsonMap;
+use crate::order::Order;
 
 const PATCH: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";
@@ -282,8 +283,8 @@ fn sort(items: &mut Vec<Value>, order: &[Value], before: &[Value], list: PatchMe
             None => others.push((was.unwrap_or(usize::MAX), item)),
         }
     }
-    named.sort_by_key(|(wanted, ..)| *wanted);
-    others.sort_by_key(|(was, _)| *was);
+    named.order_by_key(|(wanted, ..)| *wanted);
+    others.order_by_key(|(was, _)| *was);
     let mut others = others.into_iter().peekable();
     for (_, was, item) in named {
         while let Some((_, other)) = others.next_if(|(other_was, _)| was.is_some_and(|was| *other_was < was)) {

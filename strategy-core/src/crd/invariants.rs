@@ -11,6 +11,7 @@ use super::node::{ListType, Node};
 use crate::json;
 use crate::lifecycle::metadata;
 use crate::limits::SCHEMA_ERRORS;
+use crate::order::InsertAll;
 use crate::place::Place;
 use crate::strategy::names;
 use crate::{FieldError, FieldPath};
@@ -40,7 +41,9 @@ fn duplicate_items(list_type: &ListType, items: &[Value], place: Place<'_>) -> V
         *counts.entry(identity(list_type, item)).and_modify(|count| *count += 1).or_insert(1_usize) == 2
     });
     let shown = |item: &Value| match list_type {
-        ListType::Map(keys) => keys.iter().filter_map(|key| Some((key.clone(), item.get(key)?.clone()))).collect(),
+        ListType::Map(keys) => {
+            Value::Object(keys.iter().filter_map(|key| Some((key.clone(), item.get(key)?.clone()))).insert_all())
+        }
         _ => item.clone(),
     };
     second_sightings

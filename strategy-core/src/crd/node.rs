@@ -10,6 +10,7 @@ use super::rule::ValidationRule;
 use crate::cel_cost::Extent;
 use crate::cel_name;
 use crate::json::{items, text};
+use crate::order::InsertAll;
 use crate::place::Place;
 
 /// The fields that every resource has, whatever its schema says.
@@ -198,7 +199,7 @@ impl Node {
             (JsonType::Array, _) => Extent::list(self.items.as_ref()?.extent?, self.item_count.max),
             (JsonType::Object, Some(value)) => Extent::map(value.extent?, self.entry_count.max),
             (JsonType::Object, None) => {
-                let required = BTreeSet::from_iter(&self.required).into_iter();
+                let required = self.required.iter().insert_all::<BTreeSet<_>>().into_iter();
                 let required = required.filter_map(|name| self.properties.get_key_value(name));
                 let written = required.filter(|(_, field)| field.default.is_none());
                 Extent::object(written.filter_map(|(name, field)| Some((name, field.extent?))))

@@ -6,13 +6,14 @@ use super::node::{Additional, Node, RESOURCE_FIELDS};
 use crate::FieldError;
 use crate::go_types;
 use crate::limits::SCHEMA_ERRORS;
+use crate::order::Order;
 use crate::place::Place;
 
 /// Prunes `value`, and returns the sorted paths of its unknown fields.
 pub(super) fn prune(node: &Node, value: &mut Value) -> Result<Vec<String>, FieldError> {
     let mut pruner = Pruner::default();
     pruner.prune(node, value, false, Place::Root);
-    pruner.unknown.sort();
+    pruner.unknown.order();
     pruner.malformed.map_or(Ok(pruner.unknown), Err)
 }
 

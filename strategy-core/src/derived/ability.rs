@@ -102,8 +102,20 @@ ranked!(inspector -> Inspector<T> {
         Inspector { shape: Shape::of, name_of: Some(names::in_kubernetes::<T>) }
     },
     2 [Serialize + ?Sized] => Inspector::serializing(),
-    3 [?Sized] => Inspector { shape: |_| Shape::Other, name_of: None },
+    3 [?Sized] => Inspector { shape: no_shape, name_of: None },
 });
+
+impl<T: DeserializeOwned> Type<T> {
+    /// For the built-in kinds, in place of an inspector: it compiles no serializer.
+    #[inline]
+    pub fn field_names(&self) -> Inspector<T> {
+        Inspector { shape: no_shape, name_of: Some(names::in_built_in::<T>) }
+    }
+}
+
+fn no_shape<T: ?Sized>(_: &T) -> Shape {
+    Shape::Other
+}
 
 ranked!(content -> Content {
     0 [Magnitude + ?Sized] => <T as Magnitude>::CONTENT,

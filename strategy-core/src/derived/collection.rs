@@ -131,8 +131,8 @@ macro_rules! sequences {
             }
 
             fn edit_each(&mut self, old: Option<&Self>, mut edit: impl FnMut(&mut T, Option<&T>)) {
-                let mut old = old.into_iter().flatten();
-                let ($all, $edit) = (self, |item: &mut T| edit(item, old.next()));
+                let mut old = old.map(IntoIterator::into_iter);
+                let ($all, mut $edit) = (self, |item: &mut T| edit(item, old.as_mut().and_then(Iterator::next)));
                 $edit_all
             }
         }
@@ -145,19 +145,23 @@ fn edit_members<T>(set: &mut impl Extend<T>, mut members: Vec<T>, edit: impl FnM
     set.extend(members);
 }
 
-sequences!(List: [T] Vec<T>, [T] VecDeque<T>, [T] [T], [T, const N: usize] [T; N] => |list, edit| list.iter_mut().for_each(edit));
+sequences!(List: [T] Vec<T>, [T] VecDeque<T>, [T] [T], [T, const N: usize] [T; N] => |list, edit| {
+    for item in list {
+        edit(item);
+    }
+});
 sequences!(Set: [T: Ord] BTreeSet<T> => |set, edit| {
     let members = Vec::from_iter(std::mem::take(set));
-    edit_members(set, members, edit);
+    edit_members(set, members, &mut edit);
 });
 sequences!(Set: [T: Eq + Hash, H: BuildHasher] HashSet<T, H> => |set, edit| {
     let members = set.drain().collect();
-    edit_members(set, members, edit);
+    edit_members(set, members, &mut edit);
 });
 // Its order is kept on the wire, and so counts.
 sequences!(List: [T: Eq + Hash, H: BuildHasher] IndexSet<T, H> => |set, edit| {
     let members = set.drain(..).collect();
-    edit_members(set, members, edit);
+    edit_members(set, members, &mut edit);
 });
 
 macro_rules! maps {

@@ -18,10 +18,19 @@ fn declared(names: &[(&str, Name)], rust_name: &str) -> Option<Name> {
 
 /// k8s-openapi's structs write each field under the name by which they read it. Other types need not.
 pub(super) fn in_kubernetes<T: DeserializeOwned>(rust_name: &str) -> Option<Name> {
+    if type_name::<T>().starts_with("k8s_openapi::") { as_read::<T>(rust_name) } else { None }
+}
+
+/// A built-in kind has no sample to fall back on.
+pub(super) fn in_built_in<T: DeserializeOwned>(rust_name: &str) -> Option<Name> {
+    let name = as_read::<T>(rust_name);
+    debug_assert!(name.is_some(), "serde has no name like `{rust_name}`");
+    name
+}
+
+fn as_read<T: DeserializeOwned>(rust_name: &str) -> Option<Name> {
     let mut names: &[&str] = &[];
-    if type_name::<T>().starts_with("k8s_openapi::") {
-        _ = T::deserialize(FieldNames(&mut names));
-    }
+    _ = T::deserialize(FieldNames(&mut names));
     alike(names, rust_name)
 }
 

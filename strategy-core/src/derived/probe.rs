@@ -46,7 +46,10 @@ pub(super) enum Shape {
 
 impl Shape {
     pub(super) fn of<T: Serialize + ?Sized>(value: &T) -> Self {
-        value.serialize(ShapeSerializer).unwrap_or_else(|ProbeStop(variant)| variant.map_or(Self::Other, Self::Variant))
+        match value.serialize(ShapeSerializer) {
+            Ok(shape) => shape,
+            Err(ProbeStop(variant)) => variant.map_or(Self::Other, Self::Variant),
+        }
     }
 
     /// The keys that the value adds to its parent if it is flattened.

@@ -48,6 +48,8 @@ pub struct Recording {
     /// The number of steps before the one that a tag singles out.
     pub(super) mark: usize,
     pub(super) passes_option: bool,
+    /// The field at the end of a gate's path was there, in use or not.
+    pub(super) met_gated_field: bool,
     /// What the type at the last step tells of its fields' names.
     pub(super) name_of: Option<NameOf>,
     /// The index of each sample on the way to the one that is being visited.

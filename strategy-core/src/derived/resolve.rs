@@ -7,6 +7,7 @@ use super::names::spelt_alike;
 use super::probe::{Identity, Shape};
 use super::recording::{Name, RecordedStep, Recording, Sample};
 use crate::equality::WireStep;
+use crate::order::InsertAll;
 use crate::rules::Content;
 
 /// Where some steps lead on the wire.
@@ -162,7 +163,7 @@ fn joined(parent: &[WireStep], name: &str, rest: &[WireStep]) -> Vec<WireStep> {
 
 fn under_each_key(parent: Vec<WireStep>, flattened: &[Sample], rest: Resolved) -> Resolved {
     // In the order that a `Selection` keeps, so that each is added at its end.
-    let keys: BTreeSet<_> = flattened.iter().flat_map(|it| it.shape.keys()).map(|key| (key.len(), key)).collect();
+    let keys: BTreeSet<_> = flattened.iter().flat_map(|it| it.shape.keys()).map(|key| (key.len(), key)).insert_all();
     let paths = keys.iter().flat_map(|(_, key)| rest.paths.iter().map(|rest| joined(&parent, key, rest))).collect();
     let certainty = match rest.certainty {
         Certainty::Always | Certainty::InSamples(_) => Certainty::InSamples(parent),

@@ -1,5 +1,6 @@
 //! What the macro declares about a root, and the comparisons that follow from it.
 
+use std::ops::Deref;
 use std::sync::OnceLock;
 
 use serde::{Serialize, Serializer};
@@ -11,7 +12,7 @@ use super::status::Status;
 use super::summary::{Summary, summary_of};
 use super::visit::{Declarations, Purpose, compare_tracked, is_surely_allowed};
 use crate::equality::{Form, Selection, Tape, WireStep, diff};
-use crate::rules::{Reading, broken_by_change, broken_by_value, duplicate_keys};
+use crate::rules::{Reading, broken_by_change, broken_by_value};
 use crate::{Change, FieldError, Strategy, Target};
 
 /// What is tracked before any tag is read.
@@ -32,6 +33,24 @@ impl Cache {
     #[must_use]
     pub const fn new() -> Self {
         Self([const { OnceLock::new() }; 2])
+    }
+
+    #[inline]
+    fn slot(&self, purpose: Purpose) -> &OnceLock<Declarations> {
+        &self.0[usize::from(purpose == Purpose::Rules)]
+    }
+
+    #[inline]
+    fn get(cache: Option<&Self>, purpose: Purpose) -> Option<&Declarations> {
+        cache?.slot(purpose).get()
+    }
+
+    fn offer(cache: Option<&'static Self>, purpose: Purpose, declarations: Declarations) -> Holding {
+        report(&declarations.idle);
+        match cache.filter(|_| !declarations.depends_on_samples) {
+            Some(cache) => Holding::Always(cache.slot(purpose).get_or_init(|| declarations)),
+            None => Holding::ForSamples(Box::new(declarations)),
+        }
     }
 }
 
@@ -71,8 +90,8 @@ pub trait Tracked: Strategy + Declared {
 
     /// What raises the generation, for people to read, in the names of the wire and with the tags of all parts.
     ///
-    /// Serde tells the names of the fields that `example` has. Any other field of a type that does not derive
-    /// `Strategy` is taken to be in camel case.
+    /// Serde tells the names of the fields that `example` has. Any other field of a type that neither derives
+    /// `Strategy` nor is k8s-openapi's is taken to be in camel case.
     fn raised_by(example: &Self::Object) -> String {
         overview(&Declarations::of::<Self>(Purpose::Overview, &[example]), Self::BY_DEFAULT)
     }
@@ -109,23 +128,32 @@ impl<S: Declared + ?Sized> Serialize for Wire<'_, S> {
     }
 }
 
-/// Calls `then` with declarations that hold for `samples` at least.
-#[inline]
-fn with_declarations<S: Declared + ?Sized, T>(
-    purpose: Purpose,
-    samples: &[&S::Object],
-    then: impl FnOnce(&Declarations) -> T,
-) -> T {
-    let cache = S::declaration_cache().map(|Cache(both)| &both[usize::from(purpose == Purpose::Rules)]);
-    let mut own = None;
-    then(cache.and_then(OnceLock::get).unwrap_or_else(|| {
-        let declarations = Declarations::of::<S>(purpose, samples);
-        report(&declarations.idle);
-        match cache.filter(|_| !declarations.depends_on_samples) {
-            Some(cache) => cache.get_or_init(|| declarations),
-            None => own.insert(declarations),
+/// Declarations that hold for every object, or for some samples.
+enum Holding {
+    Always(&'static Declarations),
+    ForSamples(Box<Declarations>),
+}
+
+impl Deref for Holding {
+    type Target = Declarations;
+
+    #[inline]
+    fn deref(&self) -> &Declarations {
+        match self {
+            Self::Always(declarations) => declarations,
+            Self::ForSamples(declarations) => declarations,
         }
-    }))
+    }
+}
+
+/// Declarations that hold for `samples` at least.
+#[inline]
+fn declarations<S: Declared + ?Sized>(purpose: Purpose, samples: &[&S::Object]) -> Holding {
+    let cache = S::declaration_cache();
+    match Cache::get(cache, purpose) {
+        Some(declarations) => Holding::Always(declarations),
+        None => Cache::offer(cache, purpose, Declarations::of::<S>(purpose, samples)),
+    }
 }
 
 #[inline]
@@ -143,13 +171,14 @@ fn with_tapes<S: Declared + ?Sized, T>(
     old: &S::Object,
     then: fn(&dyn Fn(Form) -> [Tape; 2], bool) -> T,
 ) -> T {
-    with_declarations::<S, _>(Purpose::Selection, &[new], |of_new| {
-        with_declarations::<S, _>(Purpose::Selection, &[old], |of_old| {
-            let tape =
-                |object, declarations: &Declarations, form| Tape::of(&Wire::<S>(object), &declarations.selection, form);
-            then(&|form| [tape(new, of_new, form), tape(old, of_old, form)], S::EXACT)
-        })
-    })
+    let (of_new, of_old) =
+        (declarations::<S>(Purpose::Selection, &[new]), declarations::<S>(Purpose::Selection, &[old]));
+    then(&|form| [tape::<S>(new, &of_new.selection, form), tape::<S>(old, &of_old.selection, form)], S::EXACT)
+}
+
+#[inline]
+fn tape<S: Declared + ?Sized>(object: &S::Object, selection: &Selection, form: Form) -> Tape {
+    Tape::of(&Wire::<S>(object), selection, form)
 }
 
 #[inline(never)]
@@ -172,9 +201,8 @@ pub fn changes<S: Declared>(new: &S::Object, old: &S::Object) -> Vec<Change> {
 #[inline]
 pub(crate) fn tracked_tape<S: Declared>(object: &S::Object) -> Tape {
     super::visit::report_unlinked::<S::Tagged>(object);
-    with_declarations::<S, _>(Purpose::Selection, &[object], |declarations| {
-        Tape::of(&Wire::<S>(object), &declarations.selection, Form { sorted_fields: true, ..Form::comparing(S::EXACT) })
-    })
+    let form = Form { sorted_fields: true, ..Form::comparing(S::EXACT) };
+    tape::<S>(object, &declarations::<S>(Purpose::Selection, &[object]).selection, form)
 }
 
 /// The lists without a key whose items a tag's path pairs by position.
@@ -192,12 +220,12 @@ pub(crate) fn lists_paired_by_position<S: Declared>(samples: &[&S::Object]) -> V
 pub fn same_but_for_metadata<S: Declared>(a: &S::Object, b: &S::Object) -> bool {
     let mut selection = Selection::ALL.clone();
     selection.set(&[WireStep::Field("metadata".into())], false, 0);
-    let [a, b] = [a, b].map(|object| Tape::of(&Wire::<S>(object), &selection, Form::comparing(true)));
-    a.equals(&b)
+    tape::<S>(a, &selection, Form::comparing(true)).equals(&tape::<S>(b, &selection, Form::comparing(true)))
 }
 
-fn read<S: Declared>(object: &S::Object, declarations: &Declarations) -> Reading {
-    Reading::new(&|form| Tape::of(&Wire::<S>(object), &declarations.selection, form), S::EXACT)
+pub(super) fn read<S: Declared>(object: &S::Object, selection: &Selection, exact: bool) -> Reading {
+    let [compared, written] = Reading::forms(exact);
+    Reading::new(tape::<S>(object, selection, compared), tape::<S>(object, selection, written))
 }
 
 /// The errors of `immutable` and of the other rules on changes.
@@ -208,9 +236,8 @@ pub fn check_transitions<S: Declared>(new: &S::Object, old: &S::Object) -> Vec<F
     {
         return Vec::new();
     }
-    with_declarations::<S, _>(Purpose::Rules, &[new, old], |it| {
-        broken_by_change(&it.rules, &read::<S>(new, it), &read::<S>(old, it))
-    })
+    let Declarations { rules, selection, .. } = &*declarations::<S>(Purpose::Rules, &[new, old]);
+    broken_by_change(rules, &read::<S>(new, selection, S::EXACT), &read::<S>(old, selection, S::EXACT))
 }
 
 /// The errors of keys and of the rules on values.
@@ -219,10 +246,13 @@ pub fn check_rules<S: Declared>(new: &S::Object, old: Option<&S::Object>) -> Vec
     if const { !summary_of::<S::Tagged>().may_have(Summary::RULES_ON_VALUES | Summary::KEYS) } {
         return Vec::new();
     }
-    with_declarations::<S, _>(Purpose::Rules, &[new, old.unwrap_or(new)], |declarations| {
-        let (new, old) = (read::<S>(new, declarations), old.map(|old| read::<S>(old, declarations)));
-        let mut errors = duplicate_keys(&declarations.keyed, &new, old.as_ref());
-        errors.append(&mut broken_by_value(&declarations.rules, &new, old.as_ref()));
-        errors
-    })
+    let Declarations { rules, keyed, selection, .. } = &*declarations::<S>(Purpose::Rules, &[new, old.unwrap_or(new)]);
+    let new = read::<S>(new, selection, S::EXACT);
+    match (broken_by_value(rules, keyed, &new, None), old) {
+        // The stored object can only excuse.
+        (errors, Some(old)) if !errors.is_empty() => {
+            broken_by_value(rules, keyed, &new, Some(&read::<S>(old, selection, S::EXACT)))
+        }
+        (errors, _) => errors,
+    }
 }

@@ -1,6 +1,6 @@
 //! How the [`Encoder`] writes lists, structs and maps.
 
-use std::{fmt, mem, ops::Range};
+use std::{any::type_name, fmt, mem, ops::Range};
 
 use serde::{Serialize, ser};
 
@@ -59,20 +59,38 @@ impl<'a> ListEncoder<'a> {
         Self { end: open.start + 1, open, pairing, index: 0 }
     }
 
+    /// All that does not depend on `T` is in functions of its own, which are compiled once.
     #[inline]
-    pub(super) fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> EncodeResult {
-        let OpenCollection { tape, selection, .. } = &mut self.open;
-        let (start, item) = (tape.bytes.len(), selection.item(self.index));
-        self.index += 1;
-        tape.watch::<T>(selection);
+    pub(super) fn item<T: Serialize + ?Sized>(&mut self, value: &T) {
+        let (start, item) = self.begin_item(type_name::<T>());
         let mut key = None;
-        if let Pairing::Key(fields) = self.pairing
-            && (selection.is_selected() || !item.is_nothing())
-        {
-            write_key(tape, value, fields);
-            key = Some(start..tape.bytes.len());
+        if let Some(fields) = self.key_fields(item) {
+            write_key(self.open.tape, value, fields);
+            key = Some(start..self.open.tape.bytes.len());
         }
-        let present = tape.value(value, item);
+        let present = self.open.tape.value(value, item);
+        self.end_item(start, key, present);
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn begin_item(&mut self, type_name: &'static str) -> (usize, &'a Selection) {
+        let OpenCollection { tape, selection, .. } = &mut self.open;
+        tape.watch(type_name, selection);
+        self.index += 1;
+        (tape.bytes.len(), selection.item(self.index - 1))
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn key_fields(&self, item: &Selection) -> Option<&'a Selection> {
+        match self.pairing {
+            Pairing::Key(fields) if self.open.selection.is_selected() || !item.is_nothing() => Some(fields),
+            _ => None,
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn end_item(&mut self, start: usize, key: Option<Range<usize>>, present: bool) {
+        let OpenCollection { tape, selection, .. } = &mut self.open;
         if !present {
             tape.bytes.push(if selection.is_selected() || tape.form.sorted_fields { tag::NULL } else { tag::PADDING });
         }
@@ -85,7 +103,6 @@ impl<'a> ListEncoder<'a> {
             _ if counts => tape.marks.push(key.unwrap_or(start..self.end)),
             _ => tape.bytes.truncate(start),
         }
-        Ok(())
     }
 
     pub(super) fn close(self) -> EncodeResult {
@@ -133,34 +150,48 @@ impl<'a> StructEncoder<'a> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> EncodeResult {
-        let OpenCollection { tape, selection, .. } = &mut self.open;
-        let mut selection = *selection;
-        if self.is_number {
-            tape.selected_value(value, Selection::ALL);
-            return Ok(());
+    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) {
+        if let Some((start, selection)) = self.begin_field(name, type_name::<T>()) {
+            let is_present = self.open.tape.selected_value(value, selection);
+            self.end_field(name, start, is_present);
         }
-        if tape.bytes.len() > tape.form.limit {
+    }
+
+    /// Where the field starts and what counts of it, unless it is left out.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn begin_field(&mut self, name: &str, type_name: &'static str) -> Option<(usize, &'a Selection)> {
+        let OpenCollection { tape, selection, .. } = &mut self.open;
+        let (start, mut selection) = (tape.bytes.len(), *selection);
+        if self.is_number {
+            return Some((start, Selection::ALL));
+        }
+        if start > tape.form.limit {
             tape.is_cut = true;
-            return Ok(());
+            return None;
         }
         if selection.is_partial() {
-            tape.watch::<T>(selection);
+            tape.watch(type_name, selection);
             selection = selection.entry(name.as_bytes());
             if selection.is_nothing() {
-                return Ok(());
+                return None;
             }
         }
-        let start = tape.bytes.len();
         tape.text(name);
-        if !tape.selected_value(value, selection) {
-            tape.bytes.truncate(start);
-            return Ok(());
+        Some((start, selection))
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn end_field(&mut self, name: &str, start: usize, is_present: bool) {
+        let tape = &mut *self.open.tape;
+        if self.is_number {
+            return;
+        }
+        if !is_present {
+            return tape.bytes.truncate(start);
         }
         tape.mark_field(self.held.0.take());
         self.held = (self.held.1.take(), Some(start..start + name.len()));
         self.last_rank = if rank(name) > self.last_rank { rank(name) } else { u64::MAX };
-        Ok(())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -260,7 +291,7 @@ impl ser::SerializeMap for MapEncoder<'_> {
         if selection.is_watched() && !self.is_data {
             tape.flattened.push(String::from_utf8_lossy(name).into_owned());
         }
-        tape.watch::<T>(selection);
+        tape.watch(type_name::<T>(), selection);
         if !selection.is_nothing() && tape.selected_value(value, selection) {
             tape.marks.push(key);
         } else if selection.is_selected() && (self.is_data || size_of_val(value) == 0) {
@@ -307,7 +338,8 @@ macro_rules! collections {
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> EncodeResult {
-                self.$target($($name,)? value)
+                self.$target($($name,)? value);
+                Ok(())
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
@@ -330,7 +362,8 @@ impl ser::SerializeTupleVariant for VariantEncoder<ListEncoder<'_>> {
     type Error = fmt::Error;
 
     fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> EncodeResult {
-        self.content.item(value)
+        self.content.item(value);
+        Ok(())
     }
 
     fn end(self) -> EncodeResult {
@@ -344,7 +377,8 @@ impl ser::SerializeStructVariant for VariantEncoder<StructEncoder<'_>> {
     type Error = fmt::Error;
 
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> EncodeResult {
-        self.content.field(name, value)
+        self.content.field(name, value);
+        Ok(())
     }
 
     fn end(self) -> EncodeResult {

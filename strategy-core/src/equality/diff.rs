@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{Form, Tape, Tree};
 use crate::FieldPath;
+use crate::order::InsertAll;
 
 /// One field that differs between the stored object and the new one. It displays as `spec.size: "1Gi" -> "2Gi"`, and
 /// in a keyed list as `spec.disks[name=data].size: "1Gi" -> "2Gi"`.
@@ -65,14 +66,14 @@ fn descend(sides: ComparedTrees, path: &FieldPath, changes: &mut Vec<Change>) {
         Some(Tree::Keyed(_)) => {
             let indexes = sides.map(|side| side.map(Tree::by_key).unwrap_or_default());
             let keys: BTreeSet<_> =
-                indexes[..2].iter().flat_map(|all| all.keys()).map(|it| (label(it.0), it)).collect();
+                indexes[..2].iter().flat_map(|all| all.keys()).map(|it| (label(it.0), it)).insert_all();
             for (label, key) in keys {
                 let items = std::array::from_fn(|side| sides[side]?.item(*indexes[side].get(key)?));
                 descend(items, &path.key(&label), changes);
             }
         }
         Some(tree @ (Tree::Struct(_) | Tree::Map(_))) => {
-            let names: BTreeSet<_> = present().flat_map(Tree::entries).flat_map(|entries| entries.keys()).collect();
+            let names: BTreeSet<_> = present().flat_map(Tree::entries).flat_map(|entries| entries.keys()).insert_all();
             for name in names {
                 let path = if matches!(tree, Tree::Map(_)) { path.key(name) } else { path.field(name) };
                 descend(sides.map(|side| side?.entries()?.get(name)), &path, changes);

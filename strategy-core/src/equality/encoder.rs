@@ -48,9 +48,8 @@ const JSON_NUMBER: &str = "$serde_json::private::Number";
 
 /// serde gives no sign that a sequence has no order, but a hash set of any crate passes itself or its iterator to
 /// `collect_seq`.
-#[inline]
-fn is_hash_set<I>() -> bool {
-    let name = type_name::<I>();
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn is_hash_set(name: &str) -> bool {
     let is_set =
         |path: &str| path.ends_with("::HashSet") || path.contains("hash::set::") || path.contains("brown::set::");
     // The first test rules out a `Vec` at compile time.
@@ -141,7 +140,7 @@ impl<'a> Serializer for Encoder<'a> {
     #[inline]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> EncodeResult {
         let start = self.tape.bytes.len();
-        self.tape.watch::<T>(self.selection);
+        self.tape.watch(type_name::<T>(), self.selection);
         self.tape.value(value, self.selection);
         if name == "Quantity" && !self.tape.form.exact {
             self.tape.read_as_quantity(start);
@@ -154,7 +153,7 @@ impl<'a> Serializer for Encoder<'a> {
         T: Serialize + ?Sized,
     {
         let (Self { tape, selection }, start) = self.in_variant(variant);
-        tape.watch::<T>(selection);
+        tape.watch(type_name::<T>(), selection);
         match (tape.value(value, selection), start) {
             (true, _) => tape.bytes.push(END),
             (false, None) => tape.bytes.frame([tag::NULL], &[], [END]),
@@ -165,9 +164,9 @@ impl<'a> Serializer for Encoder<'a> {
 
     #[inline]
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> EncodeResult {
-        let mut list = ListEncoder::new(self, is_hash_set::<I>());
+        let mut list = ListEncoder::new(self, is_hash_set(type_name::<I>()));
         for item in items {
-            list.item(&item)?;
+            list.item(&item);
         }
         list.close()
     }

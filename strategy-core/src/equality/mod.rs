@@ -26,6 +26,6 @@ pub(crate) use tree::{Tree, numbered};
 /// Semantic equality of two whole values.
 #[cfg(feature = "builtin")]
 pub(crate) fn equal<T: serde::Serialize + ?Sized>(a: &T, b: &T) -> bool {
-    let [a, b] = [a, b].map(|value| Tape::of(value, Selection::ALL, Form::comparing(false)));
-    a.equals(&b)
+    let form = Form::comparing(false);
+    Tape::of(a, Selection::ALL, form).equals(&Tape::of(b, Selection::ALL, form))
 }

@@ -1,7 +1,7 @@
 //! The canonical bytes of a value. They are the fingerprint's input, so their format is a promise: see
 //! `docs/fingerprint.md`.
 
-use std::{any::type_name, cell::Cell, mem, ops::Range};
+use std::{cell::Cell, mem, ops::Range};
 
 use serde::Serialize;
 
@@ -156,9 +156,9 @@ impl Tape {
     }
 
     #[inline]
-    pub(super) fn watch<T: ?Sized>(&mut self, selection: &Selection) {
-        if selection.is_watched() && self.found.is_none() {
-            self.found = Some(type_name::<T>()).filter(|name| (self.form.is_wanted)(name));
+    pub(super) fn watch(&mut self, type_name: &'static str, selection: &Selection) {
+        if selection.is_watched() && self.found.is_none() && (self.form.is_wanted)(type_name) {
+            self.found = Some(type_name);
         }
     }
 

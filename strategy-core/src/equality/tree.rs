@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::tape::{END, END_OF_TEXT, tag};
+use crate::order::{InsertAll, Order};
 
 /// The text that stands for a map's key which is not a string.
 pub(super) fn key_text(mut encoded: &[u8]) -> String {
@@ -97,12 +98,12 @@ impl<'a> Tree<'a> {
 
     /// The same value with its sets and keyed lists sorted, for a tape that kept their order.
     pub(crate) fn sorted(&self) -> Self {
-        let entries = |all: &BTreeMap<_, Self>| all.iter().map(|(name, value)| (*name, value.sorted())).collect();
+        let entries = |all: &BTreeMap<_, Self>| all.iter().map(|(name, value)| (*name, value.sorted())).insert_all();
         match self {
             Self::List(items) => Self::List(items.iter().map(Self::sorted).collect()),
             Self::Set(items) => {
                 let mut items: Vec<_> = items.iter().map(Self::sorted).collect();
-                items.sort();
+                items.order();
                 Self::Set(items)
             }
             Self::Keyed(items) => {
@@ -120,7 +121,7 @@ impl<'a> Tree<'a> {
             Self::List(items) | Self::Set(items) => items.iter().map(Self::json).collect(),
             Self::Keyed(items) => items.iter().map(|(_, item)| item.json()).collect(),
             Self::Struct(entries) | Self::Map(entries) => {
-                entries.iter().map(|(name, value)| (*name, value.json())).collect()
+                Value::Object(entries.iter().map(|(name, value)| ((*name).to_owned(), value.json())).insert_all())
             }
             Self::Failed(_) => Value::Null,
             Self::Scalar(tag, payload) => match (*tag, <[u8; 8]>::try_from(*payload)) {
@@ -142,5 +143,5 @@ pub(crate) fn numbered<K: Ord + Clone>(keys: impl Iterator<Item = K>) -> BTreeMa
         let earlier = *counts.entry(key.clone()).and_modify(|count| *count += 1).or_insert(0);
         ((key, earlier), index)
     };
-    keys.enumerate().map(number).collect()
+    keys.enumerate().map(number).insert_all()
 }

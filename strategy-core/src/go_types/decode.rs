@@ -89,7 +89,7 @@ impl Decoder {
         }
         match (shape, value) {
             (GoType::Leaf(leaf), value) => decode_leaf(value, *leaf),
-            (GoType::Struct(of) | GoType::Either(of, _), Value::Object(object)) => self.decode_struct(object, of),
+            (GoType::Struct(of) | GoType::Either(of, _), Value::Object(object)) => self.decode_struct(object, of, &[]),
             (GoType::Either(_, other), value) => self.decode(value, other),
             (GoType::List(item), Value::Array(items)) => (items.iter_mut().enumerate())
                 .try_for_each(|(index, value)| self.below(|| format!("[{index}]"), value, item)),
@@ -116,7 +116,13 @@ impl Decoder {
         outcome
     }
 
-    fn decode_struct(&mut self, object: &mut Map<String, Value>, of: &GoStruct) -> Result<(), DecodeError> {
+    /// Does not look inside the fields that are `done`.
+    pub fn decode_struct(
+        &mut self,
+        object: &mut Map<String, Value>,
+        of: &GoStruct,
+        done: &[String],
+    ) -> Result<(), DecodeError> {
         let empties = self.empties;
         if empties == Empties::Kept && of.name == OBJECT_META {
             self.empties = Empties::Written;
@@ -131,7 +137,7 @@ impl Decoder {
                 has_strays = true;
                 continue;
             };
-            if !value.is_null() && outcome.is_ok() {
+            if !value.is_null() && outcome.is_ok() && !done.contains(name) {
                 outcome = self.below(|| name.clone(), value, &field.shape);
             }
             if let (true, Value::Object(quantities)) = (field.milli, &mut *value) {
@@ -203,7 +209,10 @@ fn decode_leaf(value: &mut Value, leaf: GoScalar) -> Result<(), DecodeError> {
         GoScalar::IntOrString => (value.is_string() || is_int32(value), "a 32-bit integer or a string"),
         GoScalar::Bytes => (respell(value, bytes), BYTES),
         GoScalar::Quantity => (respell(value, amount), "a quantity such as 100m or 1Gi"),
-        GoScalar::Time => (respell(value, |value| time(value, 0)), "a time such as 2006-01-02T15:04:05Z"),
+        GoScalar::Time => (
+            value.as_str().is_some_and(time::is_as_written) || respell(value, |value| time(value, 0)),
+            "a time such as 2006-01-02T15:04:05Z",
+        ),
         GoScalar::MicroTime => (respell(value, |value| time(value, 6)), "a time such as 2006-01-02T15:04:05.000000Z"),
     };
     if fits { Ok(()) } else { Err(DecodeError::new(expected, value)) }
@@ -219,11 +228,10 @@ fn bytes(value: &Value) -> Option<Value> {
 }
 
 fn amount(value: &Value) -> Option<Value> {
-    let canonical = match value {
-        Value::Number(number) => quantity::canonical(&number.to_string()),
-        value => quantity::canonical(value.as_str()?),
-    };
-    canonical.map(Value::from)
+    let sent = if value.is_number() { &value.to_string() } else { value.as_str()? };
+    let written = quantity::canonical(sent)?;
+    // Go reads what it has stored, and so spells it twice: `62.5Ki` becomes `64000`, and that `64k`.
+    Some(if written == sent { written } else { quantity::canonical(&written)? }.into())
 }
 
 fn round_up_to_milli(value: &mut Value) {

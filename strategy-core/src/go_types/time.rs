@@ -29,3 +29,9 @@ pub(super) fn parse(text: &str, digits: usize) -> Option<Timestamp> {
 pub(crate) fn to_json(time: Timestamp, digits: usize) -> Value {
     if is_zero(time) { Value::Null } else { format!("{time:.digits$}").into() }
 }
+
+/// Whether Go would write this time as it is, as it would each one that a client has read from a server.
+pub(super) fn is_as_written(text: &str) -> bool {
+    matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', b'0'..=b'5', _, b'Z'])
+        && text.parse().is_ok_and(|time| !is_zero(time))
+}

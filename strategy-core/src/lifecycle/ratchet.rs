@@ -7,7 +7,7 @@ use crate::{Context, FieldError, Strategy};
 
 /// Takes from the `errors` of an update those for which a write of the stored object itself would be refused.
 pub(super) fn excuse<S: Strategy>(errors: &mut Vec<FieldError>, new: &S::Object, old: &S::Object, cx: &Context) {
-    if !S::RATCHETS || errors.is_empty() {
+    if errors.is_empty() {
         return;
     }
     let rewritten = rewritten::<S>(old, cx);

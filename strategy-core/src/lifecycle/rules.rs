@@ -62,7 +62,7 @@ impl<S: Strategy> Rules for Static<S> {
     fn validate(&self, new: &S::Object, old: Option<&S::Object>, cx: &Context) -> Vec<FieldError> {
         let mut errors = S::check_rules(new, old);
         #[cfg(feature = "builtin")]
-        let cx = if old.is_some() && !S::RATCHETS { &cx.for_update() } else { cx };
+        let cx = if S::IS_BUILT_IN && old.is_some() && !cx.is_update() { &cx.for_update() } else { cx };
         errors.append(&mut S::validate(new, cx));
         if let Some(old) = old {
             errors.append(&mut S::validate_update(new, old, cx));
@@ -71,7 +71,9 @@ impl<S: Strategy> Rules for Static<S> {
     }
 
     fn excuse(&self, errors: &mut Vec<FieldError>, new: &S::Object, old: &S::Object, cx: &Context) {
-        super::ratchet::excuse::<S>(errors, new, old, cx);
+        if const { !S::IS_BUILT_IN } {
+            super::ratchet::excuse::<S>(errors, new, old, cx);
+        }
     }
 
     fn warnings(&self, new: &S::Object, old: Option<&S::Object>, cx: &Context) -> Vec<String> {

@@ -68,11 +68,8 @@ pub fn before_update<S: Strategy>(new: &mut S::Object, old: &S::Object, cx: &Con
 }
 
 pub(crate) fn create<R: Rules>(rules: &R, object: &mut R::Object, cx: &Context) -> Result<Vec<String>, Error> {
-    let meta = R::meta_mut(object);
-    settle_namespace(meta, rules.namespaced(), cx.namespace())?;
-    fill_system_fields(meta, cx);
-    if let (None, Some(prefix)) = (metadata::given(&meta.name), metadata::given(&meta.generate_name)) {
-        meta.name = Some(rules.generate_name(prefix, cx));
+    if let Some(prefix) = begin_create(R::meta_mut(object), rules.namespaced(), cx)? {
+        R::meta_mut(object).name = Some(rules.generate_name(&prefix, cx));
     }
     let dropped = rules.prepare(object, None, cx);
     finish(rules, object, None, &dropped, cx)
@@ -98,18 +95,17 @@ fn finish<R: Rules>(
     cx: &Context,
 ) -> Result<Vec<String>, Error> {
     let duplicates = metadata::drop_duplicate_owners(R::meta_mut(new));
-    let (meta, stored) = (R::meta(new), old.map(R::meta));
-    let mut errors = match stored {
+    let (meta, stored) = (R::meta(new), if let Some(old) = old { Some(R::meta(old)) } else { None });
+    let errors = match stored {
         Some(stored) => metadata::validate_update(meta, stored),
         None => metadata::validate_create(meta, &|name| rules.validate_name(name)),
     };
     let mut others = rules.validate(new, old, cx);
     // Excusing runs the hooks again, which cannot save a write whose metadata is invalid.
-    if let Some(old) = old.filter(|_| errors.is_empty()) {
+    if let (Some(old), true) = (old, errors.is_empty()) {
         rules.excuse(&mut others, new, old, cx);
     }
-    errors.append(&mut others);
-    let mut warnings = judge(meta, stored, errors, duplicates, dropped)?;
+    let mut warnings = judge(meta, stored, [errors, others], duplicates, dropped)?;
     warnings.append(&mut rules.warnings(new, old, cx));
     rules.canonicalize(new);
     Ok(warnings)
@@ -121,13 +117,21 @@ fn finish<R: Rules>(
 fn judge(
     meta: &ObjectMeta,
     stored: Option<&ObjectMeta>,
-    errors: Vec<FieldError>,
+    [mut errors, mut others]: [Vec<FieldError>; 2],
     duplicates: Option<String>,
     dropped: &[Dropped],
 ) -> Result<Vec<String>, Error> {
+    errors.append(&mut others);
     Error::unless_valid(meta.name.as_deref(), errors)?;
     let warnings = duplicates.into_iter().chain(dropped.iter().map(Dropped::to_string));
     Ok(warnings.chain(metadata::finalizer_warnings(meta, stored)).collect())
+}
+
+/// Returns the prefix of the name, if that is yet to be generated.
+fn begin_create(meta: &mut ObjectMeta, namespaced: bool, cx: &Context) -> Result<Option<String>, Error> {
+    settle_namespace(meta, namespaced, cx.namespace())?;
+    fill_system_fields(meta, cx);
+    Ok(metadata::given(&meta.generate_name).filter(|_| metadata::given(&meta.name).is_none()).map(str::to_owned))
 }
 
 fn inherit(meta: &mut ObjectMeta, stored: &ObjectMeta, namespaced: bool, cx: &Context) -> Result<(), Error> {

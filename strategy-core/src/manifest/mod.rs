@@ -25,6 +25,7 @@ pub use self::error::Error;
 use self::node::{Lines, LocatedValue};
 #[cfg(feature = "server")]
 pub(crate) use self::yaml::request_body;
+use crate::order::Order;
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -97,7 +98,7 @@ fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<_> = entries.map_err(|error| Error::in_file(folder, None, error))?;
     files.retain(|file| is_manifest(file));
-    files.sort();
+    files.order();
     if files.is_empty() {
         return Err(Error::in_file(folder, None, "the folder has no .yaml, .yml or .json file"));
     }

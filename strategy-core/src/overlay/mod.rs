@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 
 use self::origins::origins;
 use crate::Dropped;
+use crate::order::InsertAll;
 
 /// One place in an object.
 #[derive(Clone, Copy)]
@@ -137,11 +138,10 @@ fn is_blank(value: &Value) -> bool {
 /// Serde writes `None` as null, where the API server wants no field.
 fn without_nulls(value: &Value) -> Value {
     match value {
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(_, field)| !field.is_null())
-            .map(|(name, field)| (name, without_nulls(field)))
-            .collect(),
+        Value::Object(fields) => {
+            let present = fields.iter().filter(|(_, field)| !field.is_null());
+            Value::Object(present.map(|(name, field)| (name.clone(), without_nulls(field))).insert_all())
+        }
         Value::Array(items) => items.iter().map(without_nulls).collect(),
         scalar => scalar.clone(),
     }

@@ -5,6 +5,8 @@ use std::collections::{HashMap, VecDeque};
 
 use serde_json::Value;
 
+use crate::order::Order;
+
 /// How far among the changed items a changed item is looked for, which keeps the search linear.
 const REACH: usize = 32;
 
@@ -20,7 +22,7 @@ pub(super) fn origins(before: &[Value], after: &[Value]) -> Vec<Option<usize>> {
     }
 
     let mut sources: Vec<_> = unclaimed.into_values().flatten().map(Some).collect();
-    sources.sort_unstable();
+    sources.order();
     let targets: Vec<_> = (0..after.len()).filter(|at| origins[*at].is_none()).collect();
     let mut pairs = Vec::new();
     for (rank, &target) in targets.iter().enumerate() {
@@ -31,7 +33,7 @@ pub(super) fn origins(before: &[Value], after: &[Value]) -> Vec<Option<usize>> {
             }
         }
     }
-    pairs.sort_unstable();
+    pairs.order();
     for (_, _, target, source) in pairs {
         origins[target] = origins[target].or_else(|| sources[source].take());
     }

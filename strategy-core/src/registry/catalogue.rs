@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Resource;
+use crate::order::Order;
 
 /// A snapshot: a change to a CRD leaves the catalogue that someone holds as it was.
 #[derive(Clone)]
@@ -24,7 +25,7 @@ struct SortedResources {
 impl SortedResources {
     /// Of two resources with one key, the earlier stays.
     fn new(mut resources: Vec<Arc<Resource>>, key: fn(&Resource) -> [&str; 3]) -> Self {
-        resources.sort_by(|a, b| key(a).cmp(&key(b)));
+        resources.order_by(|a, b| key(a).cmp(&key(b)));
         resources.dedup_by(|a, b| key(a) == key(b));
         Self { resources, key }
     }

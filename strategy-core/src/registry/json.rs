@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::apply::{ManagedFields, ManagedObject};
 pub(super) use crate::json::{items, text};
+use crate::order::InsertAll;
 
 /// A string of the object's metadata, empty if it is missing.
 pub(super) fn meta_str<'a>(object: &'a Value, field: &str) -> &'a str {
@@ -55,7 +56,7 @@ pub(super) fn steps(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 pub(super) fn without_managed_fields(object: &Value) -> Value {
     fn copy(map: &Value, field: impl Fn(&str, &Value) -> Option<Value>) -> Value {
         let fields = map.as_object().into_iter().flatten();
-        fields.filter_map(|(key, value)| Some((key.clone(), field(key, value)?))).collect::<Map<_, _>>().into()
+        fields.filter_map(|(key, value)| Some((key.clone(), field(key, value)?))).insert_all::<Map<_, _>>().into()
     }
     let metadata = |metadata: &Value| copy(metadata, |key, value| (key != "managedFields").then(|| value.clone()));
     copy(object, |key, value| Some(if key == "metadata" { metadata(value) } else { value.clone() }))

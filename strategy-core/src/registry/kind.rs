@@ -26,6 +26,11 @@ pub(crate) trait Format: Send + Sync {
     /// How the kind's fields merge.
     fn schema(&self) -> &Schema;
 
+    /// Whether each object that was decoded or stored fits the schema. That of a CRD may change under its objects.
+    fn decodes_to_schema(&self) -> bool {
+        false
+    }
+
     /// The fields that a write through `subresource` cannot change, and so never owns.
     fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet>;
 
@@ -44,7 +49,8 @@ pub(crate) trait Format: Send + Sync {
 ///
 /// Making one must cost next to nothing: the first cluster makes all of them when it starts.
 pub(crate) trait KindRules: Format {
-    /// The whole step before a create. Returns warnings. No object here or below has `metadata.managedFields`.
+    /// The whole step before a create. Returns warnings. Each object here and below is decoded, and has no
+    /// `metadata.managedFields`.
     fn before_create(&self, object: &mut Value, cx: &Context) -> Result<Vec<String>, Error>;
 
     /// The whole step before an update, as `before_create`. A write to `/scale` comes with no subresource.

@@ -1,4 +1,4 @@
-//! The one bridge from objects as JSON to a strategy on a Rust type. Nothing else is generic over the kind.
+//! The bridge from objects as JSON to a strategy on a Rust type.
 
 use std::fmt::Display;
 
@@ -33,34 +33,11 @@ impl<'a> StrategyStep<'a> {
     }
 }
 
-/// Takes a step of some strategy.
+/// Takes a step of a user's strategy.
 pub(crate) type StepRunner = fn(&mut Value, StrategyStep<'_>, &Context) -> Result<Vec<String>, Error>;
 
-/// How objects move between JSON and their Rust type.
-#[cfg(feature = "builtin")]
-pub(crate) trait ObjectCodec {
-    fn read<T: DeserializeOwned>(object: &Value) -> serde_json::Result<T>;
-    fn write<T: Serialize>(object: &T, over: &mut Value) -> serde_json::Result<()>;
-}
-
-/// Takes `object` through `S::Object` and back, and returns the warnings. A refused object is left as it was.
-#[cfg(feature = "builtin")]
-pub(crate) fn run<S, C: ObjectCodec>(
-    object: &mut Value,
-    step: StrategyStep<'_>,
-    cx: &Context,
-) -> Result<Vec<String>, Error>
-where
-    S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
-{
-    let read = |object: &Value| C::read::<S::Object>(object).map_err(unfit);
-    let (mut new, old) = (read(object)?, step.stored().map(read).transpose()?);
-    let warnings = cx.lending(object, &mut |cx| take_step::<S>(&mut new, old.as_ref(), step, cx))?;
-    C::write(&new, object).map_err(unfit)?;
-    Ok(warnings)
-}
-
-/// As `run`, for a user's kind, whose stored objects may be older than its type.
+/// Takes `object` through `S::Object` and back, and returns the warnings. A refused object is left as it was, and a
+/// stored one may be older than its type.
 pub(crate) fn run_own<S>(object: &mut Value, step: StrategyStep<'_>, cx: &Context) -> Result<Vec<String>, Error>
 where
     S: Strategy<Object: Clone + Serialize + DeserializeOwned>,
@@ -88,20 +65,23 @@ where
     Ok(warnings)
 }
 
-fn take_step<S: Strategy<Object: Clone>>(
+pub(super) fn take_step<S: Strategy<Object: Clone>>(
     new: &mut S::Object,
     old: Option<&S::Object>,
     step: StrategyStep<'_>,
     cx: &Context,
 ) -> Result<Vec<String>, Error> {
-    match (step, old) {
-        (StrategyStep::Create, _) | (_, None) => before_create::<S>(new, cx),
-        (StrategyStep::Update(_), Some(old)) => before_update::<S>(new, old, cx),
-        (StrategyStep::Status(_), Some(old)) => before_update::<StatusOf<S>>(new, old, cx),
-        (StrategyStep::Prepare(_), Some(old)) => {
+    let Some(old) = old else { return before_create::<S>(new, cx) };
+    match step {
+        // A user's CRD may have the subresource although the strategy names no status.
+        StrategyStep::Status(_) if const { S::STATUS.is_some() || !S::IS_BUILT_IN } => {
+            before_update::<StatusOf<S>>(new, old, cx)
+        }
+        StrategyStep::Prepare(_) => {
             S::prepare_for_update(new, old, cx);
             Ok(Vec::new())
         }
+        _ => before_update::<S>(new, old, cx),
     }
 }
 
@@ -123,7 +103,12 @@ impl JsonRules for MetadataOnly {
 }
 
 /// Whether preparing `new` raises the generation. An object that is none of the kind's counts as changed.
-pub(crate) fn raises_generation(run: StepRunner, mut new: Value, old: &Value, cx: &Context) -> bool {
+pub(crate) fn raises_generation<T>(
+    run: fn(&mut Value, StrategyStep<'_>, &Context) -> Result<T, Error>,
+    mut new: Value,
+    old: &Value,
+    cx: &Context,
+) -> bool {
     run(&mut new, StrategyStep::Prepare(old), cx).is_err()
         || new["metadata"]["generation"] != old["metadata"]["generation"]
 }
@@ -132,6 +117,6 @@ pub(super) fn read<T: DeserializeOwned>(object: &Value) -> Result<T, Error> {
     T::deserialize(object).map_err(unfit)
 }
 
-fn unfit(error: impl Display) -> Error {
+pub(super) fn unfit(error: impl Display) -> Error {
     Error::BadRequest(format!("the object does not fit the Rust type of its kind: {error}"))
 }

@@ -6,12 +6,13 @@ use super::node::{Location, Pair, Reading, RuleValue, with_roots};
 use super::number::{Measure, QUANTITY_LENGTH};
 use super::{Content, KeyedList, Predicate, Rule, Scope, Side, Term};
 use crate::equality::WireStep;
+use crate::order::Order;
 use crate::{FieldError, FieldErrorKind, FieldPath};
 
 /// The errors of the rules on changes, ordered by path.
 pub(crate) fn broken_by_change(rules: &[Rule], new: &Reading, old: &Reading) -> Vec<FieldError> {
     let mut errors = Vec::new();
-    with_roots(new, Some(old), |roots| {
+    with_roots(new, Some(old), &mut |roots| {
         for rule in rules.iter().filter(|rule| rule.demand.stays.is_none()) {
             each_in_scope(&rule.scope, roots, &mut |scope, _, at| {
                 if scope.old.is_there() {
@@ -27,12 +28,17 @@ pub(crate) fn broken_by_change(rules: &[Rule], new: &Reading, old: &Reading) -> 
     in_order(errors)
 }
 
-/// The errors of the rules on values, ordered by path, but for what is as it was stored.
-pub(crate) fn broken_by_value(rules: &[Rule], new: &Reading, old: Option<&Reading>) -> Vec<FieldError> {
+/// The errors of keys, and those of the rules on values ordered by path, but for what is as it was stored.
+pub(crate) fn broken_by_value(
+    rules: &[Rule],
+    keyed: &[KeyedList],
+    new: &Reading,
+    old: Option<&Reading>,
+) -> Vec<FieldError> {
     let mut errors = Vec::new();
-    with_roots(new, old, |roots| {
+    with_roots(new, old, &mut |roots| {
         for rule in rules {
-            let Some(stays) = &rule.demand.stays else { continue };
+            let Some(stays) = rule.demand.stays.as_ref().filter(|_| !plainly_holds(rule, roots)) else { continue };
             each_in_scope(&rule.scope, roots, &mut |pair, is_in_unchanged_list, at| {
                 let is_stored = || is_in_unchanged_list || (pair.old.is_there() && holds(stays, rule, pair));
                 if !holds(&rule.demand.holds, rule, pair) && !is_stored() {
@@ -41,14 +47,24 @@ pub(crate) fn broken_by_value(rules: &[Rule], new: &Reading, old: Option<&Readin
             });
         }
     });
-    in_order(errors)
+    let mut all = if keyed.is_empty() { Vec::new() } else { duplicate_keys(keyed, new, old) };
+    all.append(&mut in_order(errors));
+    all
+}
+
+/// Most rules are on one field that is absent or in order. To find that out takes no `Location`, which allocates.
+fn plainly_holds(rule: &Rule, roots: Pair) -> bool {
+    let path = &rule.scope.path;
+    let fields = path.iter().take_while(|step| matches!(step, WireStep::Field(_))).count();
+    let pair = Pair { new: roots.new.at(&path[..fields]), old: RuleValue::default() };
+    !pair.new.is_there() || (fields == path.len() && holds(&rule.demand.holds, rule, pair))
 }
 
 /// An error for each item whose key an earlier one has. As in Kubernetes, an object that has such an item is not asked.
-pub(crate) fn duplicate_keys(lists: &[KeyedList], new: &Reading, old: Option<&Reading>) -> Vec<FieldError> {
+fn duplicate_keys(lists: &[KeyedList], new: &Reading, old: Option<&Reading>) -> Vec<FieldError> {
     let of = |object| {
         let mut errors = Vec::new();
-        with_roots(object, None, |roots| {
+        with_roots(object, None, &mut |roots| {
             for list in lists {
                 each_in_scope(&list.scope, roots, &mut |pair, _, at| {
                     errors.extend(pair.new.repeated_keys().into_iter().map(|(index, key)| {
@@ -67,14 +83,14 @@ pub(crate) fn duplicate_keys(lists: &[KeyedList], new: &Reading, old: Option<&Re
 /// Where two readings differ at any of `paths`, in order.
 pub(crate) fn differing(paths: &[Vec<WireStep>], new: &Reading, old: &Reading) -> Vec<FieldPath> {
     let mut found = Vec::new();
-    with_roots(new, Some(old), |roots| {
+    with_roots(new, Some(old), &mut |roots| {
         for path in paths {
             roots.each_at(path, &mut Location::default(), &mut |pair, at| {
                 found.extend((!pair.is_unchanged()).then(|| at.clone()));
             });
         }
     });
-    found.sort();
+    found.order();
     found.iter().map(Location::path).collect()
 }
 
@@ -151,7 +167,7 @@ fn error(rule: &Rule, pair: Pair, at: &Location) -> (Location, FieldError) {
 
 /// A field inside another that is refused in the same words adds nothing.
 fn in_order(mut errors: Vec<(Location, FieldError)>) -> Vec<FieldError> {
-    errors.sort_by(|(a, _), (b, _)| a.cmp(b));
+    errors.order_by(|(a, _), (b, _)| a.cmp(b));
     errors.dedup_by(|(at, error), (outer, first)| {
         error.detail == first.detail && at.0.starts_with(&outer.0) && (at == outer || first.value.is_some())
     });

@@ -8,7 +8,7 @@ mod predicate;
 #[doc(hidden)]
 pub mod tags;
 
-pub(crate) use evaluate::{broken_by_change, broken_by_value, differing, duplicate_keys};
+pub(crate) use evaluate::{broken_by_change, broken_by_value, differing};
 pub(crate) use node::Reading;
 pub(crate) use number::QUANTITY_LENGTH;
 pub(crate) use predicate::{Predicate, Side, Term};

@@ -7,24 +7,42 @@ use serde_json::Value;
 use super::VariantTest;
 use crate::FieldPath;
 use crate::equality::{Form, Tape, Tree, WireStep, numbered};
+use crate::order::{InsertAll, Order};
 
 /// An object as the strategy compares it, and as it was written. Both keep the order of every list.
 pub(crate) struct Reading([Tape; 2]);
 
 impl Reading {
-    pub(crate) fn new(tape: &dyn Fn(Form) -> Tape, exact: bool) -> Self {
-        Self([exact, true].map(|exact| tape(Form { keeps_order: true, ..Form::comparing(exact) })))
+    pub(crate) fn forms(exact: bool) -> [Form; 2] {
+        [exact, true].map(|exact| Form { keeps_order: true, ..Form::comparing(exact) })
+    }
+
+    /// Takes a tape in each of the [`forms`](Self::forms).
+    pub(crate) fn new(compared: Tape, written: Tape) -> Self {
+        Self([compared, written])
     }
 }
 
 /// Calls `then` with the roots of the two objects.
-pub(super) fn with_roots<T>(new: &Reading, old: Option<&Reading>, then: impl FnOnce(Pair) -> T) -> T {
-    let trees = [Some(new), old].map(|reading| reading.map(|Reading(tapes)| tapes.each_ref().map(Tape::tree)));
-    let [new, old] = trees.each_ref().map(|trees| match trees {
-        Some([compared, written]) => RuleValue { compared: compared.as_ref(), written: written.as_ref() },
-        None => RuleValue::default(),
-    });
-    then(Pair { new, old })
+pub(super) fn with_roots(new: &Reading, old: Option<&Reading>, then: &mut dyn FnMut(Pair)) {
+    let (new, old) = (Trees::of(new), old.map(Trees::of));
+    then(Pair { new: new.root(), old: old.as_ref().map(Trees::root).unwrap_or_default() })
+}
+
+struct Trees<'a> {
+    /// Unless it is as written.
+    compared: Option<Option<Tree<'a>>>,
+    written: Option<Tree<'a>>,
+}
+
+impl<'a> Trees<'a> {
+    fn of(Reading([compared, written]): &'a Reading) -> Self {
+        Self { compared: (!compared.equals(written)).then(|| compared.tree()), written: written.tree() }
+    }
+
+    fn root(&self) -> RuleValue<'_> {
+        RuleValue { compared: self.compared.as_ref().unwrap_or(&self.written).as_ref(), written: self.written.as_ref() }
+    }
 }
 
 /// One value of an object, which may be absent.
@@ -95,7 +113,7 @@ impl<'a> RuleValue<'a> {
         let items = self.written.map(Tree::by_key).unwrap_or_default().into_iter();
         let mut repeated: Vec<_> =
             items.filter(|((_, earlier), _)| *earlier > 0).map(|((key, _), at)| (at, key.json())).collect();
-        repeated.sort_by_key(|(index, _)| *index);
+        repeated.order_by_key(|(index, _)| *index);
         repeated
     }
 
@@ -172,11 +190,11 @@ impl<'a> Pair<'a> {
                 new.len() >= old.len() && new.iter().zip(old).all(|(new, old)| new.sorted() == old.sorted())
             }
             (Some(Tree::Set(new)), Some(Tree::Set(old))) => {
-                let members: BTreeSet<_> = new.iter().map(Tree::sorted).collect();
+                let members: BTreeSet<_> = new.iter().map(Tree::sorted).insert_all();
                 old.iter().all(|member| members.contains(&member.sorted()))
             }
             (Some(Tree::Keyed(new)), Some(Tree::Keyed(old))) => {
-                let keys: BTreeSet<_> = new.iter().map(|(key, _)| key).collect();
+                let keys: BTreeSet<_> = new.iter().map(|(key, _)| key).insert_all();
                 old.iter().all(|(key, _)| keys.contains(key))
             }
             (Some(Tree::Map(new) | Tree::Struct(new)), Some(Tree::Map(old) | Tree::Struct(old))) => {
@@ -202,22 +220,27 @@ impl<'a> Pair<'a> {
             (WireStep::Field(name) | WireStep::Key(name), _) => vec![entry(name)],
             (WireStep::Each, Some(Tree::Keyed(_))) => {
                 let [new, old] = sides.map(|side| side.written.map(Tree::by_key).unwrap_or_default());
-                let by_index: BTreeMap<_, _> = new.iter().map(|(key, index)| (*index, old.get(key).copied())).collect();
+                let by_index: BTreeMap<_, _> =
+                    new.iter().map(|(key, index)| (*index, old.get(key).copied())).insert_all();
                 by_index.into_iter().map(|(new, old)| item([Some(new), old])).collect()
             }
             (WireStep::Each, Some(Tree::Set(_))) => {
                 let contents =
                     |side: RuleValue<'a>| (0..side.length()).map(move |at| side.item(Some(at)).contents(rest));
                 let indexes = sides.map(|side| numbered(contents(side)));
-                let all: BTreeSet<_> = indexes.iter().flat_map(BTreeMap::keys).collect();
+                let all: BTreeSet<_> = indexes.iter().flat_map(BTreeMap::keys).insert_all();
                 all.into_iter().map(|held| item(indexes.each_ref().map(|side| side.get(held).copied()))).collect()
             }
             (WireStep::Each, Some(Tree::List(_))) => {
                 (0..self.new.length().max(self.old.length())).map(|index| item([Some(index); 2])).collect()
             }
-            (WireStep::Each, _) => {
-                sides.into_iter().flat_map(RuleValue::names).collect::<BTreeSet<_>>().into_iter().map(entry).collect()
-            }
+            (WireStep::Each, _) => sides
+                .into_iter()
+                .flat_map(RuleValue::names)
+                .insert_all::<BTreeSet<_>>()
+                .into_iter()
+                .map(entry)
+                .collect(),
         }
     }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Schema;
+use crate::order::Order;
 
 /// A type within one schema. The constants are valid in every schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,7 +106,7 @@ pub(crate) struct Struct {
 
 impl Struct {
     pub(crate) fn new(mut fields: Vec<SchemaField>, other: Option<TypeId>, atomic: bool) -> Self {
-        fields.sort_by(|a, b| (fingerprint(&a.name), &a.name).cmp(&(fingerprint(&b.name), &b.name)));
+        fields.order_by(|a, b| (fingerprint(&a.name), &a.name).cmp(&(fingerprint(&b.name), &b.name)));
         let fingerprints = fields.iter().map(|field| fingerprint(&field.name)).collect();
         let defaulted = (0..fields.len()).filter(|&index| fields[index].default.is_some()).collect();
         Self { fields, fingerprints, defaulted, other, atomic }
@@ -214,7 +215,7 @@ impl Builder {
     pub(crate) fn finish(mut self, root: TypeId) -> Schema {
         for ty in &mut self.types {
             if let Some(ListSchema { kind: ListKind::Map(keys), .. }) = &mut ty.list {
-                keys.sort();
+                keys.order();
                 keys.dedup();
             }
         }

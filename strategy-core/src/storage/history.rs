@@ -12,6 +12,7 @@ use std::task::{Context, Poll, Waker};
 use futures::Stream;
 
 use super::{Change, Entry, Error, Revision, Watch, lock};
+use crate::order::Order;
 
 /// How many changes of each collection are kept, unless a store is told otherwise.
 pub(super) const DEFAULT_CHANGES: usize = 10_000;
@@ -112,7 +113,7 @@ impl ChangeHistory {
         let replaced = log.changes.range(log.index_after(revision)?..).filter_map(Change::old);
         let mut entries: Vec<_> =
             replaced.filter(|old| old.revision() <= revision && wanted(old.key())).cloned().collect();
-        entries.sort_unstable_by(|a, b| a.key().cmp(b.key()));
+        entries.order_by(|a, b| a.key().cmp(b.key()));
         Ok(entries)
     }
 

@@ -115,9 +115,14 @@ impl Context {
 
     /// Lends `object` to the context that `step` gets.
     #[cfg(feature = "server")]
-    pub(crate) fn lending<T>(&self, object: &mut serde_json::Value, step: &mut dyn FnMut(&Self) -> T) -> T {
+    pub(crate) fn lending<T>(
+        &self,
+        object: &mut serde_json::Value,
+        is_update: bool,
+        step: &mut dyn FnMut(&Self) -> T,
+    ) -> T {
         let sent = std::sync::Arc::new(object.take());
-        let outcome = step(&Self { sent: Some(sent.clone()), ..self.clone() });
+        let outcome = step(&Self { sent: Some(sent.clone()), is_update, ..self.clone() });
         *object = std::sync::Arc::unwrap_or_clone(sent);
         outcome
     }

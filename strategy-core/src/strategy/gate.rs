@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use crate::FieldPath;
+use crate::order::Order;
 
 /// A named switch for fields that are not yet open to everyone. Gates of one name are switched together.
 ///
@@ -63,7 +64,7 @@ impl Gate {
         let name = name.trim();
         let Some(gate) = known.iter().find(|gate| gate.name == name) else {
             let mut known: Vec<_> = known.iter().map(|gate| gate.name).collect();
-            known.sort_unstable();
+            known.order();
             known.dedup();
             return Err(GateError::Unknown { name: name.to_owned(), known });
         };

@@ -134,17 +134,13 @@ impl<S: Strategy<Object: Clone>> Strategy for StatusOf<S> {
     const NAMESPACED: bool = S::NAMESPACED;
     const UNCONDITIONAL_UPDATE: bool = S::UNCONDITIONAL_UPDATE;
     const GATES: &'static [Gate] = S::GATES;
-    const RATCHETS: bool = S::RATCHETS;
+    const IS_BUILT_IN: bool = S::IS_BUILT_IN;
 
     fn validate_update(new: &S::Object, old: &S::Object, cx: &Context) -> Vec<FieldError> {
-        match S::STATUS.filter(|_| !swaps_status::<S>(old)) {
-            Some(status) => {
-                let detail =
-                    format!("cannot be written, since {} sets STATUS and has no swap_status", type_name::<S>());
-                vec![FieldError::forbidden(status.path.join("."), detail)]
-            }
-            None => S::validate_status(new, old, cx),
+        if const { S::STATUS.is_some() && !S::SWAPS_STATUS } && !swaps_status::<S>(old) {
+            return vec![unwritable(S::STATUS.map_or(&[], |status| status.path), type_name::<S>())];
         }
+        S::validate_status(new, old, cx)
     }
 
     fn check_rules(new: &S::Object, old: Option<&S::Object>) -> Vec<FieldError> {
@@ -175,9 +171,14 @@ thread_local! {
 
 /// Rust tells whether a provided method was replaced only by running it.
 fn swaps_status<S: Strategy<Object: Clone>>(any: &S::Object) -> bool {
-    S::SWAPS_STATUS || {
-        DEFAULT_SWAP_RAN.set(false);
-        S::swap_status(&mut any.clone(), &mut any.clone());
-        !DEFAULT_SWAP_RAN.get()
-    }
+    DEFAULT_SWAP_RAN.set(false);
+    S::swap_status(&mut any.clone(), &mut any.clone());
+    !DEFAULT_SWAP_RAN.get()
+}
+
+fn unwritable(status: &[&str], strategy: &str) -> FieldError {
+    FieldError::forbidden(
+        status.join("."),
+        format!("cannot be written, since {strategy} sets STATUS and has no swap_status"),
+    )
 }

@@ -100,9 +100,9 @@ pub trait Strategy: PrepareForCreate + PrepareForUpdate {
     /// names to the API server, which knows the rule of each kind.
     const VALIDATES_NAME: bool = true;
 
-    /// Whether an update is excused for what the stored object has wrong. Kubernetes' own kinds excuse nothing.
+    /// Kubernetes' own kinds excuse no fault of the stored object, and make some checks only on create.
     #[doc(hidden)]
-    const RATCHETS: bool = true;
+    const IS_BUILT_IN: bool = false;
 
     /// Makes a name from `metadata.generateName`.
     #[must_use]

@@ -10,6 +10,7 @@ use super::valid::{is_resource_field, lengths};
 use super::witness::Lead;
 use crate::crd::drop_fractions;
 use crate::crd::subschema::{holds_without, is_enforced_format};
+use crate::order::Order;
 
 pub(super) const KEEP_OR_NEW_VERSION: &str = "keep it as released, and make the change in a new version";
 
@@ -224,7 +225,7 @@ fn meaning(alternative: &Schema) -> Value {
                 ("items" | "not", inner) => tidy(inner),
                 (keyword, Value::Array(items)) => {
                     items.iter_mut().filter(|_| keyword != "enum").for_each(tidy);
-                    items.sort_by_cached_key(Value::to_string);
+                    items.order_by_key(Value::to_string);
                 }
                 _ => {}
             }

@@ -10,6 +10,7 @@ use super::shrink::shrink;
 use super::version::{CrdVersion, differences};
 use crate::FieldPath;
 use crate::kube::Versions;
+use crate::order::InsertAll;
 
 /// How many objects make the trip between two versions.
 const OBJECTS: u64 = 200;
@@ -53,7 +54,8 @@ impl RoundTrip<'_> {
         else {
             return Mishaps::new();
         };
-        let failed = |reason| Mishaps::from([(("conversion-fails", FieldPath::default()), reason)]);
+        let failed =
+            |reason| std::iter::once((("conversion-fails", FieldPath::default()), reason)).insert_all::<Mishaps>();
         let there = match converted(self.conversions, stored, to) {
             Ok(there) => there,
             Err(why) => return failed(why),
@@ -68,7 +70,7 @@ impl RoundTrip<'_> {
         }
         let back = match converted(self.conversions, there, from) {
             Ok(back) => self.seen(&back).unwrap_or(back),
-            Err(why) => return mishaps.into_iter().chain(failed(why)).collect(),
+            Err(why) => return mishaps.into_iter().chain(failed(why)).insert_all(),
         };
         for (field, [was, now]) in differences(from.schema, [&before, &back]) {
             // A conversion may leave notes to itself in the metadata.

@@ -14,6 +14,7 @@ use crate::equality::WireStep;
 use crate::kube::rules::sample::edges;
 use crate::kube::rules::schema::{child, element, variants};
 use crate::kube::{Unreadable, VersionType};
+use crate::order::InsertAll;
 
 /// How many fields of one object are changed or dropped, to make it readable.
 const REPAIRS: usize = 256;
@@ -88,7 +89,7 @@ impl TypedVersion<'_> {
             let with = |names: &mut dyn Iterator<Item = &String>| {
                 let set =
                     |name: &String| Some((name.clone(), version.least(&below(path, WireStep::Field(name.clone())))?));
-                Value::Object(least.clone().into_iter().chain(names.filter_map(set)).collect())
+                Value::Object(least.clone().into_iter().chain(names.filter_map(set)).insert_all())
             };
             // Two variants at once: as the schema declares them, or any two fields if it declares none.
             let names = || schema.properties.iter().flatten().map(|(name, _)| name);

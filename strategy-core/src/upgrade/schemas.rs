@@ -14,6 +14,7 @@ use super::witness::Lead;
 use crate::equality::WireStep;
 use crate::kube::rules::sample;
 use crate::kube::rules::schema::{element, requires};
+use crate::order::InsertAll;
 
 pub(super) const REMOVED_FIELD: &str = "removed-field";
 pub(super) const PRUNING: &str = "pruning";
@@ -97,7 +98,7 @@ impl<'a> SchemaComparison<'a, '_> {
     fn merging(&mut self, path: &[WireStep], old: &Schema, new: &Schema) {
         let list_type = |schema: &Schema| match schema.x_kubernetes_list_type.as_deref().unwrap_or("atomic") {
             "map" => {
-                let keys: BTreeSet<_> = schema.x_kubernetes_list_map_keys.iter().flatten().cloned().collect();
+                let keys: BTreeSet<_> = schema.x_kubernetes_list_map_keys.iter().flatten().cloned().insert_all();
                 format!("map by {}", Vec::from_iter(keys).join(" and "))
             }
             other => other.to_owned(),
@@ -133,7 +134,7 @@ impl<'a> SchemaComparison<'a, '_> {
         let [other_was, other_now] = [(old, preserving[0]), (new, preserving[1])].map(other_fields);
         let is_resource = |schema: &Schema| path.is_empty() || schema.x_kubernetes_embedded_resource == Some(true);
         let names: BTreeSet<_> =
-            [old, new].iter().flat_map(|it| it.properties.iter().flatten()).map(|it| it.0).collect();
+            [old, new].iter().flat_map(|it| it.properties.iter().flatten()).map(|it| it.0).insert_all();
         for name in names {
             let is_entry = property(old, name).is_none() && element(old).is_some();
             let at = below(path, if is_entry { WireStep::Key(name.clone()) } else { WireStep::Field(name.clone()) });

@@ -12,6 +12,7 @@ use super::texts::TextFinder;
 use crate::crd::CustomVersion;
 use crate::equality::WireStep;
 use crate::kube::rules::schema::{child, element};
+use crate::order::{InsertAll, Order};
 use crate::{FieldError, FieldPath};
 
 /// The schema that takes and keeps anything.
@@ -138,7 +139,7 @@ fn collect_differences<'a>(
     match values {
         [Value::Object(_), Value::Object(_) | Value::Null] | [Value::Null, Value::Object(_)] => {
             let keys = values.into_iter().filter_map(Value::as_object).flat_map(|entries| entries.keys());
-            for key in keys.collect::<std::collections::BTreeSet<_>>() {
+            for key in keys.insert_all::<std::collections::BTreeSet<_>>() {
                 descend(step_to(schema, key), values.map(|value| &value[key]));
             }
         }
@@ -156,9 +157,9 @@ fn collect_differences<'a>(
 fn in_order<'a>(list: &Schema, items: &'a [Value]) -> Vec<&'a Value> {
     let mut items: Vec<_> = items.iter().collect();
     match (list.x_kubernetes_list_type.as_deref(), &list.x_kubernetes_list_map_keys) {
-        (Some("set"), _) => items.sort_by_cached_key(ToString::to_string),
+        (Some("set"), _) => items.order_by_key(ToString::to_string),
         (_, Some(keys)) => {
-            items.sort_by_cached_key(|item| keys.iter().map(|key| item[key].to_string()).collect::<Vec<_>>());
+            items.order_by_key(|item| keys.iter().map(|key| item[key].to_string()).collect::<Vec<_>>());
         }
         _ => {}
     }

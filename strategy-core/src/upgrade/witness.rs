@@ -10,6 +10,7 @@ use super::version::{CrdVersion, below};
 use crate::FieldError;
 use crate::equality::WireStep;
 use crate::kube::rules::schema::{element, variants};
+use crate::order::InsertAll;
 
 /// How many values are drawn where nothing says which would show a breach.
 const DRAWS: u64 = 8;
@@ -188,7 +189,7 @@ impl WitnessSearch<'_> {
         };
         Some(match schema.items {
             Some(_) => (0..count).map(|index| numbered(schema, item.clone(), index)).collect(),
-            None => (0..count).map(|index| (format!("a{index}"), item.clone())).collect(),
+            None => Value::Object((0..count).map(|index| (format!("a{index}"), item.clone())).insert_all()),
         })
     }
 }

@@ -58,7 +58,7 @@ impl Model<'_> {
 
     /// `index` is the body's place among `bodies`.
     fn describe(&self, body: &Body, variant: Option<&syn::Ident>, index: usize) -> TokenStream {
-        let (start, tags) = (Start { subject: &quote!(Self::Subject), variant }, &body.tags);
+        let (start, tags) = (self.start(variant), &body.tags);
         let show = |method: TokenStream, path: &[Step]| {
             let operand = operand(&start.path(path, Access::Read, 0), false);
             quote!(__rt::Visitor::#method(__visitor, #operand);)

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
-use super::route::Start;
+use super::route::{Start, chain};
 
 /// The steps from one struct or variant, but for the last of each path. As tokens, the statements that build them.
 pub struct Prefixes<'a> {
@@ -37,14 +37,13 @@ impl<'a> Prefixes<'a> {
         for calls in steps {
             let (before, unused) = (prefix.last(), format_ident!("__step{}", self.variables.len()));
             let variable = self.variables.entry((before.cloned(), calls.to_string())).or_insert_with(|| {
-                let begin = after(before);
-                self.statements.extend(quote!(let #unused = #begin #calls;));
+                let path = chain(&after(before), &calls);
+                self.statements.extend(quote!(let #unused = #path;));
                 unused
             });
             prefix.push(variable.clone());
         }
-        let begin = after(prefix.last());
-        SplitPath { prefix, last: quote!(#begin #last) }
+        SplitPath { last: chain(&after(prefix.last()), &last.unwrap_or_default()), prefix }
     }
 }
 

@@ -32,6 +32,7 @@ pub fn facts(Declaration { input, status, .. }: &Declaration) -> RootFacts {
         status: status.clone(),
         excludes_status: status.as_ref().is_some_and(is_held),
         tracks_unlisted: is_remote && tracks_rest,
+        is_built_in: options.has_flag(Flag::BuiltIn),
         ..RootFacts::default()
     }
 }
@@ -138,8 +139,8 @@ fn strategy(Declaration { input, status, .. }: &Declaration) -> TokenStream {
     let options = &input.options;
     let namespaced =
         if let Role::Spec(kube) = &input.role { kube.namespaced } else { !options.has_flag(Flag::ClusterScoped) };
-    let [create_on_update, unconditional_update] =
-        [Flag::CreateOnUpdate, Flag::UnconditionalUpdate].map(|it| options.has_flag(it));
+    let [create_on_update, unconditional_update, is_built_in] =
+        [Flag::CreateOnUpdate, Flag::UnconditionalUpdate, Flag::BuiltIn].map(|it| options.has_flag(it));
     let status = status.as_ref().map(|status| {
         let (path, status) = (status.steps.iter().filter_map(wire_name), status_path());
         let writes = options.status_writes.iter().filter_map(|path| wire_name(path.steps.last()?));
@@ -156,8 +157,6 @@ fn strategy(Declaration { input, status, .. }: &Declaration) -> TokenStream {
         }
     });
     let (hooks, validates_name) = (hooks::strategy_methods(options), options.has(Keyword::Hook(Hook::ValidateName)));
-    // The strategies that the core derives are those of Kubernetes' own kinds.
-    let ratchets = std::env::var_os("CARGO_CRATE_NAME").is_none_or(|name| name != "strategy_core");
     let (object, old, errors) =
         (quote!(&Self::Object), quote!(::core::option::Option<&Self::Object>), quote!(__rt::List<__core::FieldError>));
     quote! {
@@ -165,7 +164,7 @@ fn strategy(Declaration { input, status, .. }: &Declaration) -> TokenStream {
         const CREATE_ON_UPDATE: bool = #create_on_update;
         const UNCONDITIONAL_UPDATE: bool = #unconditional_update;
         const VALIDATES_NAME: bool = #validates_name;
-        const RATCHETS: bool = #ratchets;
+        const IS_BUILT_IN: bool = #is_built_in;
         const GATES: &'static [__core::Gate] = __rt::summary_of::<Self>().gates();
         #status
         #hooks
@@ -230,7 +229,7 @@ fn declared(Declaration { input, status, .. }: &Declaration, model: &Model) -> T
         false => quote! { static __CACHE: __rt::Cache = __rt::Cache::new(); __rt::some(&__CACHE) },
     };
     let status = status.as_ref().map(|status| {
-        let path = Start { subject: &quote!(Self::Object), variant: None }.path(&status.steps, Access::Status, 0);
+        let path = Start { subject: "Object", ..model.start(None) }.path(&status.steps, Access::Status, 0);
         let cleared = (!options.keeps_status_on_create).then(|| quote_spanned!(located(status.span())=> .cleared()));
         let carried = (!options.keeps_status_on_update).then(|| quote_spanned!(located(status.span())=> .carried()));
         quote! {

@@ -1,7 +1,7 @@
 //! A path as a chain of method calls that builds its route. Each step has the span of what the user wrote for it.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::Member;
 
 use super::located;
@@ -25,8 +25,10 @@ pub enum Access {
 /// The routes from one struct or variant.
 #[derive(Clone, Copy)]
 pub struct Start<'a> {
-    pub subject: &'a TokenStream,
+    /// The associated type of `Self` that they start at.
+    pub subject: &'static str,
     pub variant: Option<&'a Ident>,
+    pub is_built_in: bool,
 }
 
 pub fn name(member: &Member, wire: &Wire) -> TokenStream {
@@ -47,14 +49,24 @@ pub fn equality(ty: &TokenStream, depth: usize) -> TokenStream {
     quote!(#ty.within() #(#inner)* .equality())
 }
 
+/// The `Path` that `calls` make of `begin`.
+pub fn chain(begin: &TokenStream, calls: &TokenStream) -> TokenStream {
+    quote!({ let __path = #begin #calls; __path })
+}
+
+/// A call whose arguments ask `__type`, at which the path ends so far. A closure would be two more functions to compile.
+fn asking(call: &TokenStream) -> TokenStream {
+    quote!(; let __type = __path.value_type(); let __path = __path #call)
+}
+
 fn inspect() -> TokenStream {
-    quote!(.inspect(|__type| __type.inspector()))
+    asking(&quote!(.inspect(__type.inspector())))
 }
 
 impl Start<'_> {
     pub fn begin(self) -> TokenStream {
-        let subject = self.subject;
-        quote!(__rt::Path::<_, #subject>::START)
+        let subject = format_ident!("{}", self.subject);
+        quote!(__rt::Path::<_, Self::#subject>::START)
     }
 
     /// `variant` is given for the first step of a path from it.
@@ -75,12 +87,13 @@ impl Start<'_> {
     pub fn field(self, member: &Member, wire: &Wire, is_mutable: bool) -> TokenStream {
         let (begin, step) = (self.begin(), Self::member(member, wire, self.variant, is_mutable));
         let inspect = matches!(wire, Wire::Flattened | Wire::FlattenedByFunction).then(inspect);
-        quote!(#begin #step #inspect .route())
+        let path = chain(&begin, &quote!(#step #inspect));
+        quote!(#path.route())
     }
 
     /// A `Path` along `steps`, which is marked after `mark` of them.
     pub fn path(self, steps: &[Step], access: Access, mark: usize) -> TokenStream {
-        [self.begin()].into_iter().chain(self.calls(steps, access, mark, &TokenStream::new())).collect()
+        chain(&self.begin(), &self.calls(steps, access, mark, &TokenStream::new()).into_iter().collect())
     }
 
     /// The method calls for each of `steps`. `default` follows the last step of a gate's path.
@@ -88,25 +101,29 @@ impl Start<'_> {
         // Looking at a value costs as much as it has fields, so only what serde must be asked about is looked at.
         let wire = |index: usize| if let Some(Step::Field(_, wire)) = steps.get(index) { Some(wire) } else { None };
         let is_asked = |index| access != Access::Status && wire(index) == Some(&Wire::Unknown);
+        // k8s-openapi's types tell their names without a value, and none is a newtype or flattened.
+        let inspect = || if self.is_built_in { asking(&quote!(.inspect(__type.field_names()))) } else { inspect() };
+        let is_looked_at = |index| !self.is_built_in && (is_asked(index) || wire(index) == Some(&Wire::Flattened));
         let calls = |(index, step): (usize, &Step)| {
             let mut chain = TokenStream::from_iter((index == 0 && is_asked(0)).then(inspect));
             let (span, is_last) = (located(step.span()), index + 1 == steps.len());
             let is_gated = access == Access::Gate;
-            let taped = is_gated.then(|| quote!(.taped(|__type| __type.taper())));
+            let taped = is_gated.then(|| asking(&quote!(.taped(__type.taper()))));
+            let gated = asking(&quote_spanned!(span=> .gated(__type.taper(), __type.cloner())));
             let (get, get_mut) = (
                 quote_spanned!(span=> |__it| __rt::some(&__it.0)),
                 quote_spanned!(span=> |__it| __rt::some(&mut __it.0)),
             );
             let open = match is_gated {
-                true => quote_spanned!(span=> .step(|__type| __type.open_mut(__type.inspector(), #get, #get_mut))),
-                false => quote_spanned!(span=> .step(|__type| __type.open(__type.inspector(), #get))),
+                _ if self.is_built_in => TokenStream::new(),
+                true => asking(&quote_spanned!(span=> .then(__type.open_mut(__type.inspector(), #get, #get_mut)))),
+                false => asking(&quote_spanned!(span=> .then(__type.open(__type.inspector(), #get)))),
             };
             chain.extend(match step {
                 Step::Field(member, wire) => {
                     let is_mutable = matches!(access, Access::Gate | Access::Status);
                     let member = Self::member(member, wire, self.variant.filter(|_| index == 0), is_mutable);
-                    let gated = (is_gated && is_last)
-                        .then(|| quote_spanned!(span=> .gated(|__type| (__type.taper(), __type.cloner())) #default));
+                    let gated = (is_gated && is_last).then(|| quote!(#gated #default));
                     quote!(#member #gated)
                 }
                 // An entry is in use whatever its value, so the route ends before that is unwrapped.
@@ -118,20 +135,18 @@ impl Start<'_> {
                     quote_spanned!(span=> #open .keyed().mark().each())
                 }
                 Step::Each(_) if is_gated && is_last => {
-                    quote_spanned!(span=> #open .each().itself().gated(|__type| (__type.taper(), __type.cloner())))
+                    quote_spanned!(span=> #open .each().itself() #gated)
                 }
                 Step::Each(_) => quote_spanned!(span=> #open .each() #taped),
             });
             // Twice, for `Option<Box<T>>` and `Box<Option<T>>`.
             chain.extend(match access {
                 Access::Read | Access::Key => quote!(.peel().peel()),
-                Access::Gate => quote!(.peel_mut(|__type| __type.taper()).peel_mut(|__type| __type.taper())),
+                Access::Gate => quote!(.peel() #taped .peel() #taped),
                 Access::Status if is_last => TokenStream::new(),
                 Access::Status => quote_spanned!(span=> .fill()),
             });
-            chain.extend(
-                (is_asked(index) || is_asked(index + 1) || wire(index) == Some(&Wire::Flattened)).then(inspect),
-            );
+            chain.extend((is_looked_at(index) || is_asked(index + 1)).then(inspect));
             chain.extend((access == Access::Read && index + 1 == mark).then(|| quote!(.mark())));
             chain
         };
@@ -143,5 +158,6 @@ impl Start<'_> {
 pub fn operand(path: &TokenStream, is_key: bool) -> TokenStream {
     let equality = equality(&quote!(__type), 3);
     let taper = is_key.then(|| quote!(.or_by(__type.taper())));
-    quote!(&#path.operand(|__type| (#equality #taper, __type.content())))
+    let operand = chain(path, &asking(&quote!(.operand(#equality #taper, __type.content()))));
+    quote!(&#operand)
 }

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use super::located;
 use super::model::{Model, option};
 use super::prefixes::Prefixes;
-use super::route::{Access, Start, operand};
+use super::route::{Access, operand};
 use crate::{
     ast::{Body, Field},
     attr::Gated,
@@ -39,8 +39,7 @@ impl Model<'_> {
     ) -> Option<TokenStream> {
         let variants = [None].into_iter().chain(self.variants.iter().map(|variant| Some(&variant.syntax.ident)));
         let arms = self.bodies().zip(variants).enumerate().filter_map(|(index, (body, variant))| {
-            let subject = quote!(Self::Subject);
-            let mut prefixes = Prefixes::new(Start { subject: &subject, variant });
+            let mut prefixes = Prefixes::new(self.start(variant));
             let calls = calls(&mut prefixes, body);
             (!calls.is_empty()).then(|| quote!(if __body == #index { #prefixes #calls }))
         });
@@ -52,7 +51,9 @@ impl Model<'_> {
     fn gate(&self, prefixes: &mut Prefixes, body: &Body, Gated { gate, attribute, path }: &Gated) -> TokenStream {
         let start = prefixes.start;
         let default = match body.fields.iter().find(|field| field.is_whole(path)) {
-            None => quote!(.with_probed_default(|__type| __type.codec())),
+            None => {
+                quote!(; let __parent = __path.parent_type(); let __path = __path.with_probed_default(__parent.codec()))
+            }
             Some(Field { attrs, member, .. }) => {
                 let of_struct = |value| quote!(#value.map(|mut __all: Self| __rt::take(&mut __all.#member)));
                 let value = match (serde::function(attrs, "default"), serde::function(self.attrs, "default")) {

@@ -46,6 +46,16 @@ async fn entries_that_were_read_earlier_replace_the_stored_ones() {
 }
 
 #[tokio::test]
+async fn the_entries_count_only_in_the_metadata() {
+    let client = FakeCluster::new().client();
+    let stored = serde_json::to_string(apply(&client, "alice", "a").await.managed_fields()).unwrap();
+    let body =
+        format!(r#"{{"other":{{"managedFields":{stored}}},"metadata":{{"name":"tea","managedFields":[{{}}]}}}}"#);
+    let cleared = put(&client, body).await;
+    assert_eq!((cleared.code, cleared.body["metadata"].get("managedFields")), (200, None));
+}
+
+#[tokio::test]
 async fn of_two_lists_of_entries_the_last_counts() {
     let client = FakeCluster::new().client();
     let stored = serde_json::to_string(apply(&client, "alice", "a").await.managed_fields()).unwrap();
@@ -54,6 +64,8 @@ async fn of_two_lists_of_entries_the_last_counts() {
     };
     let kept = put(&client, body("[{}]", stored.as_str())).await;
     assert_eq!(kept.body["metadata"]["managedFields"][0]["manager"], "alice");
+    let unreadable = body("[1e999]", stored.as_str()).replacen(r#""managedFields":"#, r#""managedFields" :"#, 1);
+    assert_eq!(put(&client, unreadable).await.code, 400);
     let cleared = put(&client, body(stored.as_str(), "[{}]")).await;
     assert_eq!((cleared.code, cleared.body["metadata"].get("managedFields")), (200, None));
 }

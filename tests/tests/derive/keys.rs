@@ -90,3 +90,29 @@ fn a_gated_field_is_dropped_from_a_moved_item() {
     let sent = json!({"disks": [{"name": "b", "class": "hdd", "wide": true}, {"name": "a", "class": "ssd"}]});
     assert_eq!(raised::<Lists>(&disks(&[("a", "ssd"), ("b", "hdd")]), sent), "");
 }
+
+#[test]
+fn a_gate_finds_the_stored_parent_of_a_moved_part() {
+    #[derive(Strategy, Serialize, Deserialize)]
+    struct Disk {
+        name: String,
+        tuning: Option<Tuning>,
+    }
+
+    #[derive(Strategy, Serialize, Deserialize)]
+    struct Tuning {
+        #[strategy(gate(WIDE))]
+        wide: Option<bool>,
+    }
+
+    #[derive(Strategy, Deserialize)]
+    struct Machine {
+        metadata: ObjectMeta,
+        #[strategy(key(name))]
+        disks: Vec<Disk>,
+    }
+
+    let stored = json!({"disks": [{"name": "a", "tuning": {}}, {"name": "b"}]});
+    let sent = json!({"disks": [{"name": "b", "tuning": {"wide": true}}, {"name": "a", "tuning": {"wide": true}}]});
+    assert_eq!(raised::<Machine>(&stored, sent), "");
+}

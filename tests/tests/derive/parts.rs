@@ -286,3 +286,28 @@ fn a_struct_with_metadata_may_be_a_part() {
     let patch = json!({"template": {"metadata": {"labels": {"a": "1"}, "annotations": {"a": "1"}}}});
     assert_eq!(raised::<Set>(&json!({"template": {"metadata": {}}}), patch), "template.metadata.labels[a]");
 }
+
+#[test]
+fn a_set_keeps_its_fingerprint_when_an_ignored_field_of_a_foreign_type_appears() {
+    #[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+    struct Foreign {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+    }
+
+    #[derive(Strategy, Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+    struct Member {
+        name: String,
+        #[generation(ignores(note))]
+        extra: Option<Foreign>,
+    }
+
+    #[derive(Strategy, Deserialize)]
+    struct Team {
+        metadata: ObjectMeta,
+        members: std::collections::BTreeSet<Member>,
+    }
+
+    let members = |extra| json!({"members": [{"name": "a", "extra": extra}, {"name": "ab", "extra": {}}]});
+    assert_eq!(raised::<Team>(&members(json!({})), members(json!({"note": "new"}))), "");
+}

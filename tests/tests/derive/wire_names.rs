@@ -186,3 +186,16 @@ fn a_gate_reaches_through_a_transparent_list() {
     assert_eq!(raised::<Root>(&spec(json!([{}])), spec(json!([{"alpha": 1}]))), "");
     assert_eq!(raised::<Root>(&spec(json!([{"alpha": 2}])), spec(json!([{"alpha": 1}]))), "spec[0].alpha");
 }
+
+#[test]
+fn a_kubernetes_type_tells_its_names_without_a_value() {
+    use k8s_openapi::api::core::v1::Service;
+
+    #[derive(Strategy)]
+    #[strategy(remote = Service)]
+    #[generation(tracks(spec.cluster_ips, spec.session_affinity_config.client_ip.timeout_seconds))]
+    struct Affinity;
+
+    let names = "spec.clusterIPs, spec.sessionAffinityConfig.clientIP.timeoutSeconds";
+    assert_eq!(Affinity::raised_by(&Service::default()), names);
+}

@@ -14,7 +14,7 @@ use crate::strategy::names;
 
 /// The rules of a [`MutatingWebhookConfiguration`].
 #[derive(Strategy)]
-#[strategy(remote = MutatingWebhookConfiguration, cluster_scoped, validate = validation::webhook::mutating)]
+#[strategy(remote = MutatingWebhookConfiguration, __built_in, cluster_scoped, validate = validation::webhook::mutating)]
 #[generation(exact, tracks(webhooks))]
 #[strategy(
     min(webhooks[..].timeout_seconds) = 1,
@@ -25,20 +25,21 @@ pub struct MutatingWebhookConfigurationStrategy;
 
 /// The rules of a [`ValidatingAdmissionPolicy`].
 #[derive(Strategy)]
-#[strategy(remote = ValidatingAdmissionPolicy, cluster_scoped, status(status))]
+#[strategy(remote = ValidatingAdmissionPolicy, __built_in, cluster_scoped, status(status))]
 #[generation(tracks(spec))]
 #[strategy(validate_status = validation::conditions::of_admission_policy)]
 pub struct ValidatingAdmissionPolicyStrategy;
 
 /// The rules of a [`ValidatingAdmissionPolicyBinding`].
 #[derive(Strategy)]
-#[strategy(remote = ValidatingAdmissionPolicyBinding, cluster_scoped)]
+#[strategy(remote = ValidatingAdmissionPolicyBinding, __built_in, cluster_scoped)]
 #[generation(tracks(spec))]
 pub struct ValidatingAdmissionPolicyBindingStrategy;
 
 /// The rules of a [`ValidatingWebhookConfiguration`].
 #[derive(Strategy)]
-#[strategy(remote = ValidatingWebhookConfiguration, cluster_scoped, validate = validation::webhook::validating)]
+#[strategy(remote = ValidatingWebhookConfiguration, __built_in)]
+#[strategy(cluster_scoped, validate = validation::webhook::validating)]
 #[generation(exact, tracks(webhooks))]
 #[strategy(
     min(webhooks[..].timeout_seconds) = 1,
@@ -49,7 +50,7 @@ pub struct ValidatingWebhookConfigurationStrategy;
 
 /// The rules of a [`CertificateSigningRequest`].
 #[derive(Strategy)]
-#[strategy(remote = CertificateSigningRequest, cluster_scoped, unconditional_update, status(status))]
+#[strategy(remote = CertificateSigningRequest, __built_in, cluster_scoped, unconditional_update, status(status))]
 #[generation(none)]
 #[strategy(status_writes(metadata))]
 #[strategy(prepare_for_update = prepare::signing_request_update, validate = validation::metadata)]
@@ -58,41 +59,43 @@ pub struct CertificateSigningRequestStrategy;
 
 /// The rules of a [`FlowSchema`].
 #[derive(Strategy)]
-#[strategy(remote = FlowSchema, cluster_scoped, unconditional_update, status(status), validate = validation::metadata)]
+#[strategy(remote = FlowSchema, __built_in)]
+#[strategy(cluster_scoped, unconditional_update, status(status), validate = validation::metadata)]
 #[generation(tracks(spec))]
 pub struct FlowSchemaStrategy;
 
 /// The rules of a [`PriorityLevelConfiguration`].
 #[derive(Strategy)]
-#[strategy(remote = PriorityLevelConfiguration, cluster_scoped, unconditional_update, status(status))]
+#[strategy(remote = PriorityLevelConfiguration, __built_in, cluster_scoped, unconditional_update, status(status))]
 #[generation(tracks(spec))]
 #[strategy(validate = validation::metadata)]
 pub struct PriorityLevelConfigurationStrategy;
 
 /// The rules of a [`ClusterRole`].
 #[derive(Strategy)]
-#[strategy(remote = ClusterRole, cluster_scoped, create_on_update, unconditional_update)]
+#[strategy(remote = ClusterRole, __built_in, cluster_scoped, create_on_update, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::access::cluster_role, validate_name = names::path_segment)]
 pub struct ClusterRoleStrategy;
 
 /// The rules of a [`ClusterRoleBinding`].
 #[derive(Strategy)]
-#[strategy(remote = ClusterRoleBinding, cluster_scoped, create_on_update, unconditional_update, immutable(role_ref))]
+#[strategy(remote = ClusterRoleBinding, __built_in)]
+#[strategy(cluster_scoped, create_on_update, unconditional_update, immutable(role_ref))]
 #[generation(none)]
 #[strategy(validate = validation::access::cluster_role_binding, validate_name = names::path_segment)]
 pub struct ClusterRoleBindingStrategy;
 
 /// The rules of a [`Role`].
 #[derive(Strategy)]
-#[strategy(remote = Role, create_on_update, unconditional_update)]
+#[strategy(remote = Role, __built_in, create_on_update, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::access::role, validate_name = names::path_segment)]
 pub struct RoleStrategy;
 
 /// The rules of a [`RoleBinding`].
 #[derive(Strategy)]
-#[strategy(remote = RoleBinding, create_on_update, unconditional_update, immutable(role_ref))]
+#[strategy(remote = RoleBinding, __built_in, create_on_update, unconditional_update, immutable(role_ref))]
 #[generation(none)]
 #[strategy(validate = validation::access::role_binding, validate_name = names::path_segment)]
 pub struct RoleBindingStrategy;

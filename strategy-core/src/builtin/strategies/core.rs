@@ -13,35 +13,36 @@ use crate::strategy::names;
 
 /// The rules of a [`ConfigMap`].
 #[derive(Strategy)]
-#[strategy(remote = ConfigMap, unconditional_update)]
+#[strategy(remote = ConfigMap, __built_in, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::config::config_map, validate_update = validation::config::config_map_update)]
 pub struct ConfigMapStrategy;
 
 /// The rules of an [`Endpoints`].
 #[derive(Strategy)]
-#[strategy(remote = Endpoints, create_on_update, unconditional_update)]
+#[strategy(remote = Endpoints, __built_in, create_on_update, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::endpoints::endpoints)]
 pub struct EndpointsStrategy;
 
 /// The rules of an [`Event`] of the core API.
 #[derive(Strategy)]
-#[strategy(remote = Event, create_on_update, unconditional_update)]
+#[strategy(remote = Event, __built_in, create_on_update, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::event::core_event, validate_name = names::path_segment)]
 pub struct CoreEventStrategy;
 
 /// The rules of a [`LimitRange`].
 #[derive(Strategy)]
-#[strategy(remote = LimitRange, create_on_update, unconditional_update)]
+#[strategy(remote = LimitRange, __built_in, create_on_update, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::quota::limit_range)]
 pub struct LimitRangeStrategy;
 
 /// The rules of a [`Namespace`].
 #[derive(Strategy)]
-#[strategy(remote = Namespace, cluster_scoped, unconditional_update, status(status), status_writes(metadata))]
+#[strategy(remote = Namespace, __built_in)]
+#[strategy(cluster_scoped, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
 #[strategy(prepare_for_create = prepare::namespace, prepare_for_update = prepare::namespace_update)]
 #[strategy(validate = validation::metadata, validate_name = names::dns_label)]
@@ -50,7 +51,7 @@ pub struct NamespaceStrategy;
 
 /// The rules of a [`Node`].
 #[derive(Strategy)]
-#[strategy(remote = Node, cluster_scoped, unconditional_update, status(status), status_writes(metadata))]
+#[strategy(remote = Node, __built_in, cluster_scoped, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
 #[strategy(keep_status(create))]
 #[strategy(validate = validation::metadata)]
@@ -58,7 +59,8 @@ pub struct NodeStrategy;
 
 /// The rules of a [`PersistentVolume`].
 #[derive(Strategy)]
-#[strategy(remote = PersistentVolume, cluster_scoped, unconditional_update, status(status), status_writes(metadata))]
+#[strategy(remote = PersistentVolume, __built_in)]
+#[strategy(cluster_scoped, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
 #[strategy(prepare_for_create = prepare::volume, validate = validation::persistent_volume::volume)]
 #[strategy(validate_update = validation::persistent_volume::volume_update)]
@@ -66,7 +68,7 @@ pub struct PersistentVolumeStrategy;
 
 /// The rules of a [`PersistentVolumeClaim`].
 #[derive(Strategy)]
-#[strategy(remote = PersistentVolumeClaim, unconditional_update, status(status), status_writes(metadata))]
+#[strategy(remote = PersistentVolumeClaim, __built_in, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
 #[strategy(prepare_for_create = prepare::claim, prepare_for_update = prepare::claim_update)]
 #[strategy(validate = validation::storage::claim, validate_update = validation::storage::claim_update)]
@@ -78,7 +80,7 @@ macro_rules! pod_strategy {
     ($($newer:tt)*) => {
         with_pod_gates! { spec =>
             /// The rules of a [`Pod`].
-            #[strategy(remote = Pod, unconditional_update, status(status))]
+            #[strategy(remote = Pod, __built_in, unconditional_update, status(status))]
             #[generation(tracks(spec))]
             #[strategy(status_writes(metadata.labels, metadata.annotations, metadata.finalizers))]
             #[strategy(prepare_for_create = prepare::pod, prepare_for_status = prepare::pod_status)]
@@ -112,7 +114,7 @@ k8s_openapi::k8s_if_ge_1_34! {
 
 with_pod_gates! { template.spec =>
     /// The rules of a [`PodTemplate`].
-    #[strategy(remote = PodTemplate, unconditional_update, validate = validation::pod::pod_template)]
+    #[strategy(remote = PodTemplate, __built_in, unconditional_update, validate = validation::pod::pod_template)]
     #[generation(tracks(template))]
     #[strategy(prepare_for_create = pod_holder::on_create, prepare_for_update = pod_holder::on_update)]
     pub struct PodTemplateStrategy;
@@ -120,7 +122,8 @@ with_pod_gates! { template.spec =>
 
 with_pod_gates! { spec.template.spec =>
     /// The rules of a [`ReplicationController`].
-    #[strategy(remote = ReplicationController, unconditional_update, status(status), status_writes(metadata))]
+    #[strategy(remote = ReplicationController, __built_in)]
+    #[strategy(unconditional_update, status(status), status_writes(metadata))]
     #[generation(tracks(spec))]
     #[strategy(validate = validation::workload::replication_controller)]
     #[strategy(min(spec.replicas, spec.min_ready_seconds) = 0, message = "must be greater than or equal to 0")]
@@ -130,7 +133,7 @@ with_pod_gates! { spec.template.spec =>
 
 /// The rules of a [`ResourceQuota`].
 #[derive(Strategy)]
-#[strategy(remote = ResourceQuota, unconditional_update, status(status), status_writes(metadata))]
+#[strategy(remote = ResourceQuota, __built_in, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
 #[strategy(validate = validation::quota::quota, validate_update = validation::quota::quota_update)]
 #[strategy(validate_status = validation::quota::quota_status)]
@@ -138,14 +141,15 @@ pub struct ResourceQuotaStrategy;
 
 /// The rules of a [`Secret`].
 #[derive(Strategy)]
-#[strategy(remote = Secret, unconditional_update, immutable(type_))]
+#[strategy(remote = Secret, __built_in, unconditional_update, immutable(type_))]
 #[generation(none)]
 #[strategy(validate = validation::config::secret, validate_update = validation::config::secret_update)]
 pub struct SecretStrategy;
 
 /// The rules of a [`Service`].
 #[derive(Strategy)]
-#[strategy(remote = Service, create_on_update, unconditional_update, status(status), status_writes(metadata))]
+#[strategy(remote = Service, __built_in)]
+#[strategy(create_on_update, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
 #[strategy(prepare_for_update = service::prepare_for_update, validate_name = validation::service::name)]
 #[strategy(validate = validation::service::service, validate_update = validation::service::service_update)]
@@ -161,7 +165,7 @@ pub struct ServiceStrategy;
 
 /// The rules of a [`ServiceAccount`].
 #[derive(Strategy)]
-#[strategy(remote = ServiceAccount, unconditional_update, validate = validation::metadata)]
+#[strategy(remote = ServiceAccount, __built_in, unconditional_update, validate = validation::metadata)]
 #[generation(none)]
 #[strategy(canonicalize = prepare::service_account)]
 pub struct ServiceAccountStrategy;

@@ -13,7 +13,7 @@ use crate::{Context, Strategy};
 
 /// The rules of a [`Lease`].
 #[derive(Strategy)]
-#[strategy(remote = Lease, create_on_update)]
+#[strategy(remote = Lease, __built_in, create_on_update)]
 #[generation(none)]
 #[strategy(gate(COORDINATED_LEADER_ELECTION, spec.strategy, spec.preferred_holder))]
 #[strategy(min(spec.lease_duration_seconds) = 1, message = "must be greater than 0")]
@@ -22,7 +22,7 @@ pub struct LeaseStrategy;
 
 /// The rules of an [`Event`] of `events.k8s.io`.
 #[derive(Strategy)]
-#[strategy(remote = Event, create_on_update, unconditional_update)]
+#[strategy(remote = Event, __built_in, create_on_update, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::event::event, validate_update = validation::event::event_update)]
 #[strategy(immutable(related, reason, type_, action, event_time, reporting_controller, reporting_instance))]
@@ -31,13 +31,13 @@ pub struct EventStrategy;
 
 /// The rules of a [`CustomResourceDefinition`].
 #[derive(Strategy)]
-#[strategy(remote = CustomResourceDefinition, cluster_scoped, status(status), status_writes(metadata))]
+#[strategy(remote = CustomResourceDefinition, __built_in, cluster_scoped, status(status), status_writes(metadata))]
 #[generation(tracks(spec))]
 pub struct CustomResourceDefinitionStrategy;
 
 /// The rules of an [`APIService`].
 #[derive(Strategy)]
-#[strategy(remote = APIService, cluster_scoped, status(status), validate_name = names::path_segment)]
+#[strategy(remote = APIService, __built_in, cluster_scoped, status(status), validate_name = names::path_segment)]
 #[generation(none)]
 #[strategy(prepare_for_create = available_if_local)]
 pub struct APIServiceStrategy;

@@ -12,14 +12,14 @@ use crate::builtin::validation;
 
 /// The rules of a [`DeviceClass`].
 #[derive(Strategy)]
-#[strategy(remote = DeviceClass, cluster_scoped, unconditional_update, validate = validation::metadata)]
+#[strategy(remote = DeviceClass, __built_in, cluster_scoped, unconditional_update, validate = validation::metadata)]
 #[generation(tracks(spec))]
 #[strategy(gate(DRA_EXTENDED_RESOURCE, spec.extended_resource_name))]
 pub struct DeviceClassStrategy;
 
 /// The rules of a [`ResourceClaim`].
 #[derive(Strategy)]
-#[strategy(remote = ResourceClaim, unconditional_update, status(status), immutable(spec))]
+#[strategy(remote = ResourceClaim, __built_in, unconditional_update, status(status), immutable(spec))]
 #[generation(none)]
 #[strategy(validate = validation::metadata, validate_status = validation::conditions::of_devices)]
 #[strategy(gate(
@@ -40,7 +40,8 @@ pub struct ResourceClaimStrategy;
 
 /// The rules of a [`ResourceClaimTemplate`].
 #[derive(Strategy)]
-#[strategy(remote = ResourceClaimTemplate, unconditional_update, immutable(spec), validate = validation::metadata)]
+#[strategy(remote = ResourceClaimTemplate, __built_in)]
+#[strategy(unconditional_update, immutable(spec), validate = validation::metadata)]
 #[generation(none)]
 #[strategy(gate(
     DRA_CONSUMABLE_CAPACITY,
@@ -51,7 +52,7 @@ pub struct ResourceClaimTemplateStrategy;
 
 /// The rules of a [`ResourceSlice`].
 #[derive(Strategy)]
-#[strategy(remote = ResourceSlice, cluster_scoped, unconditional_update, validate = validation::metadata)]
+#[strategy(remote = ResourceSlice, __built_in, cluster_scoped, unconditional_update, validate = validation::metadata)]
 #[generation(tracks(spec))]
 #[strategy(immutable(spec.driver, spec.node_name, spec.pool.name))]
 #[strategy(gate(DRA_DEVICE_TAINTS, spec.devices[..].taints))]
@@ -79,7 +80,7 @@ pub struct ResourceSliceStrategy;
 
 /// The rules of a [`VolumeAttributesClass`].
 #[derive(Strategy)]
-#[strategy(remote = VolumeAttributesClass, cluster_scoped, unconditional_update)]
+#[strategy(remote = VolumeAttributesClass, __built_in, cluster_scoped, unconditional_update)]
 #[generation(none)]
 #[strategy(validate = validation::metadata, validate_update = validation::storage_class::attributes_update)]
 pub struct VolumeAttributesClassStrategy;

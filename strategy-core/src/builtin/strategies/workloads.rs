@@ -15,13 +15,15 @@ use crate::strategy::names;
 
 /// The rules of a [`ControllerRevision`].
 #[derive(Strategy)]
-#[strategy(remote = ControllerRevision, unconditional_update, immutable(data), validate = validation::metadata)]
+#[strategy(remote = ControllerRevision, __built_in)]
+#[strategy(unconditional_update, immutable(data), validate = validation::metadata)]
 #[generation(none)]
 pub struct ControllerRevisionStrategy;
 
 with_pod_gates! { spec.template.spec =>
     /// The rules of a [`DaemonSet`].
-    #[strategy(remote = DaemonSet, unconditional_update, status(status), status_writes(metadata), immutable(spec.selector))]
+    #[strategy(remote = DaemonSet, __built_in)]
+    #[strategy(unconditional_update, status(status), status_writes(metadata), immutable(spec.selector))]
     #[generation(tracks(spec))]
     #[strategy(prepare_for_create = prepare::daemon_set, prepare_for_update = prepare::daemon_set_update)]
     #[strategy(validate = validation::workload::daemon_set)]
@@ -39,7 +41,7 @@ with_pod_gates! { spec.template.spec =>
 
 with_pod_gates! { spec.template.spec =>
     /// The rules of a [`Deployment`].
-    #[strategy(remote = Deployment, unconditional_update, immutable(spec.selector))]
+    #[strategy(remote = Deployment, __built_in, unconditional_update, immutable(spec.selector))]
     #[generation(tracks(spec, metadata.annotations))]
     #[strategy(status(status), status_writes(metadata.annotations, metadata.finalizers, metadata.owner_references))]
     #[strategy(validate = validation::workload::deployment, validate_status = validation::workload::deployment_status)]
@@ -59,7 +61,7 @@ with_pod_gates! { spec.template.spec =>
 
 with_pod_gates! { spec.template.spec =>
     /// The rules of a [`ReplicaSet`].
-    #[strategy(remote = ReplicaSet, unconditional_update, status(status), status_writes(metadata))]
+    #[strategy(remote = ReplicaSet, __built_in, unconditional_update, status(status), status_writes(metadata))]
     #[generation(tracks(spec))]
     #[strategy(immutable(spec.selector))]
     #[strategy(validate = validation::workload::replica_set, validate_status = validation::workload::replica_set_status)]
@@ -77,7 +79,7 @@ with_pod_gates! { spec.template.spec =>
 
 with_pod_gates! { spec.template.spec =>
     /// The rules of a [`StatefulSet`].
-    #[strategy(remote = StatefulSet, unconditional_update, status(status), status_writes(metadata))]
+    #[strategy(remote = StatefulSet, __built_in, unconditional_update, status(status), status_writes(metadata))]
     #[generation(tracks(spec))]
     #[strategy(validate_name = names::dns_label)]
     #[strategy(validate = validation::workload::stateful_set, validate_update = validation::workload::stateful_set_update)]
@@ -97,7 +99,7 @@ with_pod_gates! { spec.template.spec =>
 
 /// The rules of a [`HorizontalPodAutoscaler`].
 #[derive(Strategy)]
-#[strategy(remote = HorizontalPodAutoscaler, unconditional_update, status(status), status_writes(metadata))]
+#[strategy(remote = HorizontalPodAutoscaler, __built_in, unconditional_update, status(status), status_writes(metadata))]
 #[generation(none)]
 #[strategy(validate = validation::autoscaler::autoscaler)]
 #[strategy(min(spec.min_replicas) = 1, message = "must be greater than or equal to 1")]
@@ -120,7 +122,7 @@ pub struct HorizontalPodAutoscalerStrategy;
 
 with_pod_gates! { spec.job_template.spec.template.spec =>
     /// The rules of a [`CronJob`].
-    #[strategy(remote = CronJob, unconditional_update, status(status), status_writes(metadata))]
+    #[strategy(remote = CronJob, __built_in, unconditional_update, status(status), status_writes(metadata))]
     #[generation(tracks(spec))]
     #[strategy(validate = validation::cron_job::cron_job)]
     #[strategy(
@@ -137,7 +139,7 @@ with_pod_gates! { spec.job_template.spec.template.spec =>
 
 with_pod_gates! { spec.template.spec =>
     /// The rules of a [`Job`].
-    #[strategy(remote = Job, unconditional_update, status(status), status_writes(metadata))]
+    #[strategy(remote = Job, __built_in, unconditional_update, status(status), status_writes(metadata))]
     #[generation(tracks(spec))]
     #[strategy(immutable(spec.selector, spec.completion_mode, spec.backoff_limit_per_index, spec.managed_by))]
     #[strategy(immutable(spec.pod_failure_policy, spec.success_policy))]
@@ -157,13 +159,13 @@ with_pod_gates! { spec.template.spec =>
 
 /// The rules of a [`RuntimeClass`].
 #[derive(Strategy)]
-#[strategy(remote = RuntimeClass, cluster_scoped, create_on_update, immutable(handler))]
+#[strategy(remote = RuntimeClass, __built_in, cluster_scoped, create_on_update, immutable(handler))]
 #[generation(none)]
 pub struct RuntimeClassStrategy;
 
 /// The rules of a [`PodDisruptionBudget`].
 #[derive(Strategy)]
-#[strategy(remote = PodDisruptionBudget, status(status), status_writes(metadata))]
+#[strategy(remote = PodDisruptionBudget, __built_in, status(status), status_writes(metadata))]
 #[generation(tracks(spec))]
 #[strategy(validate = validation::scheduling::disruption_budget, validate_name = names::path_segment)]
 #[strategy(validate_status = validation::conditions::of_disruption_budget)]
@@ -179,7 +181,7 @@ pub struct PodDisruptionBudgetStrategy;
 
 /// The rules of a [`PriorityClass`].
 #[derive(Strategy)]
-#[strategy(remote = PriorityClass, cluster_scoped, unconditional_update, immutable(preemption_policy))]
+#[strategy(remote = PriorityClass, __built_in, cluster_scoped, unconditional_update, immutable(preemption_policy))]
 #[generation(constant)]
 #[strategy(validate = validation::scheduling::priority_class)]
 #[strategy(validate_update = validation::scheduling::priority_class_update)]

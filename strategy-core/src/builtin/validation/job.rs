@@ -12,6 +12,7 @@ use super::workload::UNSELECTED;
 use super::{At, check, forms, list, pod, present, report, selector, text};
 use crate::builtin::prepare::generated_job_labels;
 use crate::equality::equal;
+use crate::order::InsertAll;
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -33,7 +34,7 @@ pub fn job(job: &Job, cx: &Context) -> Vec<FieldError> {
         let selects = |labels| !is_sound || spec.selector.as_ref().is_some_and(|it| selector::matches(it, labels));
         at.field("template.metadata.labels").ensure(selects(labels), labels, UNSELECTED);
         let name = text(&job.metadata.name);
-        let generated: BTreeMap<_, _> = generated_job_labels(&job.metadata).collect();
+        let generated: BTreeMap<_, _> = generated_job_labels(&job.metadata).insert_all();
         if spec.manual_selector != Some(true) && spec.selector.is_some() && job.metadata.uid.is_some() {
             for (key, value) in &generated {
                 let (at, detail) = (at.entry("template.metadata.labels", key), format!("must be '{value}'"));

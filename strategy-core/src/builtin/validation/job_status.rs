@@ -6,6 +6,7 @@ use k8s_openapi::api::batch::v1::{Job, JobSpec, JobStatus};
 
 use super::job::{indexes, is_indexed};
 use super::{At, list, report, text};
+use crate::order::Order;
 use crate::{Context, FieldError};
 
 fn holds(status: &JobStatus, condition: &str) -> bool {
@@ -105,7 +106,7 @@ fn ended_indexes(at: At<'_>, status: &JobStatus, spec: &JobSpec) {
     let Some(completions) = spec.completions else { return };
     let mut ranges = indexes(at_completed, completed, completions);
     ranges.extend(indexes(at_failed, text(failed), completions));
-    ranges.sort_by_key(|range| *range.start());
+    ranges.order_by_key(|range| *range.start());
     let apart = ranges.is_sorted_by(|earlier, later| earlier.end() < later.start());
     at_failed.ensure(apart, failed, "failedIndexes and completedIndexes are overlapping");
 }

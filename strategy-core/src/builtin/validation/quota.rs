@@ -8,6 +8,7 @@ use super::report::NameForm;
 use super::resources::{self, Quantities, amount};
 use super::{At, check, list, report};
 use crate::builtin::quantities::{UNIT, nanos};
+use crate::order::InsertAll;
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -75,7 +76,8 @@ fn scopes(at: At<'_>, name_at: At<'_>, scopes: &BTreeSet<&str>, spec: &ResourceQ
 
 /// The scopes are a set, so `immutable` would be too strict.
 pub fn quota_update(new: &ResourceQuota, old: &ResourceQuota, _: &Context) -> Vec<FieldError> {
-    let [new, old] = [new, old].map(|quota| BTreeSet::from_iter(quota.spec.iter().flat_map(|spec| list(&spec.scopes))));
+    let [new, old]: [BTreeSet<_>; 2] =
+        [new, old].map(|quota| quota.spec.iter().flat_map(|spec| list(&spec.scopes)).insert_all());
     report(|root| root.field("spec.scopes").ensure(new == old, &new, "field is immutable"))
 }
 

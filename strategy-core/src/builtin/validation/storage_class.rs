@@ -7,6 +7,7 @@ use k8s_openapi::api::storage::v1::{CSIDriver, StorageClass};
 
 use super::{At, check, list, report};
 use crate::equality::equal;
+use crate::order::InsertAll;
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -33,7 +34,7 @@ fn topologies(root: At<'_>, terms: &[TopologySelectorTerm]) {
             let mut values = HashSet::new();
             at.items("values", &label.values).for_each(|(at, value)| at.unique(value, &mut values));
             at.field("key").form(&label.key, names::qualified_name);
-            if labels.insert(&label.key, BTreeSet::from_iter(values)).is_some() {
+            if labels.insert(&label.key, values.into_iter().insert_all::<BTreeSet<_>>()).is_some() {
                 at.field("key").duplicate(&label.key);
             }
         }

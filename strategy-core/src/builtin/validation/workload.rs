@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::{At, check, list, pod, present, report, selector, storage, text};
 use crate::equality::equal;
+use crate::order::InsertAll;
 use crate::strategy::names;
 use crate::{Context, FieldError};
 
@@ -174,7 +175,7 @@ pub fn stateful_set(object: &StatefulSet, cx: &Context) -> Vec<FieldError> {
                     storage::claim_spec(at.field("spec"), claim.spec.as_ref());
                 }
             }
-            let names = BTreeSet::from_iter(claims.iter().map(|claim| text(&claim.metadata.name)));
+            let names: BTreeSet<_> = claims.iter().map(|claim| text(&claim.metadata.name)).insert_all();
             replicated_template(
                 at,
                 &spec.selector,

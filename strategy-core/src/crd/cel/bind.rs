@@ -15,6 +15,7 @@ use crate::crd::correlate::identity;
 use crate::crd::format::{self, StringFormat};
 use crate::crd::node::{JsonType, ListType, Node};
 use crate::json;
+use crate::order::Order;
 
 /// The fields of `metadata` that a rule can always read.
 pub(super) const METADATA_FIELDS: [&str; 2] = ["name", "generateName"];
@@ -86,7 +87,7 @@ fn items_of(node: &Node, items: &[Value], successors: &[Value], typing: Typing) 
         for (position, item) in &mut paired {
             *position = positions.get(&identify(item)).copied().unwrap_or(usize::MAX);
         }
-        paired.sort_by_key(|(position, _)| *position);
+        paired.order_by_key(|(position, _)| *position);
     }
     let unspecified = Node::default();
     let item_node = node.items.as_deref().unwrap_or(&unspecified);

@@ -7,6 +7,7 @@ use super::site::Site;
 use crate::FieldPath;
 use crate::crd::node::{Additional, JsonType};
 use crate::limits::{CEL_RULE_ESTIMATE, CEL_SCHEMA_ESTIMATE, REQUEST_BODY_BYTES};
+use crate::order::Order;
 
 /// How many of the costliest rules are named when all together cost too much.
 const BLAMED: usize = 4;
@@ -23,7 +24,7 @@ pub(super) fn check(root: &Site<'_>, errors: &mut Errors) {
     }
     let total = costs.iter().map(|(_, cost)| *cost).fold(0, u64::saturating_add);
     if total > CEL_SCHEMA_ESTIMATE {
-        costs.sort_by_key(|(_, cost)| Reverse(*cost));
+        costs.order_by_key(|(_, cost)| Reverse(*cost));
         for (path, _) in costs.iter().take(BLAMED).filter(|(_, cost)| *cost >= CEL_SCHEMA_ESTIMATE / 100) {
             errors.forbidden(path, "contributed to the estimated rule cost total of the schema");
         }

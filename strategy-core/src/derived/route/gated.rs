@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use serde_json::Value;
+
 use super::{Editing, Member, Removed, Route, Verdict, Visit};
 use crate::derived::ability::{Codec, TapeOf};
 use crate::derived::recording::Recording;
@@ -30,18 +32,22 @@ enum Filled<T: ?Sized, U> {
     Parent(Box<T>),
 }
 
+fn keep_common_fields(object: &mut Value, other: &Value) -> Option<()> {
+    object.as_object_mut()?.retain(|name, value| other.get(name) == Some(value));
+    Some(())
+}
+
 impl<T: ?Sized, U> Gated<T, U> {
     fn fill(&self, parent: &T) -> Option<Filled<T, U>> {
         match &self.defaulting {
             Defaulting::None => None,
-            Defaulting::Declared(default) => default().map(Filled::Field),
+            Defaulting::Declared(default) => Some(Filled::Field(default()?)),
             Defaulting::Probed(Codec { write, read }) => {
                 let mut copy = read(write(parent)?)?;
                 let mut with = write(&copy)?;
                 (self.make_absent)((self.field.get_mut)(&mut copy)?);
-                let without = write(&copy)?;
-                with.as_object_mut()?.retain(|name, value| without.get(name) == Some(value));
-                read(with).map(Filled::Parent)
+                keep_common_fields(&mut with, &write(&copy)?)?;
+                Some(Filled::Parent(read(with)?))
             }
         }
     }
@@ -52,16 +58,14 @@ impl<T: ?Sized, U> Gated<T, U> {
             Filled::Field(value) => value,
             Filled::Parent(parent) => (self.field.get_mut)(parent)?,
         };
-        Some(value).filter(|value| !(self.is_absent)(value))
+        if (self.is_absent)(value) { None } else { Some(value) }
     }
 
     /// Neither an empty list or map nor the default is a use of the field.
     fn is_use(&self, value: &U, default: Option<&U>) -> bool {
-        self.tape.is_none_or(|tape| {
-            let tape = |value| tape(value, Selection::ALL, Form::comparing(false));
-            let written = tape(value);
-            !written.bytes().is_empty() && default.is_none_or(|default| !written.equals(&tape(default)))
-        })
+        let (Some(tape), form) = (self.tape, Form::comparing(false)) else { return true };
+        let written = tape(value, Selection::ALL, form);
+        !written.bytes().is_empty() && !matches!(default, Some(it) if written.equals(&tape(it, Selection::ALL, form)))
     }
 }
 
@@ -77,11 +81,17 @@ impl<T: ?Sized, U> Route for Gated<T, U> {
     where
         Self: 'a,
     {
-        let is_used =
-            |value: &U| !(self.is_absent)(value) && self.is_use(value, self.default(&mut self.fill(start)).as_deref());
-        if recording.is_recording() || (self.field.get)(start).is_some_and(is_used) {
-            self.field.visit(start, recording, then);
+        if !recording.is_recording() {
+            let Some(value) = (self.field.get)(start) else { return };
+            if (self.is_absent)(value) {
+                return;
+            }
+            recording.met_gated_field = true;
+            if !self.is_use(value, self.default(&mut self.fill(start)).as_deref()) {
+                return;
+            }
         }
+        self.field.visit(start, recording, then);
     }
 
     fn compare(&self, new: &T, old: &T, resized: Verdict, then: &impl Fn(&U, &U) -> Verdict) -> Verdict {
@@ -95,7 +105,9 @@ impl<T: ?Sized, U> Route for Gated<T, U> {
         cx: &Editing,
         _: &mut impl FnMut(&mut U, Option<&U>) -> Removed,
     ) -> Removed {
-        (self.field.get)(new).filter(|value| !(self.is_absent)(value))?;
+        if (self.is_absent)((self.field.get)(new)?) {
+            return None;
+        }
         let mut filled = self.fill(new);
         let mut default = self.default(&mut filled);
         self.field.edit(new, old, cx, &mut |value, stored| {
@@ -104,10 +116,10 @@ impl<T: ?Sized, U> Route for Gated<T, U> {
                 return None;
             }
             // The stored object does not use the field, but it may hold null, the default or an empty list there.
-            match (stored.zip(self.clone), &mut default) {
-                (Some((stored, clone)), _) => *value = clone(stored),
-                (None, Some(default)) => mem::swap(value, default),
-                (None, None) => (self.make_absent)(value),
+            match (stored, self.clone, &mut default) {
+                (Some(stored), Some(clone), _) => *value = clone(stored),
+                (.., Some(default)) => mem::swap(value, default),
+                (.., None) => (self.make_absent)(value),
             }
             Some(0)
         })

@@ -38,6 +38,12 @@ pub struct Editing<'a> {
     pub(super) fills: bool,
 }
 
+impl<'a> Editing<'a> {
+    fn key_of(&self, list: Identity) -> Option<&'a Selection> {
+        self.keys.iter().find(|(keyed, _)| *keyed == list).map(|(_, key)| key)
+    }
+}
+
 pub type Visit<'v, 'a, T> = &'v mut dyn FnMut(&'a T, &mut Recording);
 
 /// Leads from one value to any number of others.

@@ -1,4 +1,4 @@
-//! Builds a route from the steps that the macro writes. Each closure asks a [`Type`] what the value at hand can do.
+//! Builds a route from the steps that the macro writes. It asks a [`Type`] what the value at hand can do.
 
 use std::marker::PhantomData;
 
@@ -38,18 +38,18 @@ impl<T: ?Sized> Path<Here<T>, T> {
 
 impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
     #[inline]
-    fn then<S: Route<Start = T>>(self, step: S) -> Longer<R, S> {
+    pub fn then<S: Route<Start = T>>(self, step: S) -> Longer<R, S> {
         Path(Then(self.0, step), PhantomData)
     }
 
     #[inline]
-    pub fn step<S: Route<Start = T>>(self, step: impl FnOnce(Type<T>) -> S) -> Longer<R, S> {
-        self.then(step(Type::NEW))
+    pub fn value_type(&self) -> Type<T> {
+        Type::NEW
     }
 
     #[inline]
-    pub fn inspect(self, inspector: impl FnOnce(Type<T>) -> Inspector<T>) -> Longer<R, Inspect<T>> {
-        self.then(Inspect(inspector(Type::NEW)))
+    pub fn inspect(self, inspector: Inspector<T>) -> Longer<R, Inspect<T>> {
+        Path(Then(self.0, Inspect(inspector)), PhantomData)
     }
 
     #[inline]
@@ -117,8 +117,7 @@ impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
     }
 
     #[inline]
-    pub fn operand(self, abilities: impl FnOnce(Type<T>) -> (Abilities<T>, Content)) -> Compared<R> {
-        let (abilities, content) = abilities(Type::NEW);
+    pub fn operand(self, abilities: Abilities<T>, content: Content) -> Compared<R> {
         Compared { route: self.0, abilities, content }
     }
 }
@@ -126,13 +125,17 @@ impl<R: Route<End = T>, T: ?Sized> Path<R, T> {
 impl<R: Route<End = W>, W: Wrapper> Path<R, W> {
     #[inline]
     pub fn peel(self) -> Longer<R, Peel<W>> {
-        self.then(Peel { tape: None, fill: None })
+        Path(Then(self.0, Peel { tape: None, fill: None }), PhantomData)
     }
+}
 
+impl<R, W: Wrapper<Inner = T>, T: ?Sized> Path<Then<R, Peel<W>>, T> {
     /// On the way to a gated field.
     #[inline]
-    pub fn peel_mut(self, taper: impl FnOnce(Type<W::Inner>) -> Taper<W::Inner>) -> Longer<R, Peel<W>> {
-        self.then(Peel { tape: taper(Type::NEW).0, fill: None })
+    #[must_use]
+    pub fn taped(mut self, Taper(tape): Taper<T>) -> Self {
+        self.0.1.tape = tape;
+        self
     }
 }
 
@@ -190,7 +193,7 @@ pub trait PathFallback: Sized {
     }
 
     #[inline]
-    fn peel_mut(self, _: impl FnOnce(Type<()>) -> Taper<()>) -> Self {
+    fn taped(self, _: Taper<Self::End>) -> Self {
         self
     }
 
@@ -206,7 +209,7 @@ impl<R: Route<End = T>, T: ?Sized> PathFallback for Path<R, T> {
 
     #[inline]
     fn field<U>(self, name: Name, get: Get<T, U>, get_mut: GetMut<T, U>) -> Longer<R, Member<T, U>> {
-        self.then(Member { name, get, get_mut })
+        Path(Then(self.0, Member { name, get, get_mut }), PhantomData)
     }
 }
 
@@ -214,8 +217,8 @@ impl<R, C: Items<Item = T> + ?Sized, T> Path<Then<R, Each<C>>, T> {
     /// On the way to a gated field.
     #[inline]
     #[must_use]
-    pub fn taped(mut self, taper: impl FnOnce(Type<T>) -> Taper<T>) -> Self {
-        self.0.1.tape = taper(Type::NEW).0;
+    pub fn taped(mut self, Taper(tape): Taper<T>) -> Self {
+        self.0.1.tape = tape;
         self
     }
 }
@@ -224,8 +227,8 @@ impl<R, M: Lookup<Value = T> + ?Sized, T> Path<Then<R, MapEntry<M>>, T> {
     /// On the way to a gated field.
     #[inline]
     #[must_use]
-    pub fn taped(mut self, taper: impl FnOnce(Type<T>) -> Taper<T>) -> Self {
-        self.0.1.tape = taper(Type::NEW).0;
+    pub fn taped(mut self, Taper(tape): Taper<T>) -> Self {
+        self.0.1.tape = tape;
         self
     }
 
@@ -239,14 +242,11 @@ impl<R, M: Lookup<Value = T> + ?Sized, T> Path<Then<R, MapEntry<M>>, T> {
 
 impl<R, T: ?Sized, U> Path<Then<R, Member<T, U>>, U> {
     #[inline]
-    pub fn gated(
-        self,
-        abilities: impl FnOnce(Type<U>) -> (Taper<U>, Option<fn(&U) -> U>),
-    ) -> Path<Then<R, Gated<T, U>>, U>
+    pub fn gated(self, Taper(tape): Taper<U>, clone: Option<fn(&U) -> U>) -> Path<Then<R, Gated<T, U>>, U>
     where
         U: Absent,
     {
-        let (Then(parent, field), (Taper(tape), clone)) = (self.0, abilities(Type::NEW));
+        let Then(parent, field) = self.0;
         let (is_absent, make_absent, defaulting) = (U::is_absent, U::make_absent, Defaulting::None);
         Path(Then(parent, Gated { field, tape, clone, is_absent, make_absent, defaulting }), PhantomData)
     }
@@ -261,9 +261,16 @@ impl<R, T: ?Sized, U> Path<Then<R, Gated<T, U>>, U> {
     }
 
     #[inline]
+    pub fn parent_type(&self) -> Type<T> {
+        Type::NEW
+    }
+
+    #[inline]
     #[must_use]
-    pub fn with_probed_default(mut self, codec: impl FnOnce(Type<T>) -> Option<Codec<T>>) -> Self {
-        self.0.1.defaulting = codec(Type::NEW).map_or(Defaulting::None, Defaulting::Probed);
+    pub fn with_probed_default(mut self, codec: Option<Codec<T>>) -> Self {
+        if let Some(codec) = codec {
+            self.0.1.defaulting = Defaulting::Probed(codec);
+        }
         self
     }
 }

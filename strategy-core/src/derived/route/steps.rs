@@ -32,7 +32,7 @@ fn compare_present<T: ?Sized>(new: Option<&T>, old: Option<&T>, then: &impl Fn(&
 
 /// A parent that held nothing but the dropped field would otherwise be a change of its own.
 fn is_leftover<T: ?Sized>(tape: Option<TapeOf<T>>, new: &T, old: Option<&T>, structs: usize) -> bool {
-    old.is_none() && tape.is_some_and(|tape| tape(new, Selection::ALL, Form::comparing(false)).is_hollow(structs))
+    matches!((tape, old), (Some(tape), None) if tape(new, Selection::ALL, Form::comparing(false)).is_hollow(structs))
 }
 
 /// To a field.
@@ -116,7 +116,7 @@ impl<W: Wrapper> Route for Peel<W> {
         cx: &Editing,
         then: &mut impl FnMut(&mut W::Inner, Option<&W::Inner>) -> Removed,
     ) -> Removed {
-        if let Some(fill) = self.fill.filter(|_| cx.fills) {
+        if let (Some(fill), true) = (self.fill, cx.fills) {
             fill(new);
         }
         let (inner, old) = (new.inner_mut()?, old.and_then(W::inner));
@@ -172,6 +172,32 @@ pub struct Each<C: Items + ?Sized> {
     pub(in crate::derived) tape: Option<TapeOf<C::Item>>,
 }
 
+/// The items of a stored list that has a key.
+struct ItemsByKey<'a, T> {
+    items: Vec<&'a T>,
+    indexes: HashMap<Vec<u8>, usize>,
+    key: &'a Selection,
+    tape: TapeOf<T>,
+}
+
+impl<'a, T> ItemsByKey<'a, T> {
+    fn counterpart(&self, item: &T) -> Option<&'a T> {
+        Some(self.items[*self.indexes.get((self.tape)(item, self.key, Form::comparing(true)).bytes())?])
+    }
+}
+
+impl<C: Items + ?Sized> Each<C> {
+    fn stored_by_key<'a>(&self, old: Option<&'a C>, cx: &Editing<'a>) -> Option<ItemsByKey<'a, C::Item>> {
+        let (old, tape) = (old?, self.tape?);
+        let (key, mut items, mut indexes) = (cx.key_of(Identity::of(old))?, Vec::new(), HashMap::new());
+        for item in old.items() {
+            indexes.insert(tape(item, key, Form::comparing(true)).bytes().to_vec(), items.len());
+            items.push(item);
+        }
+        Some(ItemsByKey { items, indexes, key, tape })
+    }
+}
+
 impl<C: Items + ?Sized> Route for Each<C> {
     type Start = C;
     type End = C::Item;
@@ -215,14 +241,10 @@ impl<C: Items + ?Sized> Route for Each<C> {
         cx: &Editing,
         then: &mut impl FnMut(&mut C::Item, Option<&C::Item>) -> Removed,
     ) -> Removed {
-        let key = old.and_then(|old| cx.keys.iter().find(|(list, _)| *list == Identity::of(old))).zip(self.tape);
-        let key_of =
-            key.map(|((_, key), tape)| move |item: &C::Item| tape(item, key, Form::comparing(true)).bytes().to_vec());
-        let by_key: Option<HashMap<_, _>> =
-            key_of.zip(old).map(|(key_of, old)| old.items().map(|it| (key_of(it), it)).collect());
+        let by_key = self.stored_by_key(old, cx);
         let mut removed = false;
         new.edit_each(old, |new, old| {
-            let old = key_of.zip(by_key.as_ref()).map_or(old, |(key_of, by_key)| by_key.get(&key_of(new)).copied());
+            let old = if let Some(stored) = &by_key { stored.counterpart(new) } else { old };
             removed |= then(new, old).is_some();
         });
         removed.then_some(0)

@@ -1,6 +1,8 @@
 //! Drops the fields whose gate is off.
 
-use super::declarations::{Declarations, Purpose};
+use std::collections::HashSet;
+
+use super::declarations::{Declarations, GatedField, Purpose};
 use super::{leads_to, report_unlinked};
 use crate::derived::ability::Abilities;
 use crate::derived::idle::report;
@@ -8,8 +10,8 @@ use crate::derived::model::{Field, Model, Part, Variant, Visitor};
 use crate::derived::recording::Recording;
 use crate::derived::route::{Editing, GatedPath, Removed, Route, Then, for_each};
 use crate::derived::summary::{MOST_GATES, Summary, summary_of};
-use crate::derived::tracked::{Declared, Wire};
-use crate::equality::{Selection, Tape};
+use crate::derived::tracked::{Declared, read};
+use crate::equality::Selection;
 use crate::rules::{Reading, differing};
 use crate::{Context, Dropped, Gate};
 
@@ -20,20 +22,23 @@ pub fn drop_gated<S: Declared>(new: &mut S::Object, old: Option<&S::Object>, cx:
         return Vec::new();
     }
     // Each pass over the paths serves all gates, of which a kind with a pod template has many.
-    let mut droppable = GateSet::of(const { summary_of::<S::Tagged>().gates() }, |gate| !cx.is_enabled(gate));
+    let mut droppable = GateSet::of(const { summary_of::<S::Tagged>().gates() }, &|gate| !cx.is_enabled(gate));
     if droppable.is_empty() {
+        return Vec::new();
+    }
+    let mut unused = droppable;
+    if !take_out_used::<S::Tagged>(new, &mut unused) {
         return Vec::new();
     }
     if let Some(old) = old {
         take_out_used::<S::Tagged>(old, &mut droppable);
+        unused = GateSet::of(unused.all, &|gate| unused.contains(gate) && droppable.contains(gate));
     }
-    let mut unused = droppable;
-    take_out_used::<S::Tagged>(new, &mut unused);
     if !S::EXACT && !unused.is_empty() {
         // At most an empty list is there.
         remove::<S::Tagged>(new, old, &|gate| unused.contains(gate), &Editing::default());
     }
-    let used: Vec<_> = droppable.members().filter(|gate| !unused.contains(*gate)).collect();
+    let used = droppable.without(&unused);
     if used.is_empty() { Vec::new() } else { drop_used::<S>(new, old, &used) }
 }
 
@@ -41,29 +46,32 @@ pub fn drop_gated<S: Declared>(new: &mut S::Object, old: Option<&S::Object>, cx:
 #[cold]
 fn drop_used<S: Declared>(new: &mut S::Object, old: Option<&S::Object>, gates: &[Gate]) -> Vec<Dropped> {
     let declarations = Declarations::of::<S>(Purpose::Gates, &[new]);
+    let (fields, selection) = fields_of(&declarations, gates);
+    let before = read::<S>(new, &selection, false);
+    let stored =
+        if let Some(old) = old { Declarations::of::<S>(Purpose::Gates, &[old]) } else { Declarations::default() };
+    let cx = Editing { keys: &stored.keyed_samples, is_exact: S::EXACT, fills: false };
+    remove::<S::Tagged>(new, old, &|gate| gates.contains(&gate), &cx);
+    dropped(&fields, &before, &read::<S>(new, &selection, false))
+}
+
+/// The fields of `gates`, and the selection that shows them.
+fn fields_of<'a>(declarations: &'a Declarations, gates: &[Gate]) -> (Vec<&'a GatedField>, Selection) {
     report(&declarations.idle);
     let fields: Vec<_> = declarations.gated.iter().filter(|field| gates.contains(&field.gate)).collect();
     let mut selection = Selection::default();
     fields.iter().flat_map(|field| &field.paths).for_each(|path| selection.reveal_lists(path));
-    let read = |object: &S::Object| Reading::new(&|form| Tape::of(&Wire::<S>(object), &selection, form), false);
+    (fields, selection)
+}
 
-    let before = read(new);
-    let keys = old.map(|old| Declarations::of::<S>(Purpose::Gates, &[old]).keyed_samples).unwrap_or_default();
-    remove::<S::Tagged>(
-        new,
-        old,
-        &|gate| gates.contains(&gate),
-        &Editing { keys: &keys, is_exact: S::EXACT, fills: false },
-    );
-    let after = read(new);
-    let mut dropped = Vec::new();
-    for field in fields {
-        let found = differing(&field.paths, &before, &after).into_iter().map(|path| Dropped::new(path, field.gate));
-        dropped.extend(found);
-    }
+fn dropped(fields: &[&GatedField], before: &Reading, after: &Reading) -> Vec<Dropped> {
     // Two variants, or a path and a part, may gate one field.
-    let mut seen = std::collections::BTreeSet::new();
-    dropped.retain(|it| seen.insert(it.path.clone()));
+    let (mut seen, mut dropped) = (HashSet::new(), Vec::new());
+    for field in fields {
+        for path in differing(&field.paths, before, after) {
+            dropped.extend(seen.insert(path.to_string()).then(|| Dropped::new(path, field.gate)));
+        }
+    }
     dropped
 }
 
@@ -76,7 +84,7 @@ struct GateSet {
 
 impl GateSet {
     #[inline]
-    fn of(all: &'static [Gate], is_member: impl Fn(Gate) -> bool) -> Self {
+    fn of(all: &'static [Gate], is_member: &dyn Fn(Gate) -> bool) -> Self {
         let mut set = Self { all, is_member: [false; MOST_GATES] };
         set.is_member.iter_mut().zip(all).for_each(|(flag, gate)| *flag = is_member(*gate));
         set
@@ -90,6 +98,10 @@ impl GateSet {
     #[inline]
     fn is_empty(&self) -> bool {
         self.members().next().is_none()
+    }
+
+    fn without(&self, others: &Self) -> Vec<Gate> {
+        self.members().filter(|gate| !others.contains(*gate)).collect()
     }
 
     fn contains(&self, gate: Gate) -> bool {
@@ -114,10 +126,14 @@ impl GateSet {
 struct Use<'a, T> {
     object: &'a T,
     unused: &'a mut GateSet,
+    met_field: bool,
 }
 
-fn take_out_used<M: Model>(object: &M::Subject, unused: &mut GateSet) {
-    M::describe(&mut Use { object, unused });
+/// Returns whether any field of those gates is there, even if only as an empty list.
+fn take_out_used<M: Model>(object: &M::Subject, unused: &mut GateSet) -> bool {
+    let mut visitor = Use { object, unused, met_field: false };
+    M::describe(&mut visitor);
+    visitor.met_field
 }
 
 impl<T> Visitor<T> for Use<'_, T> {
@@ -131,7 +147,9 @@ impl<T> Visitor<T> for Use<'_, T> {
         L: Route<Start = R::End, End: Part>,
     {
         if leads_to::<L::End, { Summary::GATES }>(field) {
-            for_each(&Then(route, link), self.object, |part| take_out_used::<L::End>(part, self.unused));
+            for_each(&Then(route, link), self.object, |part| {
+                self.met_field |= take_out_used::<L::End>(part, self.unused)
+            });
         }
     }
 
@@ -141,7 +159,13 @@ impl<T> Visitor<T> for Use<'_, T> {
 
     #[inline]
     fn gate(&mut self, gate: Gate, _: usize, path: &dyn GatedPath<T>) {
-        if self.unused.namesake_of(gate).is_some() && path.follow(self.object, &mut Recording::default()) {
+        if self.unused.namesake_of(gate).is_none() {
+            return;
+        }
+        let mut recording = Recording::default();
+        let is_used = path.follow(self.object, &mut recording);
+        self.met_field |= is_used || recording.met_gated_field;
+        if is_used {
             self.unused.take_out(gate);
         }
     }

@@ -127,11 +127,15 @@ impl<T> Visitor<T> for UnlinkedSearch<'_, T> {
         } else if <L::End as Model>::ROLE.is_linked(field.is_adopted) {
             let route = Then(route, link);
             if self.probes_specs || matches!(<L::End as Model>::ROLE, Role::Part) {
-                let (recording, _) = trace(&route, &[self.object]);
+                let (recording, parts) = trace(&route, &[self.object]);
                 let first = recording.samples.last().and_then(|samples| samples.first());
                 self.add(&route, first.and_then(|sample| Unlinked::behind_its_serialize::<L::End>(&sample.shape)));
+                for part in parts {
+                    self.add(&route, search::<L::End>(part, self.probes_specs));
+                }
+            } else {
+                for_each(&route, self.object, |part| self.add(&route, search::<L::End>(part, self.probes_specs)));
             }
-            for_each(&route, self.object, |part| self.add(&route, search::<L::End>(part, self.probes_specs)));
         }
     }
 

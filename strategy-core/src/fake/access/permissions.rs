@@ -6,6 +6,7 @@ use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde::{Deserialize, Serialize};
 
 use super::rule::{GROUP, Grant, Granted, RoleRule};
+use crate::order::InsertAll;
 
 /// One question to the authoriser.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -84,7 +85,7 @@ impl Permissions {
             let alone = RoleRule::from(PolicyRule::from(grant.clone()));
             !used.iter().any(|used| alone.covers(used))
         };
-        let given: BTreeSet<_> = rules.iter().flat_map(RoleRule::grants).collect();
+        let given: BTreeSet<_> = rules.iter().flat_map(RoleRule::grants).insert_all();
         given.into_iter().filter(is_unused).collect()
     }
 
@@ -135,7 +136,7 @@ fn print(name: &str, namespace: &str, grants: BTreeSet<Grant>) -> String {
     let role = PrintedRole {
         api_version: format!("{GROUP}/v1"),
         kind: if namespace.is_empty() { "ClusterRole" } else { "Role" },
-        metadata: [("name", name), ("namespace", namespace)].into_iter().filter(|(_, it)| !it.is_empty()).collect(),
+        metadata: [("name", name), ("namespace", namespace)].into_iter().filter(|(_, it)| !it.is_empty()).insert_all(),
         rules: RoleRule::granting(grants),
     };
     // Strings, lists and maps always serialize.

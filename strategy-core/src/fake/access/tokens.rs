@@ -14,6 +14,7 @@ use super::identity::{self, AUTHENTICATION, username};
 use crate::FieldError;
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
+use crate::order::InsertAll;
 use crate::registry::{ApiError, Registry, RequestTarget};
 use crate::storage::lock;
 
@@ -72,7 +73,7 @@ impl AccountTokens {
             }
         }
         let extra = extra.into_iter().map(|(key, value)| (format!("authentication.kubernetes.io/{key}"), vec![value]));
-        user.extra = Some(extra.collect());
+        user.extra = Some(extra.insert_all());
         // A random secret stands where the signature would.
         let parts = [r#"{"alg":"HS256"}"#.to_owned(), claims.to_string(), Uuid::new_v4().simple().to_string()];
         let token = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part)).join(".");

@@ -9,6 +9,7 @@ use super::object::{ObjectKey, ObjectSnapshot, resource_of};
 use crate::condition::set_condition;
 use crate::fake::controller::OwnClient;
 use crate::json::{items, text};
+use crate::order::InsertAll;
 use crate::registry::{ApiError, RequestTarget, Subresource};
 
 const FINALIZER: &str = "kubernetes";
@@ -69,8 +70,8 @@ impl Remains {
     async fn sweep(&mut self, client: &OwnClient, namespace: &str) -> Result<(), ApiError> {
         let catalogue = client.catalogue();
         let namespaced = catalogue.resources().iter().filter(|resource| resource.namespaced && !resource.is_review);
-        let others: BTreeSet<_> = namespaced.map(|it| &*it.collection).filter(|name| *name != PODS).collect();
-        for (stage, is_past_pods) in [(BTreeSet::from([PODS]), false), (others, true)] {
+        let others: BTreeSet<_> = namespaced.map(|it| &*it.collection).filter(|name| *name != PODS).insert_all();
+        for (stage, is_past_pods) in [(std::iter::once(PODS).insert_all(), false), (others, true)] {
             self.is_past_pods = is_past_pods;
             for resource in stage.into_iter().filter_map(|collection| resource_of(&catalogue, collection)) {
                 for value in client.list(&RequestTarget::collection(&resource, namespace)).await? {

@@ -10,6 +10,7 @@ use crate::fake::display::describe;
 use crate::fake::lock;
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
+use crate::order::Order;
 use crate::registry::RequestTarget;
 
 impl Director {
@@ -25,7 +26,7 @@ impl Director {
             }
             let lives = progress.history.lives.iter().enumerate();
             let mut victims: Vec<_> = lives.filter_map(|(index, life)| Some((index, self.victim(life)?))).collect();
-            victims.sort_by_key(|(_, (target, _))| describe(target));
+            victims.order_by_key(|(_, (target, _))| describe(target));
             let chosen = victims.into_iter().find(|(_, (target, again))| {
                 let kind = progress.chooser.numbered(progress.history.step, target.resource.kind.clone());
                 let what = if again.is_some() { "{} deleted and made again" } else { "child {} deleted" };

@@ -14,6 +14,7 @@ use super::run::on_own_thread;
 use crate::fake::FakeCluster;
 use crate::fake::log::{Difference, differences};
 use crate::json::text;
+use crate::order::Order;
 use crate::registry::RequestTarget;
 use crate::{Context, FieldPath, Strategy, before_update};
 
@@ -141,7 +142,7 @@ fn groups<'a, 'v>(fields: &'a [Difference<'v>]) -> Vec<Vec<&'a Difference<'v>>> 
             std::iter::successors(Some(field.parent()), |it| (it.path() != FieldPath::default()).then(|| it.parent()));
         structs.extend(above.map(|it| it.pointer() + "/"));
     }
-    structs.sort_by(|a, b| (b.len(), a).cmp(&(a.len(), b)));
+    structs.order_by(|a, b| (b.len(), a).cmp(&(a.len(), b)));
     structs.dedup();
     let below =
         |pointer: &String| fields.iter().filter(|field| field.pointer().starts_with(pointer)).collect::<Vec<_>>();

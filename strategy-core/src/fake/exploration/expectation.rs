@@ -13,6 +13,7 @@ use super::state::{self, Key, State};
 use super::symptom::{Problem, Symptom};
 use crate::Change;
 use crate::fake::log::{differences, shorten};
+use crate::order::{InsertAll, Order};
 
 pub(super) struct Expectation {
     names: RandomNames,
@@ -134,7 +135,7 @@ impl Expectation {
         secrets: &Secrets<'_>,
     ) -> Vec<(Key, Symptom)> {
         let mut found = Vec::new();
-        for key in wanted.keys().chain(actual.keys()).collect::<BTreeSet<_>>() {
+        for key in wanted.keys().chain(actual.keys()).insert_all::<BTreeSet<_>>() {
             let present = step.states.iter().filter(|state| state.contains_key(key)).count();
             let mut add = |rank: u8, symptom| found.push((rank, key.clone(), symptom));
             let (wanted, actual) = match (wanted.get(key), actual.get(key)) {
@@ -167,7 +168,7 @@ impl Expectation {
                 add(rank, about(key, Problem::Difference, change.path.as_str(), &shorten(&change)));
             }
         }
-        found.sort_by_key(|(rank, key, _)| (*rank, key.collection == "pods"));
+        found.order_by_key(|(rank, key, _)| (*rank, key.collection == "pods"));
         found.into_iter().map(|(_, key, symptom)| (key, symptom)).collect()
     }
 
@@ -205,7 +206,7 @@ impl Expectation {
             (count > usual).then(|| (key.collection == "pods", about(key, Problem::ExtraWrites, what, &text)))
         });
         let mut extra: Vec<_> = extra.collect();
-        extra.sort_by_key(|(is_pod, _)| *is_pod);
+        extra.order_by_key(|(is_pod, _)| *is_pod);
         extra.into_iter().map(|(_, symptom)| symptom).collect()
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use tokio::sync::oneshot;
 
 use crate::fake::lock;
+use crate::order::Order;
 
 #[derive(Default)]
 pub(super) struct RequestGate(Mutex<Queues>);
@@ -28,7 +29,7 @@ impl RequestGate {
     /// The runtime calls it when no task can run, and before it moves the clock.
     pub fn admit_one(&self) {
         let Queues { sorted, newcomers } = &mut *lock(&self.0);
-        newcomers.sort_by(|a, b| a.0.cmp(&b.0));
+        newcomers.order_by(|a, b| a.0.cmp(&b.0));
         sorted.extend(newcomers.drain(..).map(|(_, opener)| opener));
         while sorted.pop_front().is_some_and(|opener| opener.send(()).is_err()) {}
     }

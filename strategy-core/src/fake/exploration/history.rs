@@ -5,13 +5,14 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 
 use super::ignored::Ignored;
-use super::tidy::tidy;
+use super::tidy::tidy_at;
 use crate::FieldPath;
 use crate::fake::Verb;
 use crate::fake::display::describe;
 use crate::fake::log::{decode_secret, differences, is_secret, list_paths};
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
+use crate::order::Order;
 use crate::registry::{ObservedWrite, RequestTarget, WriteOutcome};
 
 /// The maps of `metadata` in which a controller may leave notes on an object that is not its own.
@@ -203,7 +204,12 @@ impl History {
 }
 
 fn changed_paths(target: &RequestTarget, old: &Value, new: &Value, ignored: &Ignored) -> Vec<FieldPath> {
-    let [old, new] = [old, new].map(|object| tidy(&target.resource.collection, object, &[]));
+    // A write that raises the generation does not thereby change `observedGeneration`.
+    let generation = &new["metadata"]["generation"];
+    let [old, new] = [old, new].map(|object| tidy_at(generation, &target.resource.collection, object, &[]));
     let paths = differences(&old, &new).into_iter().map(|difference| difference.path());
-    paths.filter(|path| !ignored.field(&target.resource.kind, path)).collect()
+    let mut paths: Vec<_> = paths.filter(|path| !ignored.field(&target.resource.kind, path)).collect();
+    // A row of the report is cut short, and conditions would fill it.
+    paths.order_by_key(|path| path.as_str().contains(".conditions"));
+    paths
 }

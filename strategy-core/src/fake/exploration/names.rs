@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::history::{History, Life};
+use crate::order::InsertAll;
 
 /// The names that the cluster or a controller draws by chance, by collection.
 pub(super) struct RandomNames {
@@ -25,7 +26,7 @@ impl RandomNames {
             // The longest run of whole words with which every run has drawn a name.
             let is_shared = |prefix: &&str| {
                 let alike = drawn.iter().filter(|((other, name), _)| other == collection && name.starts_with(prefix));
-                alike.flat_map(|(_, seen_in)| seen_in).collect::<BTreeSet<_>>().len() == runs.len()
+                alike.flat_map(|(_, seen_in)| seen_in).insert_all::<BTreeSet<_>>().len() == runs.len()
             };
             let prefix = name.rmatch_indices(['-', '.']).map(|(at, _)| &name[..=at]).chain([""]).find(is_shared);
             names.prefixes.entry((*collection).to_owned()).or_default().extend(prefix.map(str::to_owned));

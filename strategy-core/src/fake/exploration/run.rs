@@ -23,6 +23,7 @@ use crate::fake::settle::{Alarm, Watchdog};
 use crate::fake::stored::Stored;
 use crate::fake::{Fault, Verb, lock};
 use crate::json::{items, text};
+use crate::order::InsertAll;
 use crate::registry::RequestTarget;
 use crate::storage::Encoded;
 
@@ -221,11 +222,12 @@ impl Director {
             return;
         }
         let steps = &self.exploration.steps;
-        let ends = BTreeSet::from([step, (step + 1).min(steps.len() - 1), steps.len() - 1]);
+        let ends: BTreeSet<_> = [step, (step + 1).min(steps.len() - 1), steps.len() - 1].into_iter().insert_all();
         for (controller, program) in self.exploration.programs.iter().enumerate() {
             let taps = self.cluster.controls.watches.open();
             let watches = taps.iter().map(|tap| &tap.asked).filter(|asked| asked.full_client() == program.name);
-            let kinds: BTreeSet<_> = watches.filter_map(|asked| Some(&asked.target.as_ref()?.resource.kind)).collect();
+            let kinds: BTreeSet<_> =
+                watches.filter_map(|asked| Some(&asked.target.as_ref()?.resource.kind)).insert_all();
             for &last_step in &ends {
                 let through =
                     if last_step > step { format!(" through {}", steps[last_step].name) } else { String::new() };

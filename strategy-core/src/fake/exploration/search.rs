@@ -16,6 +16,7 @@ use super::report::{Finding, Report};
 use super::run::{Run, RunPlan, play};
 use super::secrets::Secrets;
 use super::symptom::{Problem, Symptom};
+use crate::order::Order;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 
@@ -80,7 +81,7 @@ impl Search<'_> {
             expectation = self.learn(UNDISTURBED_BEFORE_REPORTING)?;
         }
         // The smallest of each cause is the one that is shown.
-        suspects.sort_by_key(|(disturbance, _)| (disturbance.name.matches(AND).count(), disturbance.span));
+        suspects.order_by_key(|(disturbance, _)| (disturbance.name.matches(AND).count(), disturbance.span));
         let disturbed = suspects.iter().filter_map(|(it, run)| self.judge(&it.name, run, &expectation));
         let findings: Vec<_> = self.judge_edits(&direct, &expectation).into_iter().chain(disturbed).collect();
         findings.into_iter().for_each(|finding| self.report.add(finding));
@@ -220,7 +221,7 @@ impl Search<'_> {
             }
         });
         self.report.runs += jobs.len();
-        done.sort_by_key(|(at, _)| *at);
+        done.order_by_key(|(at, _)| *at);
         done.into_iter().map(|(_, result)| result).collect()
     }
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::fake::log::HIDDEN;
+use crate::order::{InsertAll, Order};
 
 /// A shorter value would be hidden in words that have nothing to do with it.
 const SHORTEST_SECRET: usize = 4;
@@ -17,7 +18,7 @@ impl<'a> Secrets<'a> {
     pub fn new(these: &'a BTreeSet<String>, those: &'a BTreeSet<String>) -> Self {
         let mut values: Vec<_> =
             these.union(those).map(String::as_str).filter(|it| it.len() >= SHORTEST_SECRET).collect();
-        values.sort_by_key(|value| Reverse(value.len()));
+        values.order_by_key(|value| Reverse(value.len()));
         Self(values)
     }
 
@@ -31,7 +32,7 @@ impl<'a> Secrets<'a> {
             Value::String(text) => self.hide(text).into(),
             Value::Array(items) => items.iter().map(|item| self.hide_in(item, false)).collect(),
             Value::Object(fields) => {
-                fields.iter().map(|(name, it)| (self.hide(name), self.hide_in(it, false))).collect()
+                Value::Object(fields.iter().map(|(name, it)| (self.hide(name), self.hide_in(it, false))).insert_all())
             }
             _ if self.0.contains(&&*value.to_string()) => HIDDEN.into(),
             _ => value.clone(),

@@ -11,6 +11,7 @@ use super::ignored::Ignored;
 use super::names::RandomNames;
 use super::tidy::{tidy, tidy_outside};
 use crate::json::{has_condition, items};
+use crate::order::Order;
 
 /// What is the same object in two runs.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +70,7 @@ pub(super) fn at(checkpoint: &Checkpoint, history: &History, names: &RandomNames
     }
     let mut state = State::new();
     for (key, mut group) in groups {
-        group.sort_by_cached_key(|it| (it.value["metadata"]["labels"].to_string(), it.value.to_string()));
+        group.order_by_key(|it| (it.value["metadata"]["labels"].to_string(), it.value.to_string()));
         state.extend(group.into_iter().enumerate().map(|(index, it)| (Key { index, ..key.clone() }, it)));
     }
     state
@@ -88,7 +89,7 @@ fn aliases(checkpoint: &Checkpoint, history: &History, names: &RandomNames) -> V
             others.chain([(&life.uid, format!("(uid of {whose})"))]).chain(name.map(|it| (&life.target.name, it)));
         aliases.extend(all.map(|(text, alias)| (gone, text.clone(), alias)));
     }
-    aliases.sort_by_key(|(gone, text, _)| (Reverse(text.len()), *gone));
+    aliases.order_by_key(|(gone, text, _)| (Reverse(text.len()), *gone));
     aliases.into_iter().map(|(_, text, alias)| (text, alias)).collect()
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::fake::log::decode_secret;
 use crate::json::text;
+use crate::order::{InsertAll, Order};
 
 const TIME: &str = "(a time)";
 
@@ -35,12 +36,17 @@ const COMPARED_METADATA: [&str; 5] = ["labels", "annotations", "finalizers", "ow
 
 /// Masks times, replaces `aliases`, decodes a Secret, and drops what is empty or incidental.
 pub(super) fn tidy(collection: &str, object: &Value, aliases: &[(String, String)]) -> Value {
+    tidy_at(&object["metadata"]["generation"], collection, object, aliases)
+}
+
+/// As [`tidy`], with `observedGeneration` judged by this generation.
+pub(super) fn tidy_at(generation: &Value, collection: &str, object: &Value, aliases: &[(String, String)]) -> Value {
     let decoded = (collection == "secrets").then(|| {
         let mut secret = object.clone();
         decode_secret(&mut secret);
         secret
     });
-    let tidier = Tidier { aliases, generation: &object["metadata"]["generation"], now: Timestamp::now() };
+    let tidier = Tidier { aliases, generation, now: Timestamp::now() };
     let mut tidied = tidier.value(decoded.as_ref().unwrap_or(object));
     if let Some(metadata) = tidied.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.retain(|name, _| COMPARED_METADATA.contains(&name.as_str()));
@@ -68,7 +74,7 @@ impl Tidier<'_> {
             Value::Object(fields) => {
                 let kept = fields.iter().filter(|(name, _)| !INCIDENTAL.contains(&name.as_str()));
                 let tidied = kept.map(|(name, value)| (self.text(name), self.field(name, value)));
-                Value::Object(tidied.filter(|(_, value)| !is_empty(value)).collect())
+                Value::Object(tidied.filter(|(_, value)| !is_empty(value)).insert_all())
             }
             _ => value.clone(),
         }
@@ -80,11 +86,11 @@ impl Tidier<'_> {
                 if value == self.generation { "(current)" } else { "(behind)" }.into()
             }
             ("conditions", Value::Array(conditions)) if conditions.iter().all(|it| it["type"].is_string()) => {
-                Map::from_iter(conditions.iter().map(|it| (text(&it["type"]).to_owned(), self.value(it)))).into()
+                Value::Object(conditions.iter().map(|it| (text(&it["type"]).to_owned(), self.value(it))).insert_all())
             }
             ("finalizers" | "ownerReferences", Value::Array(items)) => {
                 let mut items: Vec<_> = items.iter().map(|item| self.value(item)).collect();
-                items.sort_by_cached_key(Value::to_string);
+                items.order_by_key(Value::to_string);
                 items.into()
             }
             _ => self.value(value),

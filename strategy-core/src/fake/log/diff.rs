@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use crate::json::items;
+use crate::order::{InsertAll, Order};
 use crate::{Change, FieldPath};
 
 /// The fields of `metadata` that follow from the others.
@@ -107,7 +108,7 @@ fn compare<'a>(
             }
         }
         (None | Some(Value::Object(_)), None | Some(Value::Object(_))) if !maps().all(Map::is_empty) => {
-            for name in maps().flat_map(Map::keys).collect::<BTreeSet<_>>() {
+            for name in maps().flat_map(Map::keys).insert_all::<BTreeSet<_>>() {
                 descend(DiffStep::Field(name), old.and_then(|old| old.get(name)), new.and_then(|new| new.get(name)));
             }
         }
@@ -123,7 +124,7 @@ pub(in crate::fake) fn is_reordering(change: &Change) -> bool {
 fn is_reordered(old: &Value, new: &Value) -> bool {
     fn words(text: &str) -> Vec<&str> {
         let mut words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        words.sort_unstable();
+        words.order();
         words
     }
     match (old, new) {
@@ -140,7 +141,7 @@ fn is_reordered(old: &Value, new: &Value) -> bool {
 fn same_items(old: &[Value], new: &[Value]) -> bool {
     let sorted = |items: &[Value]| {
         let mut texts: Vec<_> = items.iter().map(Value::to_string).collect();
-        texts.sort_unstable();
+        texts.order();
         texts
     };
     old.len() == new.len() && sorted(old) == sorted(new)

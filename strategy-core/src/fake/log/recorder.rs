@@ -9,6 +9,7 @@ use crate::Context;
 use crate::fake::asked::Asked;
 use crate::fake::{Verb, lock};
 use crate::limits::{WRITE_LOG_BYTES, WRITE_LOG_WRITES};
+use crate::order::Order;
 use crate::registry::{self, ApiError, ObservedWrite};
 
 pub(in crate::fake) type WriteFilter = Box<dyn Fn(&Write) -> bool + Send + Sync>;
@@ -91,7 +92,7 @@ impl Recorder {
         let newer =
             kept.queues.iter().flat_map(|queue| queue.range(queue.partition_point(|it| it.number <= skipped)..));
         let mut writes: Vec<_> = newer.cloned().collect();
-        writes.sort_by_key(|write| write.number);
+        writes.order_by_key(|write| write.number);
         writes.iter_mut().for_each(|write| write.number = write.number.saturating_sub(kept.cleared));
         WriteLog { forgotten: kept.total - skipped - writes.len() as u64, writes }
     }

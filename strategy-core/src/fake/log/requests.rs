@@ -14,6 +14,7 @@ use crate::fake::display::{CELL_WIDTH, describe, one_line};
 use crate::fake::{FakeCluster, Verb, lock};
 use crate::json::text;
 use crate::limits::{REQUEST_LOG_REQUESTS, REQUEST_LOG_TEXT_BYTES};
+use crate::order::InsertAll;
 use crate::registry::{ApiError, ListOptions, RequestTarget};
 
 const HEADINGS: [&str; 6] = ["#", "TIMES", "CLIENT", "VERB", "OBJECT", "ANSWER"];
@@ -170,7 +171,7 @@ impl Display for RequestLog {
         }
         let mut alike = HashMap::<_, (u64, usize)>::new();
         self.iter().for_each(|request| alike.entry(request.cells()).or_insert((request.0.number, 0)).1 += 1);
-        let rows: BTreeMap<_, _> = alike.into_iter().map(|(cells, counted)| (counted, cells)).collect();
+        let rows: BTreeMap<_, _> = alike.into_iter().map(|(cells, counted)| (counted, cells)).insert_all();
         let rows = rows.into_iter().map(|((first, times), [client, verb, object, answer])| {
             [first.to_string(), times.to_string(), client, verb, object, answer]
         });

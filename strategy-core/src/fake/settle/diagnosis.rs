@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use crate::fake::display::describe;
 use crate::fake::log::{is_reordering, shorten};
 use crate::fake::{Outcome, Write, WriteLog};
+use crate::order::{InsertAll, Order};
 use crate::registry::RequestTarget;
 use crate::{Change, FieldPath};
 
@@ -31,7 +32,7 @@ pub(super) fn of_object(example: &Write, what: &str, writes: &WriteLog) -> Strin
         write.changes().into_iter().for_each(|it| fields.entry(it.path.clone()).or_default().push((write, it)));
     }
     let mut fields: Vec<_> = fields.into_values().collect();
-    fields.sort_by_key(|changes| std::cmp::Reverse(changes.len()));
+    fields.order_by_key(|changes| std::cmp::Reverse(changes.len()));
     // What changed only now and then is not what drives the loop.
     let most = fields.first().map_or(0, Vec::len);
     for changes in fields.iter().take(FIELDS).filter(|changes| changes.len() * 3 > most) {
@@ -76,6 +77,6 @@ fn hint(changes: &[(&Write, Change)], latest: &Change) -> Option<String> {
 }
 
 fn managers<'a>(writes: impl Iterator<Item = &'a Write>) -> String {
-    let names: BTreeSet<_> = writes.map(Write::manager).collect();
+    let names: BTreeSet<_> = writes.map(Write::manager).insert_all();
     names.into_iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(" and ")
 }

@@ -14,6 +14,7 @@ pub(super) use self::cache::Source;
 use crate::Context;
 use crate::json::{items, text};
 use crate::manifest::{self, Document};
+use crate::order::{InsertAll, Order};
 use crate::registry::definitions::Precompiled;
 use crate::registry::{ApiError, Catalogue, FieldValidation, Registry, RequestTarget};
 
@@ -83,9 +84,9 @@ impl Setup {
         let random = seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         let outside_owners = link_owners(&mut objects, registry, random)?;
 
-        objects.sort_by_key(|object| object.identity().kind != DEFINITION);
+        objects.order_by_key(|object| object.identity().kind != DEFINITION);
         let given = objects.iter().map(|object| object.identity()).filter(|object| object.kind == ("", "Namespace"));
-        let mut namespaces: BTreeSet<String> = given.map(|namespace| namespace.name.to_owned()).collect();
+        let mut namespaces: BTreeSet<String> = given.map(|namespace| namespace.name.to_owned()).insert_all();
         let mut provide = |name: &str| {
             if name.is_empty() || !namespaces.insert(name.to_owned()) {
                 return Ok(());
@@ -213,7 +214,7 @@ fn link_owners(
     }
     drop(namespaced);
     // The references that state a uid come first, so that none is drawn for their owners.
-    links.sort_by_key(|(stated, ..)| stated.is_empty());
+    links.order_by_key(|(stated, ..)| stated.is_empty());
     for (stated, owner, dependent, index) in links {
         let uid = &mut GivenObject::metadata_mut(&mut objects[owner])["uid"];
         if text(uid).is_empty() {

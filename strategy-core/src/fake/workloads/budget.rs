@@ -12,6 +12,7 @@ use super::pod::is_ready;
 use super::selector::selects;
 use crate::condition::set_condition;
 use crate::json::text;
+use crate::order::InsertAll;
 use crate::registry::{RequestTarget, Subresource};
 
 /// For how many seconds an eviction counts, though its Pod has not been deleted.
@@ -61,7 +62,7 @@ pub(super) async fn sync(pass: &Pass<'_>, budget: &Object) -> Synced {
 /// How many Pods the owners of these want between them. A Deployment speaks for all its ReplicaSets.
 async fn replicas_of_owners(pass: &Pass<'_>, pods: &[Object]) -> Result<i64, String> {
     let owned = pods.iter().filter(|pod| !controller_of(pod).is_null());
-    let one_for_each: BTreeMap<_, _> = owned.map(|pod| (text(&controller_of(pod)["uid"]), pod)).collect();
+    let one_for_each: BTreeMap<_, _> = owned.map(|pod| (text(&controller_of(pod)["uid"]), pod)).insert_all();
     let mut replicas = BTreeMap::new();
     for pod in one_for_each.into_values() {
         let mut owner = controller_of(pod).clone();

@@ -1,7 +1,6 @@
 //! Keeps a CronJob's status and history. The test stands in for its schedule.
 
 use k8s_openapi::api::batch::v1::Job;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::agenda::Task;
@@ -11,7 +10,9 @@ use super::pass::{Pass, Synced};
 use super::{CONTROLLER_MANAGER, Kind};
 use crate::fake::FakeCluster;
 use crate::json::has_condition;
+use crate::order::Order;
 use crate::registry::ApiError;
+use crate::registry::builtin::codec;
 
 const SCHEDULED: &str = "batch.kubernetes.io/cronjob-scheduled-timestamp";
 
@@ -31,7 +32,7 @@ impl FakeCluster {
         let task = Task::new(Kind::CronJob, namespace, name);
         let job =
             start(&Pass::new(self.workloads(), self.own_client(CONTROLLER_MANAGER), &task), namespace, name).await;
-        Job::deserialize(&*job.map_err(|error| kube::Error::Api(error.status))?).map_err(kube::Error::SerdeError)
+        codec::read(&*job.map_err(|error| kube::Error::Api(error.status))?).map_err(kube::Error::SerdeError)
     }
 }
 
@@ -53,7 +54,7 @@ async fn start(pass: &Pass<'_>, namespace: &str, name: &str) -> Synced<Object> {
 
 pub(super) async fn sync(pass: &Pass<'_>, cron_job: &Object) -> Synced {
     let mut jobs = pass.controlled(cron_job, Kind::Job);
-    jobs.sort_by(|a, b| a.age().cmp(&b.age()));
+    jobs.order_by(|a, b| a.age().cmp(&b.age()));
     let latest = |field: &str, of: fn(&Object) -> &Value| {
         jobs.iter().map(of).chain([&cron_job["status"][field]]).filter_map(time).max().map(stamp)
     };

@@ -13,6 +13,7 @@ use super::revisions::{REVISION_LABEL, RevisionHistory};
 use super::selector::{REQUIRED, untolerated, wants_node};
 use crate::builtin::prepare::TEMPLATE_GENERATION;
 use crate::json::{items, text};
+use crate::order::Order;
 
 /// A Node, and the set's Pods on it.
 struct Post {
@@ -38,7 +39,7 @@ pub(super) async fn sync(pass: &Pass<'_>, set: &Object) -> Synced {
         return Ok(());
     }
     let mut pods = pass.claim(set, Kind::Pod).await?;
-    pods.sort_by(|a, b| a.age().cmp(&b.age()));
+    pods.order_by(|a, b| a.age().cmp(&b.age()));
     let Some(history) = RevisionHistory::record(pass, set, REVISION_LABEL).await? else { return Ok(()) };
     let hash = history.newest.label(REVISION_LABEL);
     let pod = daemon_pod(set, hash);

@@ -11,6 +11,7 @@ use super::pass::{Pass, Synced};
 use super::pod::{is_active, is_available, is_ready};
 use super::selector::has_labels;
 use crate::condition::{drop_condition, set_condition};
+use crate::order::Order;
 use crate::registry::ApiError;
 
 pub(super) const FAILURE: &str = "ReplicaFailure";
@@ -61,7 +62,7 @@ async fn scale(pass: &Pass<'_>, set: &Object, pods: &mut Vec<Object>) -> Result<
 
 /// The Pods that are missed least come last.
 pub(super) fn sort_by_worth(pods: &mut [Object]) {
-    pods.sort_by_cached_key(|pod| {
+    pods.order_by_key(|pod| {
         let cost = pod.annotation("controller.kubernetes.io/pod-deletion-cost").parse().unwrap_or(0_i32);
         let progress = (!pod["spec"]["nodeName"].is_null(), pod["status"]["phase"] == "Running", is_ready(pod), cost);
         let ready_since = time(&condition(&pod["status"], "Ready")["lastTransitionTime"]).filter(|_| is_ready(pod));

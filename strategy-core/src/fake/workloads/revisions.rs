@@ -6,6 +6,7 @@ use super::Kind;
 use super::hash::{hash, hashed_name};
 use super::object::{Object, at_most, count, number};
 use super::pass::{Pass, Synced};
+use crate::order::Order;
 
 /// The label by which a Pod names its revision.
 pub(super) const REVISION_LABEL: &str = "controller-revision-hash";
@@ -22,7 +23,7 @@ impl RevisionHistory {
     /// Makes the owner's template the newest revision. `None` if there is none, and the owner is being deleted.
     pub async fn record(pass: &Pass<'_>, owner: &Object, hash_label: &str) -> Synced<Option<Self>> {
         let mut earlier = pass.claim(owner, Kind::Revision).await?;
-        earlier.sort_by_key(|revision| number(&revision["revision"]));
+        earlier.order_by_key(|revision| number(&revision["revision"]));
         let next = earlier.last().map_or(0, |last| number(&last["revision"])).saturating_add(1);
         let mut data = json!({"spec": {"template": owner["spec"]["template"]}});
         data["spec"]["template"]["$patch"] = "replace".into();

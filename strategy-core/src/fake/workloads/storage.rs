@@ -11,6 +11,7 @@ use super::selector::{allows_node, selects};
 use crate::equality::quantity::Amount;
 use crate::fake::stored::Stored;
 use crate::json::{items, text};
+use crate::order::Order;
 use crate::registry::Registry;
 
 const IS_DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
@@ -156,7 +157,7 @@ async fn find_volume(pass: &Pass<'_>, claim: &Object) -> Synced<Option<Object>> 
 fn candidates(pass: &Pass<'_>, claim: &Object) -> Vec<Object> {
     let seeker = claim.clone();
     let mut found = pass.select(Kind::Volume, "", Arc::new(move |it| is_kept_for(it, &seeker) || suits(it, &seeker)));
-    found.sort_by_key(|volume| (!is_kept_for(volume, claim), amount(&volume["spec"]["capacity"]["storage"])));
+    found.order_by_key(|volume| (!is_kept_for(volume, claim), amount(&volume["spec"]["capacity"]["storage"])));
     found
 }
 

@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 
 use crate::Tracked;
 use crate::kube::events::Sighting;
+use crate::order::InsertAll;
 
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
@@ -182,8 +183,9 @@ fn owned(value: &Value, fields: &Value) -> Value {
     let Some(members) = fields.as_object().filter(|members| !members.is_empty()) else { return value.clone() };
     match value {
         Value::Object(map) => {
-            let field = |(name, value)| Some((name, owned(value, members.get(&format!("f:{name}"))?)));
-            map.iter().filter_map(field).collect()
+            let field =
+                |(name, value): (&String, _)| Some((name.clone(), owned(value, members.get(&format!("f:{name}"))?)));
+            Value::Object(map.iter().filter_map(field).insert_all())
         }
         Value::Array(items) => {
             let parsed = |(member, fields): (&String, _)| {

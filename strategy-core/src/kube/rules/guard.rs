@@ -12,6 +12,7 @@ use crate::Context;
 use crate::derived::{Declarations, GatedField};
 use crate::equality::WireStep;
 use crate::limits::{CEL_RULE_ESTIMATE, CEL_SCHEMA_ESTIMATE};
+use crate::order::Order;
 use crate::rules::tags::SHORT_QUANTITY;
 use crate::rules::{KeyedList, QUANTITY_LENGTH};
 
@@ -223,7 +224,7 @@ fn too_costly(root: &Schema, field: &[WireStep]) -> String {
         unbounded
             .extend(keyword.map(|keyword| (keyword == "maxLength", format!("{keyword} on {}", WireStep::spell(path)))));
     });
-    unbounded.sort_by_key(|(is_text, _)| *is_text);
+    unbounded.order_by_key(|(is_text, _)| *is_text);
     let named: Vec<_> = unbounded.iter().take(8).map(|(_, bound)| bound.as_str()).collect();
     let remedy = match unbounded.len() {
         0 => "lower the maxItems, maxProperties and maxLength around and inside it".to_owned(),

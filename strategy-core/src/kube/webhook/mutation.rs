@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{ReviewedWrite, to_json};
 use crate::lifecycle::{Rules, Static, ratchet};
+use crate::order::InsertAll;
 use crate::overlay::fit::TypedWrite;
 use crate::overlay::{self, JsonEdit, copy};
 use crate::{Dropped, Error, StatusRules, Strategy};
@@ -54,7 +55,7 @@ fn spare_immutable_fields<S: Strategy<Object: Serialize + DeserializeOwned>>(
         json_patch::patch(&mut tried, &of_field).is_ok()
             && serde_json::from_value(tried).is_ok_and(|tried| !S::check_immutable(&tried, old).is_empty())
     };
-    let mut fields: BTreeSet<_> = hooks.iter().map(field_of).collect();
+    let mut fields: BTreeSet<_> = hooks.iter().map(field_of).insert_all();
     fields.retain(changes_immutable);
     let mut undo = json_patch::diff(prepared, before).0;
     undo.retain(|change| fields.contains(&field_of(change)));

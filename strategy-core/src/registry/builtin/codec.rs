@@ -1,33 +1,20 @@
-//! Moves k8s-openapi's types from and to JSON with as little code for each type as serde allows.
+//! Reads k8s-openapi's types from JSON with as little code for each type as serde allows.
 //!
 //! The built-in kinds reach over 400 types. For each of them serde_json's own conversions compile several functions
 //! that never run, which would make this crate much slower to build.
 
 use std::sync::LazyLock;
 
-use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Serialize, forward_to_deserialize_any};
+use serde::{Deserialize, forward_to_deserialize_any};
 use serde_json::{Error, Value, map};
 
-use crate::equality;
 use crate::go_types::time;
-use crate::registry::typed::ObjectCodec;
 
 static ZERO_TIME: LazyLock<Value> = LazyLock::new(|| time::ZERO.into());
 
-pub(super) struct BuiltinCodec;
-
-impl ObjectCodec for BuiltinCodec {
-    fn read<T: DeserializeOwned>(object: &Value) -> Result<T, Error> {
-        T::deserialize(ValueDeserializer(object))
-    }
-
-    /// Reuses the serializer that the strategy compares with. It leaves out null fields.
-    fn write<T: Serialize>(object: &T, over: &mut Value) -> Result<(), Error> {
-        equality::rewrite(over, object);
-        Ok(())
-    }
+pub(crate) fn read<T: DeserializeOwned>(object: &Value) -> Result<T, Error> {
+    T::deserialize(ValueDeserializer(object))
 }
 
 struct ValueDeserializer<'a>(&'a Value);
@@ -50,26 +37,55 @@ impl<'de> Deserializer<'de> for ValueDeserializer<'de> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self.0 {
-            Value::Array(items) => visitor.visit_seq(ItemAccess(items.iter())),
-            _ => Err(Error::custom("expected a list")),
+        match ItemAccess::of(self.0) {
+            Ok(items) => visitor.visit_seq(items),
+            Err(error) => Err(error),
         }
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
-        match self.0 {
-            Value::Object(fields) => visitor.visit_map(FieldAccess { rest: fields.iter(), value: &Value::Null }),
-            _ => Err(Error::custom("expected an object")),
+        match FieldAccess::of(self.0) {
+            Ok(fields) => visitor.visit_map(fields),
+            Err(error) => Err(error),
         }
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_struct("", &[], visitor)
     }
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct tuple tuple_struct
-        map enum identifier ignored_any
+        enum identifier ignored_any
+    }
+}
+
+struct NameDeserializer<'a>(&'a str);
+
+impl<'de> Deserializer<'de> for NameDeserializer<'_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_str(self.0)
+    }
+
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_str(self.0)
+    }
+
+    forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct newtype_struct
+        seq tuple tuple_struct map struct enum ignored_any
     }
 }
 
 struct ItemAccess<'a>(std::slice::Iter<'a, Value>);
+
+impl<'a> ItemAccess<'a> {
+    fn of(list: &'a Value) -> Result<Self, Error> {
+        Ok(Self(list.as_array().ok_or_else(|| Error::custom("expected a list"))?.iter()))
+    }
+}
 
 impl<'de> SeqAccess<'de> for ItemAccess<'de> {
     type Error = Error;
@@ -77,6 +93,14 @@ impl<'de> SeqAccess<'de> for ItemAccess<'de> {
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
         let Some(item) = self.0.next() else { return Ok(None) };
         seed.deserialize(ValueDeserializer(item)).map(Some)
+    }
+
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Error> {
+        let Some(item) = self.0.next() else { return Ok(None) };
+        match T::deserialize(ValueDeserializer(item)) {
+            Ok(item) => Ok(Some(item)),
+            Err(error) => Err(error),
+        }
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -90,10 +114,15 @@ struct FieldAccess<'a> {
 }
 
 impl<'a> FieldAccess<'a> {
-    fn advance(&mut self) -> Option<StrDeserializer<'a, Error>> {
+    fn of(object: &'a Value) -> Result<Self, Error> {
+        let fields = object.as_object().ok_or_else(|| Error::custom("expected an object"))?;
+        Ok(Self { rest: fields.iter(), value: &Value::Null })
+    }
+
+    fn advance(&mut self) -> Option<NameDeserializer<'a>> {
         let (name, value) = self.rest.next()?;
         self.value = value;
-        Some(StrDeserializer::new(name))
+        Some(NameDeserializer(name))
     }
 }
 

@@ -48,7 +48,9 @@ impl ServedVersions for Events {
 
     fn after_conversion(&self, event: &mut Value) -> Result<(), String> {
         let newer = BuiltinKind::find("events.k8s.io/v1", "Event");
-        newer.map_or(Ok(()), |newer| newer.read(event, Empties::Written).map(drop).map_err(|error| error.to_string()))
+        newer.map_or(Ok(()), |newer| {
+            newer.read(event, Empties::Written, &[]).map(drop).map_err(|error| error.to_string())
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod autoscaling;
 mod binding;
-mod codec;
+pub(crate) mod codec;
 mod events;
 mod eviction;
 mod fields;
@@ -10,6 +10,7 @@ mod fields;
 mod match_conditions;
 mod rules;
 mod services;
+mod step;
 mod subresources;
 
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::rules::BuiltinRules;
-use super::{Dependents, Quirks, Resource, ScalePaths, Subresource, namespaces, typed};
+use super::{Dependents, Quirks, Resource, ScalePaths, Subresource, namespaces};
 use crate::builtin::{self, BuiltinKind};
 use crate::{StatusRules, Tracked};
 
@@ -120,7 +121,7 @@ struct ErasedStrategy {
     /// Whether the strategy tells an empty list from an absent one.
     exact: bool,
     status: Option<StatusRules>,
-    run: typed::StepRunner,
+    run: step::BuiltinRunner,
 }
 
 const fn serve<S>() -> ErasedStrategy
@@ -138,7 +139,7 @@ where
         unconditional_update: S::UNCONDITIONAL_UPDATE,
         exact: S::EXACT,
         status: S::STATUS,
-        run: typed::run::<S, codec::BuiltinCodec>,
+        run: step::run::<S>,
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::Value;
 
-use super::codec::BuiltinCodec;
-use super::{ErasedStrategy, fields, subresources};
+use super::step::{BuiltinRunner, Stepped};
+use super::{ErasedStrategy, codec, fields, subresources};
 use crate::apply::{FieldSet, Path};
 use crate::builtin::{BuiltinKind, Empties, PodStrategy, StrategicMergeError};
-use crate::registry::typed::{self, ObjectCodec, StepRunner, StrategyStep};
+use crate::registry::typed::{self, StrategyStep};
 use crate::registry::{ApiError, Format, KindRules, Subresource, json};
 use crate::schema::Schema;
 use crate::{Context, Error, Strategy};
@@ -35,7 +35,7 @@ impl BuiltinRules {
     /// Runs a strategy, and then does to the object what storing and reading it back does.
     fn run(
         &self,
-        run: StepRunner,
+        run: BuiltinRunner,
         object: &mut Value,
         step: StrategyStep<'_>,
         cx: &Context,
@@ -49,8 +49,8 @@ impl BuiltinRules {
                 Err(Error::invalid(json::meta_str(object, "name"), others.iter().cloned().chain(faults)))
             }
         };
-        let warnings = outcome?;
-        self.table.normalize(object).map_err(|error| Error::BadRequest(error.to_string()))?;
+        let Stepped { warnings, untouched } = outcome?;
+        self.table.read(object, Empties::Dropped, &untouched).map_err(|error| Error::BadRequest(error.to_string()))?;
         Ok(warnings)
     }
 }
@@ -58,13 +58,13 @@ impl BuiltinRules {
 impl Format for BuiltinRules {
     fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
         let empties = if self.declared.exact { Empties::Kept } else { Empties::Written };
-        self.table.read(object, empties).map_err(|error| error.to_string())
+        self.table.read(object, empties, &[]).map_err(|error| error.to_string())
     }
 
     fn for_ownership(&self, object: &Value) -> Option<Value> {
         let mut seen = None;
         if self.declared.exact {
-            self.table.read(seen.insert(object.clone()), Empties::Written).ok()?;
+            self.table.read(seen.insert(object.clone()), Empties::Written, &[]).ok()?;
         } else if self.declared.kind == "Job" && object["metadata"]["labels"].is_null() {
             // They are a default, which the strategy fills in because it must know that the Job had none.
             let labels = object.pointer("/spec/template/metadata/labels")?;
@@ -75,6 +75,10 @@ impl Format for BuiltinRules {
 
     fn schema(&self) -> &Schema {
         self.table.schema()
+    }
+
+    fn decodes_to_schema(&self) -> bool {
+        self.table.decodes_to_schema()
     }
 
     fn reset_fields(&self, subresource: Option<Subresource>) -> Option<&FieldSet> {
@@ -130,7 +134,7 @@ impl KindRules for BuiltinRules {
     }
 
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
-        let pod = (self.declared.kind == "Pod").then(|| BuiltinCodec::read::<Pod>(object))?;
+        let pod = (self.declared.kind == "Pod").then(|| codec::read::<Pod>(object))?;
         PodStrategy::grace_period(&pod.ok()?, requested)
     }
 

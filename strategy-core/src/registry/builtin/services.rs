@@ -3,11 +3,10 @@
 use k8s_openapi::api::core::v1::ServiceSpec;
 use serde_json::Value;
 
-use super::codec::BuiltinCodec;
+use super::codec;
 use crate::Error;
 use crate::builtin::{allocation::Allocated, service::HEADLESS};
 use crate::registry::allocation::{Allocator, Holdings};
-use crate::registry::typed::ObjectCodec;
 use crate::registry::{Quirks, json};
 
 pub(super) const QUIRKS: Quirks = Quirks {
@@ -25,7 +24,7 @@ fn needs_peers(new: &Value, old: Option<&Value>) -> bool {
 }
 
 fn spec_of(service: &Value) -> Option<ServiceSpec> {
-    BuiltinCodec::read(service.get("spec")?).ok()
+    codec::read(service.get("spec")?).ok()
 }
 
 impl Holdings for Allocated {

@@ -4,31 +4,32 @@ use std::collections::HashMap;
 
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 
-use super::codec::BuiltinCodec;
+use super::step::{BuiltinRunner, run};
 use crate::builtin::CertificateSigningRequestStrategy;
 use crate::builtin::prepare::quality_of_service;
 use crate::equality::equal;
-use crate::registry::typed::{self, StepRunner, StrategyStep};
+use crate::registry::typed::StrategyStep;
 use crate::{Context, FieldError, Strategy};
 
 /// The strategy of a subresource, and its step.
-pub(super) fn strategy<'a>(name: &str, old: &'a serde_json::Value) -> Option<(StepRunner, StrategyStep<'a>)> {
+pub(super) fn strategy<'a>(name: &str, old: &'a serde_json::Value) -> Option<(BuiltinRunner, StrategyStep<'a>)> {
     Some(match name {
-        "approval" => (typed::run::<CertificateSigningRequestStrategy, BuiltinCodec>, StrategyStep::Status(old)),
-        "ephemeralcontainers" => (typed::run::<EphemeralContainers, BuiltinCodec>, StrategyStep::Update(old)),
-        "finalize" => (typed::run::<Finalize, BuiltinCodec>, StrategyStep::Update(old)),
-        "resize" => (typed::run::<Resize, BuiltinCodec>, StrategyStep::Update(old)),
+        "approval" => (run::<CertificateSigningRequestStrategy>, StrategyStep::Status(old)),
+        "ephemeralcontainers" => (run::<EphemeralContainers>, StrategyStep::Update(old)),
+        "finalize" => (run::<Finalize>, StrategyStep::Update(old)),
+        "resize" => (run::<Resize>, StrategyStep::Update(old)),
         _ => return None,
     })
 }
 
 #[derive(Strategy)]
-#[strategy(remote = Namespace, cluster_scoped, status(status))]
+#[strategy(remote = Namespace, __built_in, cluster_scoped, status(status))]
 #[generation(none)]
 struct Finalize;
 
 #[derive(Strategy)]
-#[strategy(remote = Pod, status(status), prepare_for_update = only_ephemeral_containers, validate_update = only_additions)]
+#[strategy(remote = Pod, __built_in)]
+#[strategy(status(status), prepare_for_update = only_ephemeral_containers, validate_update = only_additions)]
 #[generation(tracks(spec))]
 struct EphemeralContainers;
 
@@ -46,7 +47,7 @@ fn only_additions(new: &Pod, old: &Pod, _: &Context) -> Vec<FieldError> {
 }
 
 #[derive(Strategy)]
-#[strategy(remote = Pod, status(status), prepare_for_update = only_resources, validate_update = same_class)]
+#[strategy(remote = Pod, __built_in, status(status), prepare_for_update = only_resources, validate_update = same_class)]
 #[generation(tracks(spec))]
 struct Resize;
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{COLLECTION, source};
 use crate::json::text;
+use crate::order::Order;
 use crate::registry::custom::Family;
 use crate::registry::{ApiError, Registry, RequestTarget, json};
 use crate::storage::{Encoded, Entry};
@@ -43,7 +44,7 @@ impl Precompiled {
         for (value, blank) in uid.into_iter().chain([(&*time, Blank::Time)]) {
             blanks.extend(stored.match_indices(value).map(|(at, _)| (at..at + value.len(), blank)));
         }
-        blanks.sort_by_key(|(place, _)| place.start);
+        blanks.order_by_key(|(place, _)| place.start);
         Some(Self { outline, family, stored: entry.bytes().clone(), blanks })
     }
 

@@ -176,6 +176,9 @@ impl PendingWrite<'_> {
     fn field_manager<'m>(&'m self, converter: Option<&'m dyn Converter>) -> FieldManager<'m> {
         let (format, subresource) = (self.view.format, self.target.subresource);
         let mut manager = FieldManager::new(&self.manager, format.schema(), self.view.api_version).at(self.now);
+        if format.decodes_to_schema() {
+            manager = manager.trusting_objects();
+        }
         if let Some(subresource) = subresource {
             manager = manager.subresource(subresource.name());
         }

@@ -3,6 +3,8 @@
 use http::HeaderMap;
 use http::header::ACCEPT;
 
+use crate::order::Order;
+
 /// One representation that a client takes. A parameter that it lacks is empty.
 #[derive(Clone, Copy)]
 pub(super) struct Accepted<'a> {
@@ -40,6 +42,6 @@ impl<'a> Accepted<'a> {
 pub(super) fn accepted(headers: &HeaderMap) -> Vec<Accepted<'_>> {
     let header = headers.get(ACCEPT).and_then(|value| value.to_str().ok()).filter(|text| !text.is_empty());
     let mut all: Vec<_> = header.unwrap_or("*/*").split(',').map(Accepted::parse).collect();
-    all.sort_by(|a, b| b.quality.total_cmp(&a.quality));
+    all.order_by(|a, b| b.quality.total_cmp(&a.quality));
     all
 }

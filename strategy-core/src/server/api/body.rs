@@ -113,7 +113,7 @@ impl Syntax {
         stored: Option<Entry>,
     ) -> Result<ParsedBody, ApiError> {
         if let (Self::Json, Some(entries)) = (self, stored.as_ref().and_then(Entry::managed_fields))
-            && let Ok(body) = json::parse_expecting(bytes, entries)
+            && let Some(body) = json::parse_echo(bytes, entries)
         {
             return Ok(body);
         }

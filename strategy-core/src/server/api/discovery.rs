@@ -8,6 +8,7 @@ use kube::core::Version;
 use serde_json::{Value, json};
 
 use super::accept::accepted;
+use crate::order::Order;
 use crate::registry::{Catalogue, Origin, Resource, Subresource};
 use crate::server::response::{self, Response};
 
@@ -41,7 +42,7 @@ pub(super) fn core(catalogue: &Catalogue, headers: &HeaderMap) -> Response {
 pub(super) fn groups(catalogue: &Catalogue, headers: &HeaderMap) -> Response {
     let mut named: Vec<_> = by_group(catalogue).filter(|group| !group[0].group.is_empty()).collect();
     // Of two resources with one name, kubectl takes the earlier.
-    named.sort_by_key(|group| group[0].origin != Origin::Builtin);
+    named.order_by_key(|group| group[0].origin != Origin::Builtin);
     if wants_aggregated(headers) {
         return aggregated(named.into_iter());
     }
@@ -82,7 +83,7 @@ fn by_group(catalogue: &Catalogue) -> impl Iterator<Item = Resources<'_>> {
 /// The versions of a group, the preferred one first.
 fn by_priority(group: Resources<'_>) -> Vec<Resources<'_>> {
     let mut versions: Vec<_> = by_version(group).collect();
-    versions.sort_by_cached_key(|version| Reverse(Version::parse(&version[0].version).priority()));
+    versions.order_by_key(|version| Reverse(Version::parse(&version[0].version).priority()));
     versions
 }
 
@@ -187,7 +188,7 @@ fn verbs(resource: &Resource) -> Vec<&'static str> {
     verbs.retain(|verb| *verb == "create" || !resource.is_review);
     verbs.retain(|verb| *verb != "deletecollection" || resource.delete_collection);
     if resource.origin == Origin::Builtin {
-        verbs.sort_unstable();
+        verbs.order();
     }
     verbs
 }

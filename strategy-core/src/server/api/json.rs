@@ -13,6 +13,7 @@ use crate::place::Place;
 use crate::registry::ParsedBody;
 
 const MANAGED_FIELDS: &str = "managedFields";
+const MANAGED_FIELDS_KEY: &str = r#""managedFields":"#;
 
 /// How serde_json hands over a fraction once any crate in the build switches on `arbitrary_precision`.
 const PRECISE_NUMBER: &str = "$serde_json::private::Number";
@@ -30,20 +31,22 @@ pub(super) enum WholeFloat {
 
 /// The last of two equal keys counts.
 pub(super) fn parse(bytes: &[u8], whole: WholeFloat) -> serde_json::Result<ParsedBody> {
-    ParseState::new(whole).finish(bytes)
+    // Go decodes a byte that is not UTF-8 as U+FFFD.
+    let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    ParseState::new(whole).finish(&text)
 }
 
-/// As `parse`, for an object that may hold these `managedFields` in this spelling.
-pub(super) fn parse_expecting(
-    bytes: &[u8],
-    (entries, text): (&ManagedFields, &[u8]),
-) -> serde_json::Result<ParsedBody> {
-    let mut reading = ParseState { expected: Some(text), ..ParseState::new(WholeFloat::Float) };
-    let mut body = reading.finish(bytes)?;
-    if reading.is_echo && body.value["metadata"].get(MANAGED_FIELDS).is_some() {
-        body.echoed = Some(entries.clone());
-    }
-    Ok(body)
+/// As `parse`, if the object holds these `managedFields` in this spelling.
+pub(super) fn parse_echo(bytes: &[u8], (entries, spelling): (&ManagedFields, &[u8])) -> Option<ParsedBody> {
+    let text = std::str::from_utf8(bytes).ok()?;
+    let (before, rest) = text.split_at(text.find(MANAGED_FIELDS_KEY)? + MANAGED_FIELDS_KEY.len());
+    let after = rest.get(spelling.len()..).filter(|_| rest.as_bytes().starts_with(spelling))?;
+    let shortened = [before, "null", after].concat();
+    let gap = shortened.as_ptr().addr() + before.len();
+    let mut reading = ParseState { gap: Some(gap), ..ParseState::new(WholeFloat::Float) };
+    let body = reading.finish(&shortened).ok()?;
+    let is_echo = reading.is_echo && body.value["metadata"].get(MANAGED_FIELDS).is_some();
+    is_echo.then(|| ParsedBody { echoed: Some(entries.clone()), ..body })
 }
 
 /// Puts what another parser has read under the same rules.
@@ -51,44 +54,34 @@ pub(super) fn reread(value: Value, whole: WholeFloat) -> serde_json::Result<Valu
     ValueSeed { place: &Place::Root, reading: &mut ParseState::new(whole) }.deserialize(value)
 }
 
-struct ParseState<'a> {
+struct ParseState {
     whole: WholeFloat,
     duplicates: Vec<String>,
-    expected: Option<&'a [u8]>,
-    /// Whether the last `metadata.managedFields` were as expected, and so were read as null.
+    /// The address of the null that stands for the expected entries.
+    gap: Option<usize>,
+    /// Whether that null was read as `metadata.managedFields`.
     is_echo: bool,
 }
 
-impl ParseState<'_> {
+impl ParseState {
     fn new(whole: WholeFloat) -> Self {
-        Self { whole, duplicates: Vec::new(), expected: None, is_echo: false }
+        Self { whole, duplicates: Vec::new(), gap: None, is_echo: false }
     }
 
-    fn finish(&mut self, bytes: &[u8]) -> serde_json::Result<ParsedBody> {
-        // Go decodes a byte that is not UTF-8 as U+FFFD.
-        let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-        let value = self.read(&text, &Place::Root)?;
+    fn finish(&mut self, text: &str) -> serde_json::Result<ParsedBody> {
+        let mut deserializer = serde_json::Deserializer::from_str(text);
+        let value = ValueSeed { place: &Place::Root, reading: self }.deserialize(&mut deserializer)?;
+        deserializer.end()?;
         Ok(ParsedBody { duplicate_fields: std::mem::take(&mut self.duplicates), ..value.into() })
     }
-
-    fn read(&mut self, text: &str, place: &Place<'_>) -> serde_json::Result<Value> {
-        let mut deserializer = serde_json::Deserializer::from_str(text);
-        let value = ValueSeed { place, reading: self }.deserialize(&mut deserializer)?;
-        deserializer.end().map(|()| value)
-    }
-
-    fn read_entries(&mut self, entries: &RawValue, place: &Place<'_>) -> serde_json::Result<Value> {
-        self.is_echo = self.expected == Some(entries.get().as_bytes());
-        if self.is_echo { Ok(Value::Null) } else { self.read(entries.get(), place) }
-    }
 }
 
-struct ValueSeed<'a, 'b> {
+struct ValueSeed<'a> {
     place: &'a Place<'a>,
-    reading: &'a mut ParseState<'b>,
+    reading: &'a mut ParseState,
 }
 
-impl<'de> DeserializeSeed<'de> for ValueSeed<'_, '_> {
+impl<'de> DeserializeSeed<'de> for ValueSeed<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -96,7 +89,7 @@ impl<'de> DeserializeSeed<'de> for ValueSeed<'_, '_> {
     }
 }
 
-impl<'de> Visitor<'de> for ValueSeed<'_, '_> {
+impl<'de> Visitor<'de> for ValueSeed<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -148,10 +141,13 @@ impl<'de> Visitor<'de> for ValueSeed<'_, '_> {
             }
             let place = Place::Field(self.place, &key);
             let value = match place {
-                Place::Field(Place::Field(Place::Root, "metadata"), MANAGED_FIELDS)
-                    if self.reading.expected.is_some() =>
-                {
-                    self.reading.read_entries(access.next_value()?, &place).map_err(A::Error::custom)?
+                Place::Field(Place::Field(Place::Root, "metadata"), MANAGED_FIELDS) if self.reading.gap.is_some() => {
+                    let entries: &RawValue = access.next_value()?;
+                    if self.reading.gap != Some(entries.get().as_ptr().addr()) {
+                        return Err(A::Error::custom("these are other entries"));
+                    }
+                    self.reading.is_echo = true;
+                    Value::Null
                 }
                 _ => access.next_value_seed(ValueSeed { place: &place, reading: self.reading })?,
             };

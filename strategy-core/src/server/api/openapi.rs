@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use super::accept::accepted;
 use super::body::{YAML, patch_types};
 use super::discovery::{KUBERNETES_VERSION, by_version, find_version, foreign_kind, response_kind, subresource_verbs};
+use crate::order::InsertAll;
 use crate::registry::{Catalogue, Resource, Subresource};
 use crate::server::response::{self, JSON, Response};
 
@@ -25,7 +26,7 @@ pub(super) fn index(catalogue: &Catalogue) -> Response {
         let link = json!({"serverRelativeURL": format!("/openapi/v3/{root}")});
         (root, link)
     };
-    let paths: Map<_, _> = by_version(catalogue.resources()).map(|version| entry(root(&version[0]))).collect();
+    let paths: Map<_, _> = by_version(catalogue.resources()).map(|version| entry(root(&version[0]))).insert_all();
     response::json(&json!({"paths": paths}))
 }
 
@@ -118,7 +119,7 @@ fn operation(resource: &Resource, subresource: Option<Subresource>, action: &str
     let any = json!({"type": "object"});
     let object = if subresource.and_then(foreign_kind).is_some() { &any } else { schema };
     let content = |types: &[&str], schema: &Value| -> Map<String, Value> {
-        types.iter().map(|name| ((*name).to_owned(), json!({"schema": schema}))).collect()
+        types.iter().map(|name| ((*name).to_owned(), json!({"schema": schema}))).insert_all()
     };
     let (parameters, answer): (&[&str], _) = match action {
         "get" => (&[], object),

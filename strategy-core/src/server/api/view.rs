@@ -13,6 +13,7 @@ use super::accept::{Accepted, accepted};
 use super::body::YAML;
 use super::json::WholeFloat;
 use super::table::Table;
+use crate::order::InsertAll;
 use crate::registry::{ApiError, ListPage, Origin, Registry, RequestTarget, Resource, Served, WatchEvent, WatchStream};
 use crate::server::response::{self, JSON, Response};
 use crate::server::route::{Query, RequestVerb};
@@ -202,7 +203,9 @@ impl View {
             RowObject::Metadata => self.metadata_of(object),
             RowObject::Whole => object.clone(),
         };
-        Value::from_iter([("cells", table.cells(object)), ("object", carried)])
+        Value::Object(
+            [("cells".to_owned(), table.cells(object)), ("object".to_owned(), carried)].into_iter().insert_all(),
+        )
     }
 }
 

@@ -1,11 +1,12 @@
 //! How a report reads.
 
 use base64::prelude::*;
+use kube::api::{Patch, PatchParams};
 use serde_json::json;
 use strategy_core::fake::{Exploration, FakeCluster};
 
 use super::operator::*;
-use crate::support::assert_says;
+use crate::support::{api, assert_says, typed};
 
 #[test]
 fn findings_with_one_cause_are_one_and_lead_to_it() {
@@ -73,4 +74,29 @@ fn a_loop_shows_no_part_of_a_secret() {
     let exploration = Exploration::new(|| FakeCluster::builder().crd::<App>().settle_writes(5));
     let report = exploration.controller(operator.main()).create(json!({})).run().to_string();
     assert!(report.contains("keeps changing data.key") && !report.contains("hunter"), "{report}");
+}
+
+#[test]
+fn a_row_names_what_its_writer_changed_with_conditions_last() {
+    use strategy_examples::{database::Database, operator};
+
+    let set_size = |size| {
+        async move |cluster: FakeCluster| {
+            let spec = json!({"size": size, "storageClass": "fast"});
+            let database = Database::new("orders", typed(spec));
+            let (databases, params) = (api::<Database>(&cluster), PatchParams::apply("test"));
+            databases.patch("orders", &params, &Patch::Apply(database)).await.map(drop)
+        }
+    };
+    let report = Exploration::new(|| FakeCluster::builder().tagged_crd::<Database>())
+        .controller(operator::run)
+        .step("create", set_size("1Gi"))
+        .step("grow", async move |cluster| {
+            set_size("2Gi")(cluster.clone()).await?;
+            cluster.settle().await;
+            panic!("show the writes")
+        })
+        .run()
+        .to_string();
+    assert_says(&report, &["step: apply Database default/orders: spec.size\n", "(status): status.fingerprint"]);
 }

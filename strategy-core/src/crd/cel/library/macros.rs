@@ -10,6 +10,7 @@ use super::optional::optional;
 use crate::crd::cel::loops::{MACROS, NO_KEY};
 use crate::crd::cel::meter;
 use crate::crd::cel::tree::name_of;
+use crate::order::Order;
 
 pub(super) fn add_to(library: &mut Context<'_>) {
     for (name, _) in MACROS {
@@ -54,7 +55,7 @@ fn elements(range: Value, with_keys: bool) -> Result<Vec<(Value, Value)>, Execut
         Value::List(items) => (0..).map(Value::Int).zip(items.iter().cloned()).collect(),
         Value::Map(map) => {
             let mut entries: Vec<_> = map.map.iter().collect();
-            entries.sort_by_key(|(key, _)| *key);
+            entries.order_by_key(|(key, _)| *key);
             entries
                 .into_iter()
                 .map(|(key, value)| (key.into(), if with_keys { value.clone() } else { key.into() }))

@@ -7,6 +7,7 @@ use kube_cel::cel::{Context, ExecutionError, ResolveResult, Value};
 
 use super::conversions::to_string;
 use super::values::{CelString, type_name};
+use crate::order::Order;
 
 pub(in crate::crd::cel) enum Piece<'a> {
     Text(&'a str),
@@ -99,7 +100,7 @@ fn plain(value: &Value) -> Result<String, ExecutionError> {
         Value::Map(map) => {
             let entries = map.map.iter().map(|(key, value)| Ok([nested(&key.into())?, nested(value)?]));
             let mut entries = entries.collect::<Result<Vec<_>, ExecutionError>>()?;
-            entries.sort();
+            entries.order();
             format!("{{{}}}", entries.iter().map(|entry| entry.join(":")).collect::<Vec<_>>().join(", "))
         }
         Value::Opaque(_) => return Err(ExecutionError::NoSuchOverload),

@@ -46,21 +46,27 @@ impl Declarations {
                 return self.add_idle(&field, false, cause);
             }
         }
+        self.note_lists(recording, true);
+        // Also while the field is absent, or the order of a set would change with it.
+        self.sort_sets_around(&field);
         if overview && (is_selected || (selects == Selects::Ignores && self.selection.reaches(&field))) {
             self.overview[usize::from(!is_selected)].push(field);
         }
-        self.note_lists(recording, true);
         for path in paths {
             self.set(self.absolute(&path), selects, kept);
         }
     }
 
+    /// The members of a set may come in another order when only what is left out changes.
+    fn sort_sets_around(&mut self, path: &[WireStep]) {
+        for (set, content, is_path) in &mut self.lists {
+            *is_path |= *content == Content::Set && path.len() > set.len() && passes(path, set);
+        }
+    }
+
     fn set(&mut self, path: Vec<WireStep>, selects: Selects, kept: usize) {
         self.selection.set(&path, selects == Selects::Tracks, kept);
-        // The members of a set may come in another order when only what is left out changes.
-        for (set, content, is_path) in &mut self.lists {
-            *is_path |= *content == Content::Set && path.len() > set.len() && passes(&path, set);
-        }
+        self.sort_sets_around(&path);
         let holders = self.owners.len().saturating_sub(usize::from(selects != Selects::LeavesOut));
         match selects {
             Selects::Tracks => {

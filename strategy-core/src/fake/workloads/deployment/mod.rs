@@ -10,6 +10,7 @@ use super::Kind;
 use super::hash::{hash, hashed_name};
 use super::object::{Object, Round, at_most, count, entries, has_ended, share};
 use super::pass::{Pass, Synced};
+use crate::order::Order;
 
 const HASH_LABEL: &str = "pod-template-hash";
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -59,7 +60,7 @@ pub(super) async fn sync(pass: &Pass<'_>, deployment: &Object) -> Synced {
 
 impl<'a> Rollout<'a> {
     fn new(pass: &'a Pass<'a>, deployment: &'a Object, mut sets: Vec<Object>) -> Self {
-        sets.sort_by(|a, b| (a.age().0, revision(a)).cmp(&(b.age().0, revision(b))));
+        sets.order_by(|a, b| (a.age().0, revision(a)).cmp(&(b.age().0, revision(b))));
         let template = without_hash(&deployment["spec"]["template"]);
         let new = sets.iter().position(|set| without_hash(&set["spec"]["template"]) == template);
         let (replicas, bounds) = (deployment.spec("replicas"), &deployment["spec"]["strategy"]["rollingUpdate"]);
@@ -180,7 +181,7 @@ impl<'a> Rollout<'a> {
 
     async fn trim_history(&self) -> Synced {
         let mut old: Vec<_> = self.old().into_iter().map(|old| &self.sets[old]).filter(|it| !it.is_deleted()).collect();
-        old.sort_by_key(|set| revision(set));
+        old.order_by_key(|set| revision(set));
         old.truncate(at_most(count(old.iter()) - self.deployment.spec("revisionHistoryLimit")));
         for set in old {
             if set.spec("replicas") == 0 && set.status("replicas") == 0 {

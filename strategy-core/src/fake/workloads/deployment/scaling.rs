@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{DESIRED_REPLICAS, MAX_REPLICAS, Rollout};
 use crate::fake::workloads::pass::Synced;
+use crate::order::Order;
 
 impl Rollout<'_> {
     /// The annotations tell a later pass for which size of the Deployment this was meant.
@@ -97,7 +98,7 @@ impl Rollout<'_> {
         if left > 0 {
             active.reverse();
         }
-        active.sort_by_key(|place| Reverse(self.size(*place)));
+        active.order_by_key(|place| Reverse(self.size(*place)));
         let mut sizes = Vec::new();
         for place in active {
             let before = self.sets[place].annotation(MAX_REPLICAS).parse::<i64>().ok().filter(|before| *before > 0);

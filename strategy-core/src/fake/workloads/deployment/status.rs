@@ -8,6 +8,7 @@ use crate::fake::workloads::object::{Object, condition, later, number, stamp, ti
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::fake::workloads::replica_set::FAILURE;
 use crate::json::text;
+use crate::order::Order;
 use crate::registry::ApiError;
 
 const PROGRESSING: &str = "Progressing";
@@ -143,7 +144,7 @@ impl<'a> StatusDraft<'a> {
             json!({"type": name, "status": holds, "reason": reason, "message": message, "lastUpdateTime": stamp(now)});
         set_condition(&mut self.status, new, &["lastTransitionTime"], now);
         if let Some(conditions) = self.status["conditions"].as_array_mut() {
-            conditions.sort_by_key(|condition| condition["type"] == name);
+            conditions.order_by_key(|condition| condition["type"] == name);
         }
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::fake::workloads::children::push;
 use crate::fake::workloads::object::{Object, item};
+use crate::order::Order;
 
 const KEY: &str = "batch.kubernetes.io/job-completion-index";
 const VARIABLE: &str = "JOB_COMPLETION_INDEX";
@@ -60,7 +61,7 @@ impl Indexes {
     }
 
     fn merge(&mut self) {
-        self.0.sort_by_key(|range| range.start);
+        self.0.order_by_key(|range| range.start);
         self.0.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
             kept.end = if touches { kept.end.max(next.end) } else { kept.end };

@@ -24,6 +24,7 @@ use super::pod::{container_statuses, is_active, is_ready};
 use super::replica_set::sort_by_worth;
 use crate::condition::set_condition;
 use crate::json::{has_condition, items, text};
+use crate::order::InsertAll;
 
 struct JobSync<'a> {
     pass: &'a Pass<'a>,
@@ -188,7 +189,7 @@ impl JobSync<'_> {
             return Ok(());
         }
         let running = self.pods.iter().filter(|pod| !has_ended(pod) && (waits || !pod.is_deleted()));
-        let taken: BTreeSet<_> = running.filter_map(indexes::of).collect();
+        let taken: BTreeSet<_> = running.filter_map(indexes::of).insert_all();
         let mut free = self
             .tally
             .completed

@@ -12,6 +12,7 @@ use super::indexes::{self, Indexes};
 use crate::fake::workloads::object::Object;
 use crate::fake::workloads::pod::is_active;
 use crate::json::text;
+use crate::order::InsertAll;
 
 const COUNTED: &str = "batch.kubernetes.io/job-index-failure-count";
 const IGNORED: &str = "batch.kubernetes.io/job-index-ignored-failure-count";
@@ -46,7 +47,7 @@ impl PerIndex {
             }
         }
         failed.truncate(job.spec("completions"));
-        let running: BTreeSet<_> = pods.iter().filter(|pod| is_active(pod)).filter_map(indexes::of).collect();
+        let running: BTreeSet<_> = pods.iter().filter(|pod| is_active(pod)).filter_map(indexes::of).insert_all();
         retries.retain(|index, _| *index < job.spec("completions") && !failed.contains(*index));
         retries.retain(|index, _| !running.contains(index));
         Some(Self { failed, retries })

@@ -13,6 +13,7 @@ use crate::condition::set_condition;
 use crate::fake::workloads::object::{Object, condition, has_ended, item, later, stamp, time};
 use crate::fake::workloads::pass::{Pass, Synced};
 use crate::json::{items, text};
+use crate::order::Order;
 
 /// The first of the addresses. None is given twice.
 const ADDRESSES: Ipv4Addr = Ipv4Addr::new(10, 244, 0, 2);
@@ -148,7 +149,7 @@ fn report(pass: &Pass<'_>, pod: &Object, containers: &[Container<'_>], status: &
         set_condition(status, condition, &["lastTransitionTime"], pass.now);
     }
     if let Some(conditions) = status["conditions"].as_array_mut() {
-        conditions.sort_by_key(|condition| condition["type"] == "PodScheduled");
+        conditions.order_by_key(|condition| condition["type"] == "PodScheduled");
     }
 }
 

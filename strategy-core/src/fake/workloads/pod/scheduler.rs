@@ -13,6 +13,7 @@ use crate::fake::workloads::pass::{Pass, Synced};
 use crate::fake::workloads::selector::{toleration, untolerated, wants_node};
 use crate::fake::workloads::storage::{claim_name, is_bound, objection_to_node, reserve, waits_for_pod};
 use crate::json::{items, text};
+use crate::order::Order;
 
 pub(super) async fn place(pass: &Pass<'_>, pod: &Object) -> Synced {
     let spec = &pod["spec"];
@@ -53,7 +54,7 @@ fn choose<'a>(pass: &Pass<'_>, pod: &Object, claims: &[Object], nodes: &'a [Obje
     let census = lock(&pass.workloads.census);
     fitting.into_iter().min_by_key(|node| census.siblings_on(node, pod)).ok_or_else(|| {
         let mut counted: Vec<_> = objections.iter().map(|(why, count)| format!("{count} node(s) {why}")).collect();
-        counted.sort();
+        counted.order();
         counted.join(", ")
     })
 }

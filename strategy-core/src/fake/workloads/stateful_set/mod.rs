@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Kind;
@@ -15,6 +14,8 @@ use super::object::{Object, count, has_ended, number};
 use super::pass::{Pass, Synced};
 use super::pod::{is_available, is_ready};
 use super::revisions::{REVISION_LABEL, RevisionHistory};
+use crate::order::InsertAll;
+use crate::registry::builtin::codec;
 
 struct Members<'a> {
     pass: &'a Pass<'a>,
@@ -32,13 +33,13 @@ pub(super) async fn sync(pass: &Pass<'_>, set: &Object) -> Synced {
         return Ok(());
     };
     // No server checks the data of a revision.
-    let is_sound = |revision: &&Object| PodTemplateSpec::deserialize(&revision["data"]["spec"]["template"]).is_ok();
+    let is_sound = |revision: &&Object| codec::read::<PodTemplateSpec>(&revision["data"]["spec"]["template"]).is_ok();
     let current = history.earlier.iter().find(|it| set["status"]["currentRevision"] == it.name()).filter(is_sound);
     let start = number(&set["spec"]["ordinals"]["start"]);
     let mut members = Members {
         pass,
         set,
-        pods: pods.into_iter().filter_map(|pod| Some((ordinal(set, &pod)?, pod))).collect(),
+        pods: pods.into_iter().filter_map(|pod| Some((ordinal(set, &pod)?, pod))).insert_all(),
         wanted: start..start + set.spec("replicas"),
         current: current.unwrap_or(&history.newest),
         update: &history.newest,

@@ -11,6 +11,7 @@ use serde_path_to_error::Segment;
 pub(crate) use self::edges::{choices, edges};
 use super::schema::{child, element, requires, variants};
 use crate::equality::WireStep;
+use crate::order::InsertAll;
 
 /// A key for any map, also one whose keys are numbers.
 const KEY: &str = "1";
@@ -183,7 +184,9 @@ fn draw(schema: &Schema, extent: Fullness) -> Value {
     let elements = |element| (0..count).map(move |index| (index, draw(element, extent.inner(index))));
     match element(schema) {
         Some(element) if schema.items.is_some() => elements(element).map(|(_, item)| item).collect(),
-        Some(element) => elements(element).map(|(index, value)| ((index + 1).to_string(), value)).collect(),
+        Some(element) => {
+            Value::Object(elements(element).map(|(index, value)| ((index + 1).to_string(), value)).insert_all())
+        }
         None if schema.properties.is_some() => fields(schema, &Value::Null, extent, None).into(),
         None => extent.pick(edges::edges(schema).iter()).cloned().unwrap_or_default(),
     }
@@ -207,7 +210,7 @@ fn fields(schema: &Schema, example: &Value, extent: Fullness, wanted: Option<&st
     };
     let all = schema.properties.iter().flatten().enumerate().map(|(position, field)| (field, extent.inner(position)));
     let needed = all.filter(|((name, _), extent)| is_needed(name, *extent));
-    needed.map(|((name, field), extent)| (name.clone(), make(field, &example[name], extent))).collect()
+    needed.map(|((name, field), extent)| (name.clone(), make(field, &example[name], extent))).insert_all()
 }
 
 fn text(format: &str) -> &'static str {
