@@ -8,6 +8,7 @@ use serde_json::Value;
 #[cfg(feature = "server")]
 use crate::json::{items, text};
 
+#[cfg(feature = "server")]
 use crate::order::Order;
 
 /// Whether one requirement holds for the label that it names. `operator` is spelled as in a spec, such as `NotIn`.

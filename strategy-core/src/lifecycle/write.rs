@@ -95,7 +95,7 @@ fn finish<R: Rules>(
     cx: &Context,
 ) -> Result<Vec<String>, Error> {
     let duplicates = metadata::drop_duplicate_owners(R::meta_mut(new));
-    let (meta, stored) = (R::meta(new), if let Some(old) = old { Some(R::meta(old)) } else { None });
+    let (meta, stored) = (R::meta(new), old.map(R::meta));
     let errors = match stored {
         Some(stored) => metadata::validate_update(meta, stored),
         None => metadata::validate_create(meta, &|name| rules.validate_name(name)),
