@@ -4,23 +4,30 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::available_parallelism;
+use std::time::Duration;
 
 use futures::future::{BoxFuture, pending};
 use tokio::sync::{Notify, Semaphore};
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinError, spawn_blocking};
+use tokio::time::timeout;
 
 use crate::limits::{COMPUTING_REQUESTS, LARGE_BODY_BYTES};
+
+/// How long a computation keeps a core to itself.
+const TIME_SLICE: Duration = Duration::from_millis(10);
 
 /// Turns on tokio's blocking threads. Large requests queue among themselves, since each needs much memory.
 pub(super) struct Lanes {
     small: Arc<Semaphore>,
     large: Arc<Semaphore>,
+    cores: Semaphore,
 }
 
 impl Lanes {
     pub fn new() -> Self {
         let cores = available_parallelism().map_or(1, usize::from);
-        Self { small: Semaphore::new(COMPUTING_REQUESTS.max(cores)).into(), large: Semaphore::new(cores).into() }
+        let [small, large] = [COMPUTING_REQUESTS.max(cores), cores].map(|turns| Semaphore::new(turns).into());
+        Self { small, large, cores: Semaphore::new(cores) }
     }
 
     /// Each poll of `work` takes a turn, so it holds no thread while it waits for its body, a webhook or the store.
@@ -31,7 +38,7 @@ impl Lanes {
         let progress = Arc::new(NotifyOnWake::default());
         loop {
             let (turn, waker) = (lane.clone().acquire_owned().await, Waker::from(progress.clone()));
-            let polled = spawn_blocking(move || {
+            let polled = self.compute(move || {
                 let _turn = turn;
                 match work.as_mut().poll(&mut Context::from_waker(&waker)) {
                     Poll::Ready(output) => Ok(output),
@@ -46,6 +53,19 @@ impl Lanes {
                 Err(_) => pending().await,
             };
             progress.0.notified().await;
+        }
+    }
+
+    /// Only a slow step makes room for one more than there are cores. Each thread that tokio starts stays for as long as
+    /// there is load, and the allocator keeps megabytes for it.
+    async fn compute<T: Send + 'static>(&self, step: impl FnOnce() -> T + Send + 'static) -> Result<T, JoinError> {
+        let core = self.cores.acquire().await;
+        let mut running = spawn_blocking(step);
+        let quickly = timeout(TIME_SLICE, &mut running).await;
+        drop(core);
+        match quickly {
+            Ok(output) => output,
+            Err(_) => running.await,
         }
     }
 }

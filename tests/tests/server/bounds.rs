@@ -1,9 +1,12 @@
 //! Load, slow clients, and what operators see of them.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
+use std::thread::available_parallelism;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
+use futures::future::join_all;
+use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use kube::Client;
 use kube::api::{Api, WatchParams};
@@ -16,6 +19,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
+use tower::ServiceExt;
 
 use crate::pki::Authority;
 use crate::support::{DATABASES, create, database, database_server, get, on_loopback, send};
@@ -184,12 +188,37 @@ async fn a_request_that_computes_holds_up_no_other_even_on_one_thread() {
     let (server, release, entered) = with_slow_hook(database_server());
     let (_serving, kubeconfig) = on_loopback(server).await;
     let (client, other) = (kubeconfig.client().await, kubeconfig.client().await);
-    let slow = tokio::spawn(async move { create(&other, DATABASES, database("slow")).await });
-    entered.acquire().await.unwrap().forget();
+    let (cores, mut slow) = (available_parallelism().unwrap().get(), JoinSet::new());
+    let count = (cores + 1).min(limits::COMPUTING_REQUESTS - 1);
+    for other in std::iter::repeat_n(other, count) {
+        slow.spawn(async move { create(&other, &format!("{DATABASES}?dryRun=All"), database("slow")).await });
+    }
+    eventually(entered.acquire_many(count as u32)).await.unwrap().forget();
     assert_eq!(get(&client, "/livez").await.code, 200);
     create(&client, DATABASES, database("quick")).await;
     drop(release);
-    slow.await.unwrap();
+    slow.join_all().await;
+}
+
+/// The clock stands still, so no request counts as slow.
+#[tokio::test(start_paused = true)]
+async fn quick_requests_take_no_more_threads_than_there_are_cores() {
+    let (cores, most, present) = (available_parallelism().unwrap().get(), Arc::new(AtomicUsize::new(0)), Arc::new(()));
+    let noted = most.clone();
+    let hook = Hook::validating(move |_: &Database, _| {
+        let others = present.clone();
+        std::thread::sleep(Duration::from_millis(2));
+        noted.fetch_max(Arc::strong_count(&others) - 1, Ordering::Relaxed);
+        Ok(())
+    });
+    let server = database_server().access(Access::standalone().token("secret", "ada")).hook(hook).build();
+    let writes = (0..limits::COMPUTING_REQUESTS).map(|index| {
+        let request = http::Request::post(DATABASES).header("authorization", "Bearer secret");
+        let body = Full::from(database(&format!("db-{index}")).to_string());
+        server.clone().oneshot(request.header("content-type", "application/json").body(body).unwrap())
+    });
+    assert!(join_all(writes).await.into_iter().all(|answer| answer.unwrap().status() == 201));
+    assert!((1..=cores).contains(&most.load(Ordering::Relaxed)), "{most:?} at once on {cores} cores");
 }
 
 #[tokio::test]
@@ -202,7 +231,7 @@ async fn a_request_that_computes_too_long_gets_504() {
 
 #[tokio::test]
 async fn large_requests_wait_for_each_other_and_small_ones_pass_them() {
-    let cores = std::thread::available_parallelism().unwrap().get();
+    let cores = available_parallelism().unwrap().get();
     let (server, release, entered) = with_slow_hook(database_server());
     let (_serving, kubeconfig) = on_loopback(server).await;
     let (client, mut large) = (kubeconfig.client().await, database("slow"));
