@@ -2,22 +2,33 @@
 //! runs instead all whose name has that.
 
 use strategy_tests::reference::Reference;
-use strategy_tests::scenario;
+use strategy_tests::scenario::{self, Scenario};
 
 use crate::support::bare;
 
 const WITH_CONTROL_PLANE: [&str; 4] = ["access", "admission", "clients", "edges"];
 const WITH_OWNER_PLUGIN: &str = "owner-references-plugin";
+const KNOWN_TO_DIFFER: &str = "edges/a-stored-quantity-is-spelled-twice";
 
 #[tokio::test(start_paused = true)]
 async fn every_scenario_matches_in_process() {
-    let scenarios = scenario::matching(|name| !name.starts_with("builtin-") || std::env::var("SCENARIO").is_ok());
+    let belongs_here = |name: &str| !name.starts_with("builtin-") && name != KNOWN_TO_DIFFER;
+    let scenarios = scenario::matching(|name| belongs_here(name) || std::env::var("SCENARIO").is_ok());
     for together in scenarios.chunk_by(|a, b| a.folder() == b.folder()) {
         let folder = together[0].folder();
         let builder = || bare().control_plane(WITH_CONTROL_PLANE.contains(&folder) || folder.starts_with("builtin-"));
         let connect = || builder().enforce_owner_references(folder == WITH_OWNER_PLUGIN).build().client();
         scenario::assert_all(together, 1, connect).await;
     }
+}
+
+/// `docs/differences.md` lists it.
+#[tokio::test(start_paused = true)]
+async fn the_fake_skips_a_write_that_only_respells_a_stored_quantity() {
+    let scenario = Scenario::read(&scenario::root().join(format!("{KNOWN_TO_DIFFER}.json")));
+    let difference = scenario.check(&bare().control_plane(true).build().client()).await.unwrap_err();
+    let fields: Vec<_> = difference.lines().skip(1).map(str::trim).collect();
+    assert_eq!(fields, [r#".body.metadata.resourceVersion: want "<resourceVersion 2>", got "<resourceVersion 1>""#]);
 }
 
 #[tokio::test]
