@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread::available_parallelism;
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{FutureExt, join_all};
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use kube::Client;
@@ -13,7 +13,7 @@ use kube::api::{Api, WatchParams};
 use rcgen::DnType;
 use strategy_core::limits;
 use strategy_core::registry::Hook;
-use strategy_core::server::{Access, Bounds, ServerBuilder};
+use strategy_core::server::{Access, Bounds, Server, ServerBuilder};
 use strategy_examples::database::Database;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
@@ -200,6 +200,13 @@ async fn a_request_that_computes_holds_up_no_other_even_on_one_thread() {
     slow.join_all().await;
 }
 
+async fn create_in_process(server: &Server, index: usize) -> http::StatusCode {
+    let request = http::Request::post(DATABASES).header("authorization", "Bearer secret");
+    let body = Full::from(database(&format!("db-{index}")).to_string());
+    let request = request.header("content-type", "application/json").body(body).unwrap();
+    server.clone().oneshot(request).await.unwrap().status()
+}
+
 /// The clock stands still, so no request counts as slow.
 #[tokio::test(start_paused = true)]
 async fn quick_requests_take_no_more_threads_than_there_are_cores() {
@@ -212,13 +219,17 @@ async fn quick_requests_take_no_more_threads_than_there_are_cores() {
         Ok(())
     });
     let server = database_server().access(Access::standalone().token("secret", "ada")).hook(hook).build();
-    let writes = (0..limits::COMPUTING_REQUESTS).map(|index| {
-        let request = http::Request::post(DATABASES).header("authorization", "Bearer secret");
-        let body = Full::from(database(&format!("db-{index}")).to_string());
-        server.clone().oneshot(request.header("content-type", "application/json").body(body).unwrap())
-    });
-    assert!(join_all(writes).await.into_iter().all(|answer| answer.unwrap().status() == 201));
+    let writes = (0..limits::COMPUTING_REQUESTS).map(|index| create_in_process(&server, index));
+    assert!(join_all(writes).await.into_iter().all(|code| code == 201));
     assert!((1..=cores).contains(&most.load(Ordering::Relaxed)), "{most:?} at once on {cores} cores");
+}
+
+#[tokio::test(start_paused = true)]
+async fn requests_that_nobody_polls_hold_up_no_other() {
+    let server = database_server().access(Access::standalone().token("secret", "ada")).build();
+    let mut left: Vec<_> = (1..100).map(|index| Box::pin(create_in_process(&server, index))).collect();
+    assert!(left.iter_mut().all(|write| write.now_or_never().is_none()));
+    assert_eq!(create_in_process(&server, 0).await, 201);
 }
 
 #[tokio::test]
