@@ -22,3 +22,13 @@ async fn a_controller_revision_keeps_the_numbers_in_its_data() {
     let refused = patch(json!({"data": {"weights": [-1, 0.5]}})).await.unwrap_err();
     assert!(matches!(&refused, kube::Error::Api(status) if status.code == 422), "{refused}");
 }
+
+#[tokio::test]
+async fn a_number_past_the_largest_float_is_refused() {
+    let body = br#"{"metadata": {"name": "web-1"}, "revision": 1, "data": {"weight": 1e999}}"#;
+    let request = http::Request::post("/apis/apps/v1/namespaces/default/controllerrevisions");
+    let request = request.header("content-type", "application/json").body(body.to_vec()).unwrap();
+    let refused = FakeCluster::new().client().request_text(request).await.unwrap_err();
+    assert!(matches!(&refused, kube::Error::Api(status) if status.code == 400), "{refused}");
+    assert!(refused.to_string().contains("number out of range"), "{refused}");
+}

@@ -18,6 +18,9 @@ const MANAGED_FIELDS_KEY: &str = r#""managedFields":"#;
 /// How serde_json hands over a fraction once any crate in the build switches on `arbitrary_precision`.
 const PRECISE_NUMBER: &str = "$serde_json::private::Number";
 
+/// What serde_json says of `1e999` in any other build.
+const OUT_OF_RANGE: &str = "number out of range";
+
 /// serde_json reads the text under this key as JSON, so a stored object with it would come back as another.
 const EMBEDDED_JSON: &str = "$serde_json::private::RawValue";
 
@@ -154,7 +157,7 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
             if key == PRECISE_NUMBER
                 && let Some(number) = value.as_str().and_then(|digits| digits.parse::<f64>().ok())
             {
-                return self.visit_f64(number);
+                return if number.is_finite() { self.visit_f64(number) } else { Err(A::Error::custom(OUT_OF_RANGE)) };
             }
             match fields.entry(key) {
                 Entry::Vacant(entry) => drop(entry.insert(value)),
