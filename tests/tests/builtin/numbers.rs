@@ -3,8 +3,9 @@
 
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use kube::api::{Api, Patch, PatchParams, PostParams};
-use serde_json::json;
+use serde_json::{Map, json};
 use strategy_core::fake::FakeCluster;
+use strategy_tests::scenario;
 
 #[tokio::test]
 async fn a_controller_revision_keeps_the_numbers_in_its_data() {
@@ -25,10 +26,9 @@ async fn a_controller_revision_keeps_the_numbers_in_its_data() {
 
 #[tokio::test]
 async fn a_number_past_the_largest_float_is_refused() {
-    let body = br#"{"metadata": {"name": "web-1"}, "revision": 1, "data": {"weight": 1e999}}"#;
-    let request = http::Request::post("/apis/apps/v1/namespaces/default/controllerrevisions");
-    let request = request.header("content-type", "application/json").body(body.to_vec()).unwrap();
-    let refused = FakeCluster::new().client().request_text(request).await.unwrap_err();
-    assert!(matches!(&refused, kube::Error::Api(status) if status.code == 400), "{refused}");
-    assert!(refused.to_string().contains("number out of range"), "{refused}");
+    let body = r#"{"metadata": {"name": "web-1"}, "revision": 1, "data": {"weight": 1e999}}"#;
+    let (client, request) = (FakeCluster::new().client(), "POST /apis/apps/v1/namespaces/default/controllerrevisions");
+    let refused = scenario::send(&client, request, "json", Some(body.into()), &Map::new()).await.unwrap();
+    assert_eq!(refused.code, 400, "{}", refused.body);
+    assert!(refused.body["message"].as_str().unwrap().contains("number out of range"), "{}", refused.body);
 }
